@@ -1,0 +1,5 @@
+"""`python -m gibbs`."""
+
+from gibbs.cli import main
+
+main()

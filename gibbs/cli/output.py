@@ -1,0 +1,100 @@
+"""A run's results, for a terminal or as JSON."""
+
+import json
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Column, Table
+
+from gibbs.errors import GibbsError, show
+from gibbs.posterior.posterior import Posterior
+from gibbs.posterior.results import Answer, rounded
+
+MOST_ROWS = 30  # of one variable, on screen
+
+
+def answers_of(model: Any, posterior: Posterior) -> list[Answer | str]:
+    """What a model's `answers` method returns, if it has one."""
+    items = model.answers(posterior) if callable(getattr(model, "answers", None)) else []
+    if not (isinstance(items, list | tuple) and all(isinstance(item, Answer | str) for item in items)):
+        raise GibbsError(f"`answers` must return a list of gibbs.Answer objects and headings, not {show(items)}.")
+    return list(items)
+
+
+def to_json(value: Any) -> str:
+    """Strict JSON: NaN and infinity become null."""
+
+    def plain(item: Any) -> Any:
+        if isinstance(item, np.ndarray | np.generic):
+            return plain(item.tolist())
+        if isinstance(item, dict):
+            return {key: plain(inner) for key, inner in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(inner) for inner in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(plain(value), indent=2)
+
+
+def run_as_json(posterior: Posterior, answers: list[Answer | str]) -> str:
+    """The summary, the answers and how the run was made."""
+    return to_json(
+        {
+            "summary": posterior.summary_rows(),
+            "answers": {
+                item.key: {"value": item.estimate.value, "mcse": item.estimate.mcse, "exact": item.exact}
+                for item in answers
+                if isinstance(item, Answer)
+            },
+            "acceptance": posterior.acceptance,
+            "warnings": posterior.problems(),
+            "settings": asdict(posterior.settings) | {"compiled": posterior.compiled},
+        }
+    )
+
+
+def console(stderr: bool = False) -> Console:
+    """Users' names and values are printed as text, never read as markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def print_table(headers: list[str], rows: list[list[str]]) -> None:
+    """A table that is never cut to fit the terminal."""
+    columns = [Column(header, justify="right" if i else "left") for i, header in enumerate(headers)]
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    out = console()
+    out.width = 500
+    out.print(table, soft_wrap=False)
+
+
+def print_run(title: str, posterior: Posterior, answers: list[Answer | str]) -> None:
+    """The summary, then the model's own answers."""
+    out, rows = console(), []
+    out.print(f"{title}: {posterior.describe()}")
+    for name in posterior.variables:
+        summary = list(posterior.summary_rows(name).items())
+        for label, row in summary[:MOST_ROWS]:
+            numbers = [rounded(row[key], row["sd"] / 10) for key in ("mean", "sd", "lower", "upper")]
+            rows.append([label, *numbers, f"{row['mcse']:.2g}", f"{row['ess']:,.0f}", f"{row['rhat']:.3f}"])
+        if len(summary) > MOST_ROWS:
+            rows.append([f"({len(summary) - MOST_ROWS:,} more: --json)"])
+    print_table(["", "mean", "sd", "2.5%", "97.5%", "mcse", "ess", "rhat"], rows)
+    for name, rate in posterior.acceptance.items():
+        out.print(f"Acceptance rate of {name}: {rate:.2f}")
+    if answers:
+        out.print()
+    width = max((len(item.label) for item in answers if isinstance(item, Answer)), default=0)
+    for item in answers:
+        if isinstance(item, str):
+            out.print(item, style=None if item.startswith(" ") else "bold")
+        elif np.ndim(item.estimate.value):
+            out.print(f"   {item.label:{width}} {item.estimate}")
+        else:
+            value, error = item.estimate.value, item.estimate.mcse
+            exact = "" if item.exact is None else f" exact {rounded(item.exact, error)}"
+            out.print(f"   {item.label:{width}} {rounded(value, error):>9} ± {error:<7.2g}{exact}".rstrip())

@@ -1,0 +1,68 @@
+"""Compile a function once: from memory, from disk, or afresh."""
+
+import itertools
+import re
+import secrets
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import bytecode, errors
+from numba.core.compiler_lock import global_compiler_lock
+
+from gibbs.compiler import cache, families, pipeline  # noqa: F401 (families registers the distributions)
+from gibbs.compiler.fingerprint import fingerprint
+from gibbs.errors import CompileError
+
+_built: dict[str, Any] = {}
+
+
+def build(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    """A compiled function for exactly these argument types. It releases the GIL while it runs."""
+    if numba.config.DISABLE_JIT:
+        raise CompileError("NUMBA_DISABLE_JIT is set")
+    key = fingerprint((function, str(signature), cache.environment()))
+    with global_compiler_lock:
+        if key not in _built:
+            _built[key] = cache.load(key) or _compile(function, signature, key)
+    return _built[key].entry_point
+
+
+def _compile(function: Callable[..., Any], signature: tuple[Any, ...], key: str) -> Any:
+    # Numba numbers its symbols from 1 in every process, so code from the cache could be linked in place of
+    # a new function with the same name and number. Numbering from a random point rules that out.
+    bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+    pipeline.forget_users_functions()
+    options = pipeline.options_for(function) | {"no_cpython_wrapper": False, "nogil": True}
+    dispatcher = numba.njit(**options)(function)
+    dispatcher.targetctx.refresh()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", errors.NumbaWarning)
+            dispatcher.compile(signature)
+    except Exception as error:  # Numba fails in many ways, and not always with its own errors
+        raise CompileError(_explain(error)) from error
+    result = dispatcher.overloads[signature]
+    cache.save(key, result)
+    return result
+
+
+def _explain(error: Exception) -> str:
+    """The gist of Numba's long message, and the user's line that it points to."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    patterns = {
+        r"Cannot modify readonly|setitem\(readonly": "it changes one of its inputs in place",
+        r"Untyped global name '(\w+)'": "compiled code can't use `{}`",
+        r"Use of unsupported NumPy function '([\w.]+)'": "compiled code lacks `{}`",
+        r"Unknown attribute '(?:gibbs_)?(\w+)'": "compiled code lacks `.{}` for this type",
+        r"(?:Cannot unify|Can't unify return type) (.*)": "a value changes type between branches or iterations: {}",
+        r">>> (.*)": "compiled code lacks `{}`",
+        r"^(?!Failed in)\s*(\S.*)": "{}",
+    }
+    found = ((re.search(pattern, text, re.MULTILINE), message) for pattern, message in patterns.items())
+    gist = next((message.format(*match.groups()) for match, message in found if match), type(error).__name__)
+    places = re.findall(r'File "([^"]+)", line (\d+)', text)
+    ours = re.compile(r"gibbs[/\\](compiler|distributions|model|sampling)|numba[/\\]|<generated>")
+    place = next((f" ({file}, line {line})" for file, line in places if not ours.search(file)), "")
+    return gist[:300].rstrip(".") + place

@@ -1,0 +1,240 @@
+"""Distributions in compiled code: a named tuple of the parameters, whose methods are the family's kernels."""
+
+import inspect
+import math
+from collections import namedtuple
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core.registry import cpu_target
+from numba.extending import overload_attribute, overload_method
+
+from gibbs.compiler.broadcast import Loops
+from gibbs.compiler.fingerprint import fingerprint
+from gibbs.compiler.pipeline import CONVERTERS, jit, options_for
+from gibbs.compiler.table import OPTIONS, absent, axes_of, helper, is_number, is_sequence, replaces, source
+from gibbs.distributions import Distribution
+from gibbs.distributions.frozen import as_distribution
+from gibbs.model.density import log_terms, log_total
+from gibbs.model.formula import define
+from gibbs.sampling.steps import draw_from
+
+FAMILY: dict[type, Any] = {}  # by tuple class
+_constructors: dict[tuple[type, str], Any] = {}
+
+
+def family_of(kind: Any) -> Any:
+    """The family that a Numba type stands for, or None."""
+    return FAMILY.get(getattr(kind, "instance_class", object))
+
+
+def _field(kind: Any, name: str) -> Any:
+    return kind[kind.fields.index(name)]
+
+
+def _flag(kind: Any, name: str) -> bool:
+    """A family's class attribute. A truncated or shifted one has its base's."""
+    value = getattr(family_of(kind), name)
+    return value if isinstance(value, bool) else _flag(_field(kind, "base"), name)
+
+
+@helper
+def _all_inside(array: Any, low: float, high: float, whole: bool) -> bool:
+    flat, good = array.ravel(), True
+    for i in range(len(flat)):
+        x = np.float64(flat[i])
+        good &= (low <= x) & (x <= high) & ((not whole) | (x == np.floor(x)))
+    return good
+
+
+def constructor(family: Any) -> Any:
+    """What compiled code calls in place of a family's class."""
+    if not (isinstance(family, type) and issubclass(family, Distribution)):
+        return None
+    key = family, fingerprint(family)
+    if key not in _constructors:
+        _constructors[key] = _constructor(family)
+        cpu_target.target_context.refresh()
+    return _constructors[key]
+
+
+def _constructor(family: Any) -> Any:
+    record: Any = namedtuple(f"{family.__name__}{len(FAMILY)}", [*family.parameters, "size", "valid"])  # type: ignore[misc]
+    FAMILY[record] = family
+    defaults = {name: p.default for name, p in inspect.signature(family.read).parameters.items()}
+    values = "".join(f"p{i}, " for i in range(len(family.parameters)))
+
+    def write(*kinds: Any) -> Any:
+        given = {name: kind for name, kind in zip(defaults, kinds, strict=True) if not absent(kind)}
+        if any(sum(name in given for name in group) != 1 for group in family.one_of):
+            return None
+        lines, cores = ["valid = True"], []
+        namespace: dict[str, Any] = {}
+        for name, default in defaults.items():
+            kind, domain = given.get(name), family.domains[name]
+            _, low, high, whole, axes = domain
+            namespace |= {f"{name}_default": default, f"{name}_low": low, f"{name}_high": high}
+            if kind is None:
+                lines.append(f"{name}_ = {name}_default")
+            elif family_of(kind):
+                lines += [f"{name}_ = {name}", f"valid &= {name}.valid"]
+            elif axes_of(kind) < axes:
+                return None
+            elif axes_of(kind) == 0:
+                lines.append(f"{name}_ = np.float64({name}{'' if is_number(kind) else '[()]'})")
+                lines.append(f"valid &= ({name}_low <= {name}_) & ({name}_ <= {name}_high)")
+                lines += [f"valid &= {name}_ == np.floor({name}_)"] * whole
+            else:
+                convert = is_sequence(kind) or (axes and kind.dtype != types.float64)
+                lines.append(f"{name}_ = np.asarray({name}, np.float64)" if convert else f"{name}_ = {name}")
+                lines.append(f"valid &= _all_inside({name}_, {name}_low, {name}_high, {whole})")
+                cores += [f"{name}_.shape[-{axis + 1}]" for axis in range(axes)]
+        if cores:
+            lines.append(f"if not 0 < {' == '.join(cores)}: raise ValueError('the sizes do not fit together')")
+        if set(defaults) == set(family.parameters) or set(given) == set(family.parameters):
+            lines += [f"p{i} = {name}_" for i, name in enumerate(family.parameters)]
+        else:
+            lines.append(f"{values} = read({', '.join(name + '_' for name in defaults)})")
+        lines.append(f"return sized(record({values}None, valid), size)")
+        return source(lines, read=jit(family.read), record=record, **namespace)
+
+    arguments = "".join(f"{name}=None, " for name in defaults)
+    chooser = define(
+        f"def generated({arguments}size=None): return write({', '.join(defaults)})",
+        globals() | {"write": write},
+    )
+    chooser.__name__ = family.__name__
+    return replaces()(chooser)
+
+
+CONVERTERS.append(constructor)
+
+
+def _item(loops: Loops, expression: str, kind: Any, look_inside: bool = False) -> str:
+    """The source for the current single distribution of an array of them."""
+    size = _field(kind, "size")
+    if absent(size) and not look_inside:
+        return expression
+    if not absent(size):
+        loops.span(f"{expression}.size", len(size))
+    parts = []
+    for name, axes in family_of(kind).parameters.items():
+        inner, part = f"{expression}.{name}", _field(kind, name)
+        item = _item(loops, inner, part) if family_of(part) else loops.item(inner, part, axes)
+        parts.append(f"np.float64({item})" if axes == 0 and not family_of(part) else item)
+    return f"{loops.use(kind.instance_class)}({''.join(part + ', ' for part in parts)}None, True)"
+
+
+@replaces()
+def sized(d: Any, size: Any) -> Any:
+    """Broadcast the parameters, and apply the family's rule to each item."""
+    loops = Loops()
+    item = _item(loops, "d", d, look_inside=True)
+    count = loops.span_size(size)
+    lines = [*loops.prepare(), "valid = d.valid"]
+    if count:
+        wanted = "size" if isinstance(size, types.BaseTuple) else "(size,)"
+        lines.append(f"if {loops.shape} != {wanted} or min({wanted}) < 0: raise ValueError('size does not fit')")
+    if family_of(d).rule:
+        lines += loops.around(f"valid &= {item}.consistent()")
+    fields = "".join(f"d.{name}, " for name in family_of(d).parameters)
+    lines.append(f"return {loops.use(d.instance_class)}({fields}{loops.shape if loops.lengths else None}, valid)")
+    return source(lines, **loops.namespace)
+
+
+def _kernel(name: str, signature: str) -> None:
+    def chosen(kind: Any, ours: bool) -> Any:
+        function = getattr(family_of(kind), name, None)
+        return function if function and (options_for(function)["boundscheck"] is False) == ours else None
+
+    # Numba fixes the options when a method is registered, so a user's kernels go through `jit` instead.
+    def choose(kind: Any) -> Any:
+        if user_kernel := chosen(kind, ours=False):
+            return define(f"def generated({signature}): return kernel({signature})", {"kernel": jit(user_kernel)})
+        return chosen(kind, ours=True)
+
+    typer = define(f"def generated({signature}): return choose(self)", {"choose": choose})
+    options = options_for(Distribution.sample)
+    overload_method(types.BaseNamedTuple, name, jit_options=options, strict=False)(typer)
+
+
+for _name, _signature in {
+    "sample": "self, rng",
+    "sample_between": "self, rng, lower, upper",
+    **dict.fromkeys(["log_pdf", "log_term", "tails", "contains"], "self, x"),
+    **dict.fromkeys(["bounds", "consistent"], "self"),
+}.items():
+    _kernel(_name, _signature)
+
+
+def _constant_attribute(name: str) -> None:
+    def typer(self: Any) -> Any:
+        value = family_of(self) and _flag(self, name)
+        return None if value is None else lambda self: value
+
+    overload_attribute(types.BaseNamedTuple, name, jit_options=OPTIONS, strict=False, inline="always")(typer)
+
+
+_constant_attribute("discrete")
+_constant_attribute("deep_tails")
+
+
+@replaces(draw_from, method="draw", on=(types.BaseNamedTuple,))
+def draw(self: Any, rng: Any, like: Any = None) -> Any:
+    family = family_of(self)
+    if family is None:
+        return None
+    loops = Loops()
+    item = _item(loops, "self", self)
+    if not absent(like):
+        loops.span("like.shape", axes_of(like) - family.axes)
+    shaped = [name for name, axes in family.parameters.items() if axes == family.axes > 0]
+    return loops.collect(
+        f"{item}.sample(rng)",
+        "np.int64" if _flag(self, "discrete") else "np.float64",
+        f"self.{shaped[0]}.shape[-{family.axes}:]" if shaped else "",
+        first="if not self.valid: raise ValueError('a parameter is invalid')",
+    )
+
+
+def _term(loops: Loops, d: Any, x: Any) -> str:
+    """The source for the current item's log density: NaN if any parameter is invalid."""
+    axes = family_of(d).axes
+    value = loops.item("x", x, axes)
+    value = f"np.asarray({value}, np.float64)" if axes else f"np.float64({value})"
+    return f"{_item(loops, 'self', d)}.log_term({value})"
+
+
+@replaces(method="log_density", on=(types.BaseNamedTuple,))
+def log_density(self: Any, x: Any) -> Any:
+    loops = Loops()
+    return loops.collect(_term(loops, self, x), first="if not self.valid: raise ValueError('a parameter is invalid')")
+
+
+@replaces(log_total)
+def total(self: Any, x: Any) -> Any:
+    loops = Loops()
+    add = f"total += {_term(loops, self, x)}"
+    lines = [
+        "if not self.valid: return nan",
+        *loops.prepare(),
+        "total = 0.0",
+        *loops.around(add),
+        "return total",
+    ]
+    return source(lines, nan=math.nan, **loops.namespace)
+
+
+@replaces(log_terms)
+def terms(self: Any, x: Any) -> Any:
+    loops = Loops()
+    body = [f"out[at] = {_term(loops, self, x)}", "at += 1"]
+    count = " * ".join(["1", *(f"n{axis + 1}" for axis in range(len(loops.lengths)))])
+    lines = ["if not self.valid: return np.full(1, nan)", *loops.prepare(), f"out, at = np.empty({count}), 0"]
+    return source([*lines, *loops.around(*body), "return out"], nan=math.nan, **loops.namespace)
+
+
+@replaces(as_distribution)
+def unchanged(value: Any) -> Any:
+    return source("return value")

@@ -1,0 +1,229 @@
+"""Run-time checks wherever compiled code could silently differ from Python.
+
+A check that fails raises, and the sweep is then repeated in Python, which has the last word.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import errors, ir
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.extending import intrinsic
+
+from gibbs.compiler.table import helper, replaces, source
+
+
+def _overflow_check(instruction: str) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b = (context.cast(builder, x, kind, types.int64) for x, kind in zip(args, signature.args, strict=True))
+        with builder.if_then(builder.extract_value(getattr(builder, instruction)(a, b), 1), likely=False):
+            context.call_conv.return_user_exc(builder, OverflowError, ("an integer is too large for 64 bits",))
+        return context.get_dummy_value()
+
+    return intrinsic(lambda _, a, b: (types.none(a, b), generate))
+
+
+@helper
+def _power_fits(a: int, b: int) -> None:
+    if b < 0 or abs(float(a)) ** b > 9e18:
+        raise OverflowError("an integer power is negative or too large for 64 bits")
+
+
+@helper
+def _shift_fits(a: int, b: int) -> None:
+    if b < 0 or abs(float(a)) * 2.0**b > 9e18:
+        raise OverflowError("an integer is too large for 64 bits")
+
+
+@helper
+def _exponents_fit(a: Any, b: Any) -> None:
+    if np.any(np.asarray(b) < 0):
+        raise ValueError("an integer power is negative")
+
+
+@helper
+def _not_both(a: bool, b: bool) -> None:
+    if a and b:
+        raise ValueError("True + True is 2 in Python but True in NumPy")
+
+
+@helper
+def _rounds(x: float) -> None:
+    if not abs(x) < 9e18:
+        raise OverflowError("a number is NaN or too large for a 64-bit integer")
+
+
+@helper
+def _positive(x: float) -> None:
+    if x <= 0:
+        raise ValueError("math domain error")
+
+
+@helper
+def _not_negative(x: float) -> None:
+    if x < 0:
+        raise ValueError("math domain error")
+
+
+@helper
+def _fits_into(a: Any, b: Any) -> None:
+    for i in range(1, b.ndim + 1):
+        if b.shape[-i] != 1 and b.shape[-i] != a.shape[-i]:
+            raise ValueError("shapes don't broadcast")
+
+
+@helper
+def _in_range(indices: Any, length: int) -> None:
+    inside = True
+    for i in indices.ravel():
+        inside &= (-length <= i) & (i < length)
+    if not inside:
+        raise IndexError("an index is out of range")
+
+
+@replaces()
+def _index_fits(a: Any, index: Any) -> Any:
+    """Numba checks plain indices, but not index arrays or the length of a mask."""
+    packed = isinstance(index, types.BaseTuple)
+    parts = list(index) if packed else [index]
+    taken = [_axes_taken(part) for part in parts]
+    lines, axis = [], 0
+    for i, part in enumerate(parts):
+        name = f"index[{i}]" if packed else "index"
+        if isinstance(part, types.Array) and part.dtype == types.boolean:
+            lines.append(f"if {name}.shape != a.shape[{axis}:{axis + part.ndim}]:")
+            lines.append("    raise IndexError('a mask has the wrong length')")
+        elif isinstance(part, types.Array):
+            lines.append(f"_in_range({name}, a.shape[{axis}])")
+        elif isinstance(part, types.Integer):
+            lines.append(f"if not -a.shape[{axis}] <= {name} < a.shape[{axis}]: raise IndexError('out of range')")
+        axis += a.ndim - sum(taken) if part == types.ellipsis else taken[i]
+    return source([*lines, "return None"])
+
+
+def _axes_taken(part: Any) -> int:
+    if isinstance(part, types.Array) and part.dtype == types.boolean:
+        return int(part.ndim)
+    return 0 if part in (types.none, types.ellipsis) else 1
+
+
+@helper
+def _gather(a: Any, indices: Any) -> Any:
+    """a[indices] for vectors, checked, and quicker than Numba's own."""
+    out = np.empty(len(indices), a.dtype)
+    for i in range(len(indices)):
+        at = np.uint64(indices[i] + (len(a) if indices[i] < 0 else 0))
+        if at >= np.uint64(len(a)):
+            raise IndexError("an index is out of range")
+        out[i] = a[at]
+    return out
+
+
+@helper
+def _select(a: Any, mask: Any) -> Any:
+    """a[mask] for vectors, checked, and with no branch to mispredict."""
+    if len(mask) != len(a):
+        raise IndexError("a mask has the wrong length")
+    out, count = np.empty(len(a) + 1, a.dtype), 0
+    for i in range(len(a)):
+        out[np.uint64(count)] = a[i]
+        count += mask[i]
+    return out[:count]
+
+
+INTEGER_CHECKS = {
+    operator.add: _overflow_check("sadd_with_overflow"),
+    operator.sub: _overflow_check("ssub_with_overflow"),
+    operator.mul: _overflow_check("smul_with_overflow"),
+    operator.pow: _power_fits,
+    operator.lshift: _shift_fits,
+}
+CALL_CHECKS = {
+    **dict.fromkeys([int, round, math.floor, math.ceil, math.trunc], _rounds),
+    **dict.fromkeys([math.log, math.log2, math.log10], _positive),
+    math.sqrt: _not_negative,
+}
+CHANGE_THEIR_ARGUMENT = {"array.sort", "sort", "fill", "shuffle", np.fill_diagonal, np.put, np.putmask}
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class AddGuards(FunctionPass):  # type: ignore[misc]
+    """Puts each check before the operation it guards, once the types are known."""
+
+    _name = "gibbs_add_guards"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            body = []
+            for statement in block.body:
+                check, operands, instead = _guard_for(statement, state.typemap)
+                if check is not None:
+                    *setup, call = _typed_call(state, block.scope, statement.loc, check, operands)
+                    body += setup
+                    if instead:
+                        statement.value = call.value
+                    else:
+                        body.append(call)
+                body.append(statement)
+            block.body = body
+        return True
+
+
+def _guard_for(statement: Any, typemap: Any) -> tuple[Any, list[Any], bool]:
+    """The check for a statement, its operands, and whether it replaces the operation."""
+    expr: Any = statement.value if isinstance(statement, ir.Assign) else None
+    op = getattr(expr, "op", None)
+    if isinstance(statement, ir.SetItem) or op == "getitem":
+        operands = [expr.value, expr.index] if op else [statement.target, statement.index]
+        a, index = (typemap[v.name] for v in operands)
+        parts = index if isinstance(index, types.BaseTuple) else [index]
+        if isinstance(a, types.Array) and any(isinstance(part, types.Array) for part in parts):
+            if op and a.ndim == 1 and getattr(index, "ndim", 0) == 1:
+                return _select if index.dtype == types.boolean else _gather, operands, True
+            return _index_fits, operands, False
+    elif op in ("binop", "inplace_binop"):
+        operands = [expr.lhs, expr.rhs]
+        a, b = (typemap[v.name] for v in operands)
+        function = expr.fn if op == "binop" else expr.immutable_fn
+        if op == "inplace_binop" and isinstance(a, types.Array):
+            _refuse_change(a)
+            if isinstance(b, types.Array) and b.ndim:
+                return _fits_into, operands, False
+        if isinstance(a, types.Integer) and isinstance(b, types.Integer):
+            return INTEGER_CHECKS.get(function), operands, False
+        if function is operator.pow and all(isinstance(getattr(x, "dtype", x), types.Integer) for x in (a, b)):
+            return None if getattr(b, "literal_value", -1) >= 0 else _exponents_fit, operands, False
+        if function is operator.add and isinstance(a, types.Boolean) and isinstance(b, types.Boolean):
+            return _not_both, operands, False
+    elif op == "call":
+        callee = typemap[expr.func.name]
+        key = getattr(callee, "typing_key", None)
+        key = key[1] if isinstance(key, tuple) else key
+        if key in CHANGE_THEIR_ARGUMENT:
+            for kind in [getattr(callee, "this", None), *(typemap[v.name] for v in expr.args[:1])]:
+                _refuse_change(kind)
+        if len(expr.args) == 1 and isinstance(typemap[expr.args[0].name], types.Number):
+            return CALL_CHECKS.get(key), list(expr.args), False
+    return None, [], False
+
+
+def _refuse_change(kind: Any) -> None:
+    if isinstance(kind, types.Array) and not kind.mutable:
+        raise errors.TypingError("Cannot modify readonly array")
+
+
+def _typed_call(state: Any, scope: Any, loc: Any, function: Any, operands: list[Any]) -> list[Any]:
+    """The two statements that load a function and call it, with their types recorded."""
+    callee, result = scope.make_temp(loc), scope.make_temp(loc)
+    kind = state.typingctx.resolve_value_type(function)
+    given = tuple(types.unliteral(state.typemap[v.name]) for v in operands)
+    call = ir.Expr.call(callee, operands, (), loc)
+    state.calltypes[call] = signature = state.typingctx.resolve_function_type(kind, given, {})
+    state.typemap[callee.name], state.typemap[result.name] = kind, signature.return_type
+    return [ir.Assign(ir.Global("check", function, loc), callee, loc), ir.Assign(call, result, loc)]

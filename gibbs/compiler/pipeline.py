@@ -1,0 +1,188 @@
+"""Numba's pipeline with two passes added: one swaps in compilable functions, the other adds guards."""
+
+import functools
+import inspect
+import itertools
+import operator
+from collections import Counter
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import compiler, errors, ir, ir_utils, typed_passes, untyped_passes
+from numba.core.compiler_machinery import FunctionPass, register_pass
+
+from gibbs.compiler import arrays, generator, reductions, rows, special  # noqa: F401 (they fill the table)
+from gibbs.compiler.fingerprint import is_fixed, is_library, is_ours, is_plain
+from gibbs.compiler.guards import AddGuards
+from gibbs.compiler.table import FUNCTIONS, METHODS, OPTIONS, PREFIX
+
+CONVERTERS: list[Callable[[Any], Any]] = []  # each gives the compiled form of a value, or None
+_users: dict[Any, Any] = {}  # the compiled copies of users' functions, for one compilation only
+
+
+def forget_users_functions() -> None:
+    """Numba freezes the globals that a function reads, so each compilation needs fresh copies."""
+    _users.clear()
+
+
+def options_for(function: Any) -> dict[str, Any]:
+    """Our own code is trusted. A user's gets bounds checks, guards and Python's error for dividing by zero."""
+    if is_ours(function):
+        return OPTIONS | {"pipeline_class": Trusting, "boundscheck": False}
+    return OPTIONS | {"pipeline_class": Guarding, "boundscheck": True, "error_model": "python"}
+
+
+def jit(function: Any) -> Any:
+    """The compiled form of a Python function, and so of everything that it calls."""
+    if is_fixed(function) and "<locals>" not in function.__qualname__:
+        return _jit_once(function)
+    if function not in _users:
+        _users[function] = _jit(function)
+    return _users[function]
+
+
+def _jit(function: Any) -> Any:
+    code = function.__code__  # Numba has no keyword-only parameters, so they become ordinary ones
+    code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    defaults = function.__defaults__
+    if function.__code__.co_kwonlyargcount:
+        every = (p.default for p in inspect.signature(function, follow_wrapped=False).parameters.values())
+        defaults = tuple(itertools.dropwhile(lambda default: default is inspect.Parameter.empty, every))
+    copy = FunctionType(code, function.__globals__, None, defaults, function.__closure__)
+    copy.__module__ = __name__  # loading from the cache imports this module, so it must not be the user's
+    return numba.njit(**options_for(function))(copy)
+
+
+_jit_once = functools.cache(_jit)
+
+
+def compiled_form(value: Any) -> Any:
+    """What compiled code should see in place of a global."""
+    if isinstance(value, list):
+        return tuple(value)
+    if not callable(value):
+        return value
+    if getattr(value, "__hash__", None) and value in FUNCTIONS:
+        return FUNCTIONS[value]
+    if isinstance(getattr(value, "__self__", None), np.random.RandomState | np.random.Generator) or (
+        getattr(value, "__module__", None) in ("random", "numpy.random")
+        or type(getattr(value, "__self__", None)).__module__ == "random"
+    ):
+        raise errors.UnsupportedError("It draws from a global generator. Use the `rng` of a Draw step")
+    for convert in CONVERTERS:
+        if (converted := convert(value)) is not None:
+            return converted
+    value = getattr(value, "compiles_as", None) or getattr(value, "py_func", value)
+    return jit(value) if isinstance(value, FunctionType) and not is_library(value) else value
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class Substitute(FunctionPass):  # type: ignore[misc]
+    """Looks up globals, closures and their attributes now, and swaps each for its compiled form."""
+
+    _name = "gibbs_substitute"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks
+        order = [blocks[label] for label in ir_utils.find_topo_order(blocks)]
+        assigns = [s for block in order for s in block.body if isinstance(s, ir.Assign)]
+        counts = Counter(s.target.name for s in assigns)
+        sole = {s.target.name: s for s in assigns if counts[s.target.name] == 1}
+        known: dict[str, Any] = {}
+        for statement in assigns:
+            found = _constant(statement.value, known)
+            if found and statement.target.name in sole:
+                known[statement.target.name] = found[0]
+            if found and not isinstance(statement.value, ir.Const):
+                value = compiled_form(found[0])
+                if value is not found[0] or not _reaches_numba(statement.value, known):
+                    statement.value = ir.Global(getattr(found[0], "__name__", "value"), value, statement.loc)
+        for block in order:
+            block.body = [new for s in block.body for new in _rewritten(s, block.scope, known, sole)]
+        for statement in assigns:
+            _settle_none_test(statement, sole, known, state.args)
+        # An object that was only asked for its attributes is no longer needed, and may have no Numba type.
+        uses = Counter(v.name for block in order for s in block.body for v in s.list_vars())
+        for name, value in known.items():
+            if uses[name] == 1 and (isinstance(value, dict | list) or not is_plain(value)):
+                sole[name].value = ir.Const(None, sole[name].loc)
+        state.func_ir._definitions = ir_utils.build_definitions(blocks)
+        return True
+
+
+def _constant(expr: Any, known: dict[str, Any]) -> tuple[Any] | None:
+    """The value of an expression, if it is fixed before the run."""
+    if isinstance(expr, ir.Global | ir.FreeVar | ir.Const):
+        return (expr.value,)
+    op = getattr(expr, "op", None)
+    if op in ("getattr", "getitem") and expr.value.name in known:
+        owner = known[expr.value.name]
+        if op == "getattr" and not is_plain(owner) and hasattr(owner, expr.attr):
+            return (getattr(owner, expr.attr),)
+        if op == "getitem" and isinstance(owner, dict) and known.get(expr.index.name, expr) in owner:
+            return (owner[known[expr.index.name]],)
+    return None
+
+
+def _settle_none_test(statement: Any, sole: dict[str, Any], known: dict[str, Any], kinds: Any) -> None:
+    """Numba drops the dead branch of `if x is None` only when x is None. This covers the other case."""
+    expr = statement.value
+    if getattr(expr, "op", None) == "binop" and expr.fn in (operator.is_, operator.is_not):
+        argument = getattr(sole.get(expr.lhs.name), "value", None)
+        if known.get(expr.rhs.name, expr) is None and isinstance(argument, ir.Arg):
+            kind = kinds[argument.index]
+            if not isinstance(kind, types.NoneType | types.Omitted | types.Optional):
+                statement.value = ir.Const(expr.fn is operator.is_not, statement.loc)
+
+
+def _reaches_numba(expr: Any, known: dict[str, Any]) -> bool:
+    """Whether Numba can look this up itself; some of its passes expect `np.name` as written."""
+    if not isinstance(expr, ir.Expr):
+        return True
+    owner = known[expr.value.name]
+    return isinstance(owner, ModuleType) and owner.__name__ in ("numpy", "math")
+
+
+def _rewritten(statement: Any, scope: Any, known: dict[str, Any], sole: dict[str, Any]) -> list[Any]:
+    """A statement, with operators and methods that we replace."""
+    expr: Any = getattr(statement, "value", None)
+    op, loc = getattr(expr, "op", None), statement.loc
+    if op == "binop" and expr.fn is operator.matmul:
+        callee = scope.make_temp(loc)
+        statement.value = ir.Expr.call(callee, [expr.lhs, expr.rhs], (), loc)
+        return [ir.Assign(ir.Global("matmul", FUNCTIONS[operator.matmul], loc), callee, loc), statement]
+    if op == "binop" and expr.fn is operator.pow and isinstance(power := known.get(expr.rhs.name), int) and power < 0:
+        expr.rhs = scope.make_temp(loc)  # so that n**-1 is a float, as in Python
+        return [ir.Assign(ir.Const(float(power), loc), expr.rhs, loc), statement]
+    if op == "call" and expr.func.name in sole:
+        method: Any = sole[expr.func.name].value
+        if getattr(method, "op", None) == "getattr" and method.attr in METHODS and expr.func.name not in known:
+            method.attr = PREFIX + method.attr
+        first = sole.get(expr.args[0].name) if expr.args else None
+        joins = any(known.get(expr.func.name) is joiner for joiner in arrays.JOINERS)
+        if joins and first and first.target.is_temp and getattr(first.value, "op", None) == "build_list":
+            first.value = ir.Expr.build_tuple(first.value.items, loc)
+    return [statement]
+
+
+class Trusting(compiler.CompilerBase):  # type: ignore[misc]
+    """The pipeline for the library's own functions."""
+
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(Substitute, untyped_passes.InlineClosureLikes)
+        if isinstance(self, Guarding):
+            passes.add_pass_after(AddGuards, typed_passes.PreLowerStripPhis)
+        passes.finalize()
+        return [passes]
+
+
+class Guarding(Trusting):
+    """The pipeline for users' functions."""

@@ -1,0 +1,61 @@
+"""`scipy.special` in compiled code. The calls go to SciPy's own C functions, by name so that they can be cached."""
+
+import math
+from typing import Any
+
+import llvmlite.binding
+import numpy as np
+import scipy.special
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import get_cython_function_address, intrinsic
+from scipy.special import cython_special
+
+from gibbs.compiler.broadcast import mapped
+from gibbs.compiler.table import helper, replaces
+
+ARGUMENTS = {
+    1: "gamma gammaln digamma erf erfc erfcx erfinv ndtr ndtri ndtri_exp log_ndtr logit log_expit i0 i0e i1 i1e",
+    2: "beta betaln binom gammainc gammaincc gammaincinv gammainccinv stdtr stdtrit kv kve iv ive",
+    3: "betainc betaincc betaincinv",
+}
+
+
+def _external(name: str, count: int) -> Any:
+    """SciPy's C function of `count` doubles."""
+    signature = f'"double ({"double, " * count}int __pyx_skip_dispatch)"'
+    exported = cython_special.__pyx_capi__
+    key = next(k for k in (name, *(f"__pyx_fuse_{i}{name}" for i in range(4))) if signature in repr(exported.get(k)))
+    symbol = f"gibbs_special_{name}"
+    llvmlite.binding.add_symbol(symbol, get_cython_function_address(cython_special.__name__, key))
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * count + [ir.IntType(32)])
+        function = cgutils.get_or_insert_function(builder.module, kind, symbol)
+        # It is pure, so LLVM may move it out of a loop.
+        set.update(function.attributes, {"readnone", "nounwind", "willreturn", "speculatable"})
+        return builder.call(function, [*args, ir.Constant(ir.IntType(32), 0)])
+
+    typed = types.float64(*[types.float64] * count), generate
+    return intrinsic([lambda _, x: typed, lambda _, x, y: typed, lambda _, x, y, z: typed][count - 1])
+
+
+def _register(original: Any, function: Any, count: int) -> None:
+    choosers = [
+        lambda x: mapped(function, x=x),
+        lambda x, y: mapped(function, x=x, y=y),
+        lambda x, y, z: mapped(function, x=x, y=y, z=z),
+    ]
+    replaces(original)(choosers[count - 1])
+
+
+for _count, _names in ARGUMENTS.items():
+    for _name in _names.split():
+        _original = getattr(scipy.special, _name)
+        _register(_original, _external("psi" if _name == "digamma" else _name, _count), _count)
+
+# These are quicker inline.
+_register(scipy.special.expit, helper(lambda x: 1 / (1 + math.exp(-x))), 1)
+_register(scipy.special.xlogy, helper(lambda x, y: 0.0 if x == 0 and y == y else x * np.log(y)), 2)
+_register(scipy.special.xlog1py, helper(lambda x, y: 0.0 if x == 0 and y == y else x * np.log1p(y)), 2)

@@ -1,0 +1,83 @@
+"""The table of functions and methods that compiled code swaps for versions of our own."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba import types
+from numba.extending import overload, overload_method
+
+from gibbs.model.formula import define
+
+OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+REORDER = {"reassoc", "nsz"}  # lets a sum be vectorised; NaN and infinity keep their meaning
+
+FUNCTIONS: dict[Any, Any] = {}
+METHODS: set[str] = set()
+PREFIX = "gibbs_"  # a swapped method's new name
+
+
+def helper(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function of ours that only compiled code calls."""
+    return numba.njit(**OPTIONS | options)(function)
+
+
+def summing(function: Callable[..., Any]) -> Any:
+    """A helper whose sums may be taken in any order."""
+    return helper(function, fastmath=REORDER)
+
+
+def source(body: str | list[str], **namespace: Any) -> tuple[list[str], dict[str, Any]]:
+    """What a chooser returns in place of a function: the body's lines and the names they use."""
+    return body.split("\n") if isinstance(body, str) else body, namespace
+
+
+def replaces(*originals: Any, method: str = "", on: tuple[Any, ...] = (), **options: Any) -> Callable[..., Any]:
+    """Register a *chooser*: it gets the arguments' Numba types and returns the code for them, or None."""
+
+    def register(chooser: Callable[..., Any]) -> Any:
+        parameters = [p.replace(annotation=p.empty) for p in inspect.signature(chooser).parameters.values()]
+        header = f"def generated{inspect.Signature(parameters)}:"
+        names = ", ".join(p.name for p in parameters)
+
+        def choose(*args: Any) -> Any:
+            chosen = chooser(*args)
+            if not isinstance(chosen, tuple):
+                return chosen
+            return define("\n    ".join([header, *chosen[0]]), chooser.__globals__ | chosen[1])
+
+        typer, stub = (define(f"{header} return choose({names})", {"choose": choose}) for _ in range(2))
+        stub.__name__ = stub.__qualname__ = getattr(originals[0], "__name__", "") if originals else chooser.__name__
+        stub.__module__ = "numba"  # so that the pipeline leaves it alone
+        settings = {"strict": False, "prefer_literal": options.pop("literal", False)}
+        overload(stub, jit_options=OPTIONS | options, **settings)(typer)
+        FUNCTIONS.update(dict.fromkeys(originals, stub))
+        for kind in on:
+            METHODS.add(method)
+            overload_method(kind, PREFIX + method, jit_options=OPTIONS | options, **settings)(typer)
+        return stub
+
+    return register
+
+
+def absent(kind: Any) -> bool:
+    """Whether an argument was left out or is None."""
+    return kind is None or isinstance(kind, types.NoneType | types.Omitted)
+
+
+def is_number(kind: Any) -> bool:
+    """Whether an argument is one number, perhaps a default."""
+    return isinstance(kind, types.Number | types.Boolean | types.Omitted | int | float)
+
+
+def is_sequence(kind: Any) -> bool:
+    """Whether an argument is a list or tuple."""
+    return isinstance(kind, types.List | types.BaseTuple)
+
+
+def axes_of(kind: Any) -> int:
+    """How many axes an argument has as an array."""
+    if is_sequence(kind):
+        return 1 + axes_of(kind.dtype if isinstance(kind, types.List) else kind[0])
+    return int(getattr(kind, "ndim", 0))

@@ -1,0 +1,1 @@
+"""From draws to decisions. Everything here works on arrays of shape (chains, draws)."""

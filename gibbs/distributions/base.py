@@ -1,0 +1,248 @@
+"""What every distribution shares: checking arguments, broadcasting, draws and densities.
+
+A family defines a few *kernels* (`sample`, `log_pdf`, `tails`, `bounds`). They run as they stand on
+NumPy arrays, and `gibbs.compiler` compiles the same functions for one element at a time.
+"""
+
+import inspect
+import operator
+from collections.abc import Callable, Iterator
+from math import inf
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from gibbs.distributions import truncation
+from gibbs.distributions.domains import Domain
+from gibbs.distributions.numerics import where
+from gibbs.errors import GibbsError, ParameterError, SpellingError, show, suggest
+
+Value = Any  # a number or a NumPy array
+Rng = np.random.Generator
+Size = int | tuple[int, ...] | None
+NUMBERS = frozenset({float, int, np.float64, np.int64})
+
+
+class Distribution:
+    """A probability distribution, or an array of independent ones."""
+
+    # What a family declares.
+    domains: ClassVar[dict[str, Domain]] = {}  # each argument that it accepts, and its range
+    parameters: ClassVar[dict[str, int]] = {}  # what the kernels read, and the axes of one item of each
+    read: ClassVar[Callable[..., tuple[Value, ...]]]  # arguments to parameters
+    one_of: ClassVar[tuple[tuple[str, ...], ...]] = ()  # alternative arguments: exactly one is given
+    keywords_only: ClassVar[str] = ""  # why arguments must be named, if they must
+    rule: ClassVar[str] = ""  # what `consistent` demands
+    axes: ClassVar[int] = 0  # of one draw: 0 for a number, 1 for a vector, 2 for a matrix
+    vectorised: ClassVar[bool] = True  # `sample` calls the generator once, for all of `self.size`
+    discrete: bool = False
+    proper: bool = True
+    deep_tails: bool = False  # `tails` stays exact where the CDF underflows
+
+    size: tuple[int, ...] | None = None  # the shape of the array of distributions; None for a single one
+    mean: Any
+    variance: Any
+
+    _spellings: ClassVar[dict[tuple[Any, ...], tuple[tuple[str, ...], bool]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._spellings = {}
+
+    def __init__(self, *args: Value, size: Size = None, **given: Value) -> None:
+        spelling = (len(args), *given)
+        positional, direct = self._spellings.get(spelling) or self._learn(spelling)
+        if args:
+            given.update(zip(positional, args))  # noqa: B905 (lengths were checked; this line is hot)
+        arrays = size is not None
+        for name, value in given.items():
+            _, low, high, whole, axes = domain = self.domains[name]
+            if type(value) not in NUMBERS or whole or axes or not low <= value <= high:
+                given[name] = domain.checked(value, type(self).__name__, name)
+                arrays = arrays or type(given[name]) is not float
+        if arrays:
+            self._check_core_shapes(given)
+        self.__dict__ = given if direct else dict(zip(self.parameters, type(self).read(**given), strict=True))
+        if arrays:
+            self._broadcast(size)
+        if self.rule:
+            self._check_rule(given)
+
+    @classmethod
+    def _learn(cls, spelling: tuple[Any, ...]) -> tuple[tuple[str, ...], bool]:
+        """Vet one way to call the family. Gives its positional names, and whether they need no conversion."""
+        count, *keywords = spelling
+        signature = inspect.signature(cls.read)
+        if count and cls.keywords_only:
+            raise SpellingError(f"Name the arguments: {cls.usage()}. {cls.keywords_only}")
+        for name in keywords:
+            if name not in signature.parameters:
+                hint = suggest(name, signature.parameters)
+                raise SpellingError(f"{cls.usage()} has no argument `{name}`. {hint}")
+        try:
+            names = signature.bind(*range(count), **dict.fromkeys(keywords)).arguments
+        except TypeError as error:
+            raise SpellingError(f"{cls.usage()}: {error}.") from None
+        for group in cls.one_of:
+            if sum(name in names for name in group) != 1:
+                raise SpellingError(f"{cls.usage()} needs exactly one of {', '.join(group)}.")
+        cls._spellings[spelling] = tuple(names)[:count], set(names) == set(cls.parameters)
+        return cls._spellings[spelling]
+
+    @classmethod
+    def usage(cls) -> str:
+        """How to call the family, as in `Gamma(shape=, rate= or scale=)`."""
+        groups = {name: group for group in cls.one_of for name in group}
+        arguments = dict.fromkeys(groups.get(name, (name,)) for name in inspect.signature(cls.read).parameters)
+        return f"{cls.__name__}({', '.join(' or '.join(f'{n}=' for n in group) for group in arguments)})"
+
+    def _check_core_shapes(self, given: dict[str, Value]) -> None:
+        """Vectors and matrices must all have one length."""
+        cores = {name: v.shape[-axes:] for name, v in given.items() if (axes := self.domains[name].axes)}
+        lengths = {length for shape in cores.values() for length in shape}
+        if len(lengths) > 1 or 0 in lengths:
+            raise GibbsError(f"{type(self).__name__}: the sizes don't fit together or are 0: {cores}.")
+
+    def _broadcast(self, size: Any) -> None:
+        shapes = {name: _batch(getattr(self, name), axes) for name, axes in self.parameters.items()}
+        wanted = None if size is None else tuple(map(operator.index, size if np.iterable(size) else [size]))
+        if wanted and min(wanted) < 0:
+            raise ParameterError(f"{type(self).__name__}: size must not be negative, but size = {size}.")
+        distinct = {*shapes.values(), wanted or ()} - {()}
+        try:
+            shape = distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
+        except ValueError:
+            shape = None
+        if shape is None or wanted not in (None, shape):
+            asked = "together" if size is None else f"to size={size}"
+            raise GibbsError(f"{type(self).__name__}: the shapes {shapes} don't broadcast {asked}.")
+        self.size = shape or None
+
+    def _check_rule(self, given: dict[str, Value]) -> None:
+        if not np.all(self.consistent()):
+            values = ", ".join(f"{name} = {show(value)}" for name, value in given.items())
+            raise ParameterError(f"{type(self).__name__}: {self.rule}, but {values}.")
+
+    # The kernels.
+
+    def sample(self, rng: Rng) -> Value:
+        """Kernel: a draw."""
+        raise GibbsError(f"{type(self).__name__} is improper, so it can't be drawn from.")
+
+    def log_pdf(self, x: Value) -> Value:
+        """Kernel: the log density at an `x` in the support."""
+        raise NotImplementedError
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        """Kernel: log P(X ≤ x) and log P(X > x), for an `x` in the support."""
+        raise GibbsError(f"{type(self).__name__} has no CDF.")
+
+    def bounds(self) -> tuple[Value, Value]:
+        """Kernel: the least and greatest possible values."""
+        return -inf, inf
+
+    def consistent(self) -> Value:
+        """Kernel: whether the parameters obey `rule`."""
+        return True
+
+    def contains(self, x: Value) -> Value:
+        """Kernel: whether `x` is in the support."""
+        lower, upper = self.bounds()
+        inside = (lower <= x) & (x <= upper) & (np.abs(x) < inf)
+        return inside & (x == np.floor(x)) if self.discrete else inside
+
+    def log_term(self, x: Value) -> Value:
+        """Kernel: the log density at any `x`."""
+        return where(self.contains(x), self.log_pdf(x), -inf)
+
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+        """Kernel: one draw given lower ≤ X ≤ upper."""
+        return truncation.sample_between(self, rng, lower, upper)
+
+    def narrowed(self, reach: float) -> "Distribution":
+        """What a chain's start is drawn from: this distribution, narrowed if it is vague."""
+        return self
+
+    # What users call.
+
+    @property
+    def item_shape(self) -> tuple[int, ...]:
+        """The shape of one item: () unless draws are vectors or matrices."""
+        for name, axes in self.parameters.items():
+            if self.axes and axes == self.axes:
+                return tuple(getattr(self, name).shape[-axes:])
+        return ()
+
+    @property
+    def draw_shape(self) -> tuple[int, ...]:
+        """The shape of a draw."""
+        return (self.size or ()) + self.item_shape
+
+    @property
+    def support(self) -> tuple[Value, Value]:
+        """The least and greatest possible values."""
+        return self.bounds()
+
+    def draw(self, rng: Rng, like: Value = None) -> Value:
+        """A random draw; with `like`, independent draws that fill an array of that shape."""
+        if like is not None:
+            return self.resized(_batch(like, self.axes)).draw(rng)
+        if self.size is None:
+            return int(self.sample(rng)) if self.discrete and not self.axes else self.sample(rng)
+        draws = self.sample(rng) if self.vectorised else [item.sample(rng) for item in self.items()]
+        return np.asarray(draws, int if self.discrete else float).reshape(self.draw_shape)
+
+    def log_density(self, x: Value) -> Value:
+        """The log density or log probability of each item of `x`; -inf outside the support."""
+        with np.errstate(all="ignore"):
+            x = np.asarray(x, float)
+            terms = self.log_term(x[()])
+        shape = _batch(x, self.axes)
+        if self.size not in (None, shape):
+            shape = np.broadcast_shapes(shape, self.size or ())
+        return terms if np.shape(terms) == shape else np.broadcast_to(terms, shape)
+
+    def cdf(self, x: Value) -> Value:
+        """P(X ≤ x)."""
+        with np.errstate(all="ignore"):
+            return np.exp(truncation.log_tails(self, np.asarray(x, float)[()])[0])
+
+    def resized(self, size: tuple[int, ...]) -> Self:
+        """The same distribution, repeated to fill `size`."""
+        copy = self._with(dict(self.__dict__))
+        copy._broadcast(size)
+        return copy
+
+    def items(self, size: tuple[int, ...] | None = None) -> Iterator[Self]:
+        """Each single distribution of an array of them, in C order."""
+        size = size or self.size or ()
+        columns = [_column(getattr(self, name), axes, size) for name, axes in self.parameters.items()]
+        rows = zip(*columns, strict=True) if columns else [()] * int(np.prod(size))
+        return (self._with(dict(zip(self.parameters, row, strict=True))) for row in rows)
+
+    def _with(self, attributes: dict[str, Value]) -> Self:
+        copy = object.__new__(type(self))
+        copy.__dict__ = attributes
+        return copy
+
+    def __repr__(self) -> str:
+        shown = [f"{name}={show(getattr(self, name))}" for name in self.parameters]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _batch(value: Value, axes: int) -> tuple[int, ...]:
+    """The shape of a parameter, less the axes of one item."""
+    if isinstance(value, Distribution):
+        return value.size or ()
+    shape: tuple[int, ...] = getattr(value, "shape", ())
+    return shape[: len(shape) - axes]
+
+
+def _column(value: Value, axes: int, size: tuple[int, ...]) -> Any:
+    """A parameter's value for each item."""
+    if isinstance(value, Distribution):
+        return value.items(size)
+    if not _batch(value, axes):
+        return [value] * int(np.prod(size))
+    core = value.shape[value.ndim - axes :]
+    rows = np.broadcast_to(value, size + core).reshape(-1, *core)
+    return rows if axes else rows.tolist()

@@ -1,0 +1,244 @@
+"""Families on the integers."""
+
+from functools import cached_property
+from math import inf
+
+import numpy as np
+import scipy
+
+from gibbs.distributions import rows
+from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.domains import (
+    COUNT,
+    INTEGER,
+    LOG_WEIGHT,
+    MEAN_COUNT,
+    NON_NEGATIVE,
+    POSITIVE,
+    PROBABILITY,
+    Domain,
+    vector,
+)
+from gibbs.distributions.numerics import log_lower_gamma, log_upper_gamma, where
+
+
+class Poisson(Distribution):
+    """`Poisson(mean)`."""
+
+    domains = {"mean": MEAN_COUNT}
+    parameters = {"mean": 0}
+    discrete = deep_tails = True
+
+    @staticmethod
+    def read(mean: Value) -> tuple[Value]:
+        return (mean,)
+
+    def sample(self, rng: Rng) -> Value:
+        return rng.poisson(self.mean, self.size)
+
+    def log_pdf(self, x: Value) -> Value:
+        return scipy.special.xlogy(x, self.mean) - self.mean - scipy.special.gammaln(x + 1)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        shape = np.maximum(x, 0.0) + 1
+        return log_upper_gamma(shape, self.mean), log_lower_gamma(shape, self.mean)
+
+    def bounds(self) -> tuple[Value, Value]:
+        return 0.0, inf
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.mean
+
+
+class Binomial(Distribution):
+    """`Binomial(n, p)`: the number of successes in n trials."""
+
+    domains = {"n": COUNT, "p": PROBABILITY}
+    parameters = {"n": 0, "p": 0}
+    discrete = True
+    n: Value
+    p: Value
+
+    @staticmethod
+    def read(n: Value, p: Value) -> tuple[Value, Value]:
+        return n, p
+
+    def sample(self, rng: Rng) -> Value:
+        return rng.binomial(np.int64(self.n), self.p, self.size)
+
+    def log_pdf(self, x: Value) -> Value:
+        gammaln = scipy.special.gammaln
+        ways = gammaln(self.n + 1) - gammaln(x + 1) - gammaln(self.n - x + 1)
+        return ways + scipy.special.xlogy(x, self.p) + scipy.special.xlog1py(self.n - x, -self.p)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        a, b = x + 1, self.n - x
+        return np.log(scipy.special.betaincc(a, b, self.p)), np.log(scipy.special.betainc(a, b, self.p))
+
+    def bounds(self) -> tuple[Value, Value]:
+        return 0.0, self.n
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.n * self.p
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.mean * (1 - self.p)
+
+
+class Bernoulli(Distribution):
+    """`Bernoulli(p)`: 1 with probability p, else 0. A condition, such as `z > 0`, may stand for p."""
+
+    domains = {"p": PROBABILITY}
+    parameters = {"p": 0}
+    discrete = True
+    p: Value
+
+    @staticmethod
+    def read(p: Value) -> tuple[Value]:
+        return (p,)
+
+    def sample(self, rng: Rng) -> Value:
+        return rng.random(self.size) < self.p
+
+    def log_pdf(self, x: Value) -> Value:
+        return np.log(where(x == 1, self.p, 1 - self.p))
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        return np.log1p(-self.p), np.log(self.p)
+
+    def bounds(self) -> tuple[Value, Value]:
+        return 0.0, 1.0
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.p
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.p * (1 - self.p)
+
+
+class NegativeBinomial(Distribution):
+    """`NegativeBinomial(n=, p= or mean=)`: failures before the nth success, when a success has chance p."""
+
+    domains = {"n": POSITIVE, "p": Domain("above 0 and at most 1", POSITIVE.low, 1.0), "mean": MEAN_COUNT}
+    parameters = {"n": 0, "p": 0}
+    one_of = (("p", "mean"),)
+    keywords_only = "Texts differ: here it counts failures before the nth success, with mean n (1 - p) / p."
+    discrete = True
+    n: Value
+    p: Value
+
+    @staticmethod
+    def read(n: Value, p: Value = None, mean: Value = None) -> tuple[Value, Value]:
+        return n, p if mean is None else n / (n + mean)
+
+    def sample(self, rng: Rng) -> Value:
+        return rng.negative_binomial(self.n, self.p, self.size)
+
+    def log_pdf(self, x: Value) -> Value:
+        ways = -np.log(x + self.n) - scipy.special.betaln(self.n, x + 1)
+        return ways + self.n * np.log(self.p) + scipy.special.xlog1py(x, -self.p)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        a, b = self.n, x + 1
+        return np.log(scipy.special.betainc(a, b, self.p)), np.log(scipy.special.betaincc(a, b, self.p))
+
+    def bounds(self) -> tuple[Value, Value]:
+        return 0.0, inf
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.n * (1 - self.p) / self.p
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.mean / self.p
+
+
+class DiscreteUniform(Distribution):
+    """`DiscreteUniform(lower, upper)`: each integer from lower to upper, both included."""
+
+    domains = {"lower": INTEGER, "upper": INTEGER}
+    parameters = {"lower": 0, "upper": 0}
+    rule = "lower must not exceed upper"
+    discrete = True
+    lower: Value
+    upper: Value
+
+    @staticmethod
+    def read(lower: Value, upper: Value) -> tuple[Value, Value]:
+        return lower, upper
+
+    def consistent(self) -> Value:
+        return self.lower <= self.upper
+
+    def sample(self, rng: Rng) -> Value:
+        return self.lower + np.floor((self.upper - self.lower + 1) * rng.random(self.size))
+
+    def log_pdf(self, x: Value) -> Value:
+        return -np.log(self.upper - self.lower + 1)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        return np.log(x - self.lower + 1) + self.log_pdf(x), np.log(self.upper - x) + self.log_pdf(x)
+
+    def bounds(self) -> tuple[Value, Value]:
+        return self.lower, self.upper
+
+    @cached_property
+    def mean(self) -> Value:
+        return (self.lower + self.upper) / 2
+
+    @cached_property
+    def variance(self) -> Value:
+        return ((self.upper - self.lower + 1) ** 2 - 1) / 12
+
+
+class Categorical(Distribution):
+    """`Categorical(p= or logits=)`: an index from 0, by weights along the last axis that need not sum to 1."""
+
+    domains = {"p": vector(NON_NEGATIVE), "logits": vector(LOG_WEIGHT)}
+    parameters = {"weights": 1, "logits": 1}
+    one_of = (("p", "logits"),)
+    keywords_only = "p holds weights and logits holds their logs."
+    rule = "some category must have a positive weight"
+    discrete = True
+    weights: Value
+    logits: Value  # kept, if given, because a weight can underflow while its log is exact
+
+    @staticmethod
+    def read(p: Value = None, logits: Value = None) -> tuple[Value, Value]:
+        return p if logits is None else rows.relative_weights(logits), logits
+
+    def consistent(self) -> Value:
+        total = self.weights.sum(axis=-1)
+        return (0 < total) & (total < inf)
+
+    def sample(self, rng: Rng) -> Value:
+        return rows.choose(self.weights, rng.random(self.size))
+
+    def log_pdf(self, x: Value) -> Value:
+        return rows.log_weight(self.weights, self.logits, x) - np.log(self.weights.sum(axis=-1))
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        left, right = rows.split_weight(self.weights, x)
+        return np.log(left / (left + right)), np.log(right / (left + right))
+
+    def bounds(self) -> tuple[Value, Value]:
+        return 0.0, self.weights.shape[-1] - 1.0
+
+    @cached_property
+    def p(self) -> Value:
+        """The probabilities."""
+        return self.weights / self.weights.sum(axis=-1, keepdims=True)
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.p @ np.arange(self.p.shape[-1])
+
+    @cached_property
+    def variance(self) -> Value:
+        return (self.p * (np.arange(self.p.shape[-1]) - self.mean[..., None]) ** 2).sum(axis=-1)

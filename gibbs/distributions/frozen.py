@@ -1,0 +1,99 @@
+"""Frozen `scipy.stats` distributions, behind the interface of our own. They run in Python only."""
+
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.errors import GibbsError, ParameterError, show
+
+
+class Frozen(Distribution):
+    """A frozen `scipy.stats` distribution."""
+
+    def __init__(self, frozen: Any) -> None:
+        self.frozen = frozen
+        self.discrete = hasattr(frozen, "logpmf")
+        if np.isnan(self.bounds()[0]).any():
+            raise ParameterError(f"{self!r} has an invalid parameter.")
+        self.size = np.shape(self.bounds()[0]) or None
+
+    def bounds(self) -> tuple[Value, Value]:
+        return -inf, inf
+
+    def sample(self, rng: Rng) -> Value:
+        return self.frozen.rvs(size=self.size, random_state=rng)
+
+    def log_pdf(self, x: Value) -> Value:
+        return self.frozen.logpmf(x) if self.discrete else self.frozen.logpdf(x)
+
+    def __repr__(self) -> str:
+        return f"scipy.stats {type(self.frozen).__name__}"
+
+
+class FrozenNumber(Frozen):
+    """One whose draws are single numbers."""
+
+    def bounds(self) -> tuple[Value, Value]:
+        lower, upper = self.frozen.support()
+        return lower, upper
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        return self.frozen.logcdf(x), self.frozen.logsf(x)
+
+    def resized(self, size: tuple[int, ...]) -> Any:
+        return self._with(self.__dict__ | {"size": size or None})
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.frozen.mean()
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.frozen.var()
+
+    def __repr__(self) -> str:
+        arguments = [*map(show, self.frozen.args), *(f"{k}={show(v)}" for k, v in self.frozen.kwds.items())]
+        return f"scipy.stats.{self.frozen.dist.name}({', '.join(arguments)})"
+
+
+class FrozenArray(Frozen):
+    """One whose draws are vectors or matrices. SciPy has no common way to ask for their moments."""
+
+    mean = variance = np.nan
+
+    def sample(self, rng: Rng) -> Value:
+        draw = np.asarray(self.frozen.rvs(random_state=rng))
+        return draw[0] if draw.ndim > 1 and len(draw) == 1 else draw  # some families add an axis
+
+    @cached_property
+    def item_shape(self) -> tuple[int, ...]:
+        return np.shape(self.sample(np.random.default_rng(0)))
+
+    @property
+    def axes(self) -> int:  # type: ignore[override]
+        return len(self.item_shape)
+
+    def draw(self, rng: Rng, like: Value = None) -> Value:
+        if like is not None and np.ndim(like) > self.axes:
+            return np.array([self.draw(rng, item) for item in like])
+        return self.sample(rng)
+
+    def log_term(self, x: Value) -> Value:
+        if x.ndim > self.axes:
+            return np.array([self.log_term(item) for item in x])
+        try:
+            return self.log_pdf(x)
+        except ValueError:  # how SciPy says "outside the support"
+            return -inf
+
+
+def as_distribution(value: Any) -> Any:
+    """Wrap a frozen `scipy.stats` distribution; leave anything else as it is."""
+    if not hasattr(value, "rvs"):
+        return value
+    if hasattr(value, "freeze"):
+        raise GibbsError(f"Give scipy.stats.{value.name} its parameters, as in {value.name}(...).")
+    return FrozenNumber(value) if hasattr(value, "support") else FrozenArray(value)

@@ -1,0 +1,160 @@
+"""Distributions made from another: truncated or shifted."""
+
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from gibbs.distributions import truncation
+from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.domains import BOUND, REAL, Domain
+from gibbs.errors import SpellingError
+
+
+class _Base(Domain):
+    """The argument that is itself a distribution."""
+
+    def checked(self, value: Any, family: str, name: str) -> Any:
+        if not isinstance(value, Distribution) or value.axes or not value.proper or not value.domains:
+            raise SpellingError(
+                f"{family} takes one of gibbs's proper distributions of single numbers, not {value!r}. "
+                "For a bounded flat prior, write Flat(lower=, upper=)."
+            )
+        return value
+
+
+BASE = _Base("a distribution", inf, -inf)
+
+
+class Modified(Distribution):
+    """A distribution made from another, its `base`."""
+
+    vectorised = False
+    base: Distribution
+
+    @cached_property
+    def discrete(self) -> bool:  # type: ignore[override]
+        return self.base.discrete
+
+    @cached_property
+    def deep_tails(self) -> bool:  # type: ignore[override]
+        return self.base.deep_tails
+
+
+class Truncated(Modified):
+    """`Truncated(d, lower=, upper=)`: `d` given lower ≤ X ≤ upper."""
+
+    domains = {"base": BASE, "lower": BOUND, "upper": BOUND}
+    parameters = {"base": 0, "lower": 0, "upper": 0}
+    rule = "the interval must hold some of the distribution's support"
+    lower: Value
+    upper: Value
+
+    @staticmethod
+    def read(base: Distribution, lower: Value = -inf, upper: Value = inf) -> tuple[Distribution, Value, Value]:
+        return base, lower, upper
+
+    def bounds(self) -> tuple[Value, Value]:
+        least, greatest = self.base.bounds()
+        lower, upper = np.maximum(self.lower, least), np.minimum(self.upper, greatest)
+        return (np.ceil(lower), np.floor(upper)) if self.discrete else (lower, upper)
+
+    def consistent(self) -> Value:
+        lower, upper = self.bounds()
+        return (lower < upper + 1) if self.discrete else (lower < upper)
+
+    def sample(self, rng: Rng) -> Value:
+        lower, upper = self.bounds()
+        return self.base.sample_between(rng, float(lower), float(upper))
+
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+        return self.base.sample_between(rng, lower, upper)
+
+    def log_pdf(self, x: Value) -> Value:
+        lower, upper = self.bounds()
+        return self.base.log_pdf(x) - truncation.log_mass(self.base, lower, upper)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        lower, upper = self.bounds()
+        mass = truncation.log_mass(self.base, lower, upper)
+        right = truncation.log_mass(self.base, x + 1 if self.discrete else x, upper)
+        return truncation.log_mass(self.base, lower, x) - mass, right - mass
+
+    @cached_property
+    def _moments(self) -> Value:
+        with np.errstate(all="ignore"):
+            return np.reshape([item._integrate() for item in self.items()], (*self.draw_shape, 2))
+
+    def _integrate(self) -> tuple[float, float]:
+        """One item's mean and variance: a sum, or tanh-sinh quadrature of the quantile function."""
+        lower, upper = map(float, self.bounds())
+        u = np.array([1e-15, 1 - 1e-15])
+        if not self.discrete:
+            t = np.linspace(-3.1, 3.1, 61)
+            u = (1 + np.tanh(np.pi / 2 * np.sinh(t))) / 2
+            weights = np.cosh(t) * u * (1 - u)
+        x = np.array([truncation.quantile_between(self.base, share, lower, upper) for share in u])
+        if self.discrete:
+            x = np.arange(x[0], x[1] + 1)
+            weights = np.exp(self.log_pdf(x))
+        mean = np.average(x, weights=weights)
+        variance = np.average((x - mean) ** 2, weights=weights)
+        if upper - lower == inf:  # a heavy tail survives
+            mean = mean if np.isfinite(self.base.mean) else lower + upper
+            variance = variance if np.isfinite(self.base.variance) else inf
+        return mean, variance
+
+    @cached_property
+    def mean(self) -> Value:
+        return self._moments[..., 0][()]
+
+    @cached_property
+    def variance(self) -> Value:
+        return self._moments[..., 1][()]
+
+    def narrowed(self, reach: float) -> Distribution:
+        return Truncated(self.base.narrowed(reach), lower=self.lower, upper=self.upper, size=self.size)
+
+
+class Shifted(Modified):
+    """`Shifted(d, by=)`: a draw from `d` plus `by`."""
+
+    domains = {"base": BASE, "by": REAL}
+    parameters = {"base": 0, "by": 0}
+    rule = "a discrete distribution must be shifted by a whole number"
+    by: Value
+
+    @staticmethod
+    def read(base: Distribution, by: Value) -> tuple[Distribution, Value]:
+        return base, by
+
+    def consistent(self) -> Value:
+        return (self.by == np.floor(self.by)) | (not self.discrete)
+
+    def bounds(self) -> tuple[Value, Value]:
+        lower, upper = self.base.bounds()
+        return lower + self.by, upper + self.by
+
+    def sample(self, rng: Rng) -> Value:
+        return self.base.sample(rng) + self.by
+
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+        return min(max(self.base.sample_between(rng, lower - self.by, upper - self.by) + self.by, lower), upper)
+
+    def log_pdf(self, x: Value) -> Value:
+        return self.base.log_pdf(x - self.by)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        return self.base.tails(x - self.by)
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.base.mean + self.by
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.base.variance
+
+    def narrowed(self, reach: float) -> Distribution:
+        return Shifted(self.base.narrowed(reach), by=self.by, size=self.size)

@@ -1,0 +1,263 @@
+"""Families whose draws are vectors or matrices. Their `variance` is that of each element."""
+
+import math
+from functools import cached_property
+from math import inf
+
+import numpy as np
+import scipy
+
+from gibbs.distributions import rows
+from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.domains import COUNT, MATRIX, NON_NEGATIVE, POSITIVE, REAL, vector
+from gibbs.distributions.numerics import ALMOST_ONE, LOG_2PI, TINY, log_gamma_draw
+from gibbs.distributions.real import capped
+
+
+class Dirichlet(Distribution):
+    """`Dirichlet(alpha)`: probabilities that sum to 1 along the last axis."""
+
+    domains = {"alpha": vector(POSITIVE)}
+    parameters = {"alpha": 1}
+    axes = 1
+    vectorised = False
+    alpha: Value
+
+    @staticmethod
+    def read(alpha: Value) -> tuple[Value]:
+        return (alpha,)
+
+    def sample(self, rng: Rng) -> Value:
+        logs = np.empty(len(self.alpha))
+        for i in range(len(logs)):
+            logs[i] = log_gamma_draw(rng, self.alpha[i])
+        x = rows.relative_weights(logs)
+        total = x.sum()
+        for i in range(len(x)):
+            x[i] = min(x[i] / total + TINY, ALMOST_ONE)
+        return x
+
+    def log_pdf(self, x: Value) -> Value:
+        terms = scipy.special.xlogy(self.alpha - 1, x) - scipy.special.gammaln(self.alpha)
+        return terms.sum(axis=-1) + scipy.special.gammaln(self.alpha.sum(axis=-1))
+
+    def contains(self, x: Value) -> Value:
+        return (x.min(axis=-1) >= 0) & (np.abs(x.sum(axis=-1) - 1) < 1e-8)
+
+    def bounds(self) -> tuple[Value, Value]:
+        return 0.0, 1.0
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.alpha / self.alpha.sum(axis=-1, keepdims=True)
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.mean * (1 - self.mean) / (self.alpha.sum(axis=-1, keepdims=True) + 1)
+
+    def narrowed(self, reach: float) -> Distribution:
+        return Dirichlet(np.maximum(self.alpha, 1), size=self.size)
+
+
+class Multinomial(Distribution):
+    """`Multinomial(n, p)`: counts that sum to n, by weights along the last axis that need not sum to 1."""
+
+    domains = {"n": COUNT, "p": vector(NON_NEGATIVE)}
+    parameters = {"n": 0, "p": 1}
+    rule = "some category must have a positive weight"
+    axes = 1
+    vectorised = False
+    discrete = True
+    n: Value
+    p: Value
+
+    @staticmethod
+    def read(n: Value, p: Value) -> tuple[Value, Value]:
+        return n, p
+
+    def consistent(self) -> Value:
+        total = self.p.sum(axis=-1)
+        return (0 < total) & (total < inf)
+
+    def sample(self, rng: Rng) -> Value:
+        counts = np.zeros(len(self.p), np.int64)
+        weight_so_far = np.cumsum(self.p)
+        left = int(self.n)
+        for i in range(len(counts) - 1, -1, -1):
+            if left > 0:
+                counts[i] = rng.binomial(left, self.p[i] / weight_so_far[i])
+                left -= counts[i]
+        return counts
+
+    def log_pdf(self, x: Value) -> Value:
+        terms = scipy.special.xlogy(x, self.p) - scipy.special.gammaln(x + 1)
+        return terms.sum(axis=-1) + scipy.special.gammaln(self.n + 1) - self.n * np.log(self.p.sum(axis=-1))
+
+    def contains(self, x: Value) -> Value:
+        return ((x >= 0) & (x == np.floor(x))).all(axis=-1) & (x.sum(axis=-1) == self.n)
+
+    def bounds(self) -> tuple[Value, Value]:
+        return 0.0, np.asarray(self.n)[..., None]
+
+    @cached_property
+    def mean(self) -> Value:
+        return np.asarray(self.n)[..., None] * self.p / self.p.sum(axis=-1, keepdims=True)
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.mean * (1 - self.p / self.p.sum(axis=-1, keepdims=True))
+
+
+class MultivariateNormal(Distribution):
+    """`MultivariateNormal(mean= or potential=, cov= or precision=)`; the potential is precision @ mean."""
+
+    domains = {"mean": vector(REAL), "potential": vector(REAL), "cov": MATRIX, "precision": MATRIX}
+    parameters = {"mean": 1, "root": 2, "whiten": 2}
+    one_of = (("mean", "potential"), ("cov", "precision"))
+    keywords_only = "Textbooks give the covariance matrix (cov) and BUGS its inverse (precision)."
+    rule = "the matrix must be symmetric and positive definite"
+    axes = 1
+    root: Value  # triangular, with cov = root @ root.T
+    whiten: Value  # the inverse of root
+
+    @staticmethod
+    def read(
+        mean: Value = None, potential: Value = None, cov: Value = None, precision: Value = None
+    ) -> tuple[Value, Value, Value]:
+        if cov is None:
+            lower = rows.cholesky(precision)
+            inverse = rows.invert_lower(lower)
+            root, whiten = rows.transposed(inverse), rows.transposed(lower)
+        else:
+            root = rows.cholesky(cov)
+            whiten = rows.invert_lower(root)
+        if potential is None:
+            return mean, root, whiten
+        return rows.matvec(root, rows.matvec(rows.transposed(root), potential)), root, whiten
+
+    def consistent(self) -> Value:
+        return self.root[..., -1, -1] > 0
+
+    def sample(self, rng: Rng) -> Value:
+        return self.mean + rows.matvec(self.root, _noise(rng, self.size, self.mean.shape[-1]))
+
+    def log_pdf(self, x: Value) -> Value:
+        z = rows.matvec(self.whiten, x - self.mean)
+        return rows.log_determinant(self.whiten) - 0.5 * (z * z + LOG_2PI).sum(axis=-1)
+
+    def contains(self, x: Value) -> Value:
+        return np.isfinite(x.sum(axis=-1))
+
+    @cached_property
+    def cov(self) -> Value:
+        """The covariance matrix."""
+        return self.root @ self.root.mT
+
+    @cached_property
+    def variance(self) -> Value:
+        return (self.root**2).sum(axis=-1)
+
+    def narrowed(self, reach: float) -> Distribution:
+        sd = np.sqrt(self.variance)
+        root = self.root * (capped(sd, self.mean, reach) / sd)[..., None]
+        return MultivariateNormal(mean=self.mean, cov=root @ root.mT, size=self.size)
+
+
+class Wishart(Distribution):
+    """`Wishart(df=, scale=)`: a positive definite matrix with mean df × scale."""
+
+    domains = {"df": POSITIVE, "scale": MATRIX}
+    parameters = {"df": 0, "scale": 2, "root": 2}
+    keywords_only = "Texts differ on whether the matrix is inverted: see the mean in help() for this one."
+    rule = "scale must be symmetric and positive definite, and df above its number of rows less 1"
+    axes = 2
+    vectorised = False
+    df: Value
+    scale: Value
+    root: Value  # the Cholesky factor of scale
+
+    @staticmethod
+    def read(df: Value, scale: Value) -> tuple[Value, Value, Value]:
+        return df, scale, rows.cholesky(scale)
+
+    def consistent(self) -> Value:
+        return (self.root[..., -1, -1] > 0) & (self.df > self.root.shape[-1] - 1)
+
+    def sample(self, rng: Rng) -> Value:
+        half = self.root @ _bartlett(rng, self.df, len(self.root))
+        return half @ half.T
+
+    def log_pdf(self, x: Value) -> Value:
+        lower = rows.cholesky(x)
+        return _log_wishart(self.df, self.root, lower) - (x.shape[-1] + 1) * rows.log_determinant(lower)
+
+    def contains(self, x: Value) -> Value:
+        return rows.cholesky(x)[..., -1, -1] > 0
+
+    def _parts(self) -> tuple[Value, Value]:
+        """df, and scale[i, i] × scale[j, j], shaped to go with the scale matrix."""
+        diagonal = np.diagonal(self.scale, axis1=-2, axis2=-1)
+        return np.asarray(self.df, float)[..., None, None], diagonal[..., None] * diagonal[..., None, :]
+
+    @cached_property
+    def mean(self) -> Value:
+        return self._parts()[0] * self.scale
+
+    @cached_property
+    def variance(self) -> Value:
+        df, products = self._parts()
+        return df * (self.scale**2 + products)
+
+    def narrowed(self, reach: float) -> Distribution:
+        return type(self)(df=np.maximum(self.df, self.scale.shape[-1] + 1), scale=self.scale, size=self.size)
+
+
+class InverseWishart(Wishart):
+    """`InverseWishart(df=, scale=)`: a positive definite k × k matrix with mean scale / (df - k - 1)."""
+
+    def sample(self, rng: Rng) -> Value:
+        half = self.root @ rows.invert_lower(_bartlett(rng, self.df, len(self.root))).T
+        return half @ half.T
+
+    def log_pdf(self, x: Value) -> Value:
+        lower = rows.cholesky(x)
+        return _log_wishart(self.df, lower, self.root) - (x.shape[-1] + 1) * rows.log_determinant(lower)
+
+    @cached_property
+    def mean(self) -> Value:
+        spare = self._parts()[0] - self.scale.shape[-1]
+        return np.where(spare > 1, self.scale / np.maximum(spare - 1, 1e-16), inf)
+
+    @cached_property
+    def variance(self) -> Value:
+        df, products = self._parts()
+        spare = df - self.scale.shape[-1]
+        top = (spare + 1) * self.scale**2 + (spare - 1) * products
+        return np.where(spare > 3, top / np.maximum(spare * (spare - 1) ** 2 * (spare - 3), 1e-16), inf)
+
+
+def _noise(rng: Rng, size: Value, k: int) -> Value:
+    """Standard normal vectors of length k."""
+    if size is None:
+        return rng.standard_normal(k)
+    return rng.standard_normal((*size, k))
+
+
+def _bartlett(rng: Rng, df: float, k: int) -> Value:
+    """The Cholesky factor of a Wishart(df, identity) draw."""
+    lower = np.zeros((k, k))
+    for i in range(k):
+        lower[i, i] = math.sqrt(2 * rng.standard_gamma((df - i) / 2) + TINY)
+        for j in range(i):
+            lower[i, j] = rng.standard_normal()
+    return lower
+
+
+def _log_wishart(df: Value, a: Value, b: Value) -> Value:
+    """log of |B / 2A|^(df/2) exp(-tr(A⁻¹B) / 2) / Γₖ(df/2), from the Cholesky factors of A and B."""
+    k = a.shape[-1]
+    ratio = rows.invert_lower(a) @ b
+    total = df * (rows.log_determinant(ratio) - k * math.log(2) / 2) - k * (k - 1) / 4 * math.log(math.pi)
+    for i in range(k):
+        total = total - scipy.special.gammaln((df - i) / 2)
+    return total - 0.5 * (ratio * ratio).sum(axis=-1).sum(axis=-1)

@@ -1,0 +1,82 @@
+"""Small numerical helpers for the kernels. `scipy.special` loads on first use."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numpy as np
+import scipy
+
+TINY = 1e-300  # stands in for a positive number that underflows
+HUGE = 1e300
+ALMOST_ONE = 1 - 2.0**-53
+LOG_2PI = math.log(2 * math.pi)
+
+
+def where(condition: Any, yes: Any, no: Any) -> Any:
+    """`np.where`, but numbers stay numbers."""
+    if isinstance(condition, np.ndarray) or isinstance(yes, np.ndarray) or isinstance(no, np.ndarray):
+        return np.where(condition, yes, no)
+    return yes if condition else no
+
+
+def compiles_as(core: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a wrapper that only Python needs, so that the compiler takes `core` in its place."""
+    wrapper.__dict__["compiles_as"] = core
+    return wrapper
+
+
+def elementwise(function: Callable[..., float]) -> Callable[..., Any]:
+    """Let a function of numbers, with branches and loops, take arrays too."""
+    over_arrays = np.vectorize(function, otypes=[float])
+
+    @wraps(function)
+    def either(*args: Any) -> Any:
+        return over_arrays(*args) if any(isinstance(a, np.ndarray) for a in args) else function(*args)
+
+    return compiles_as(function, either)
+
+
+def log_complement(log_p: Any) -> Any:
+    """log(1 - p) from log p."""
+    return where(log_p > -0.7, np.log(-np.expm1(log_p)), np.log1p(-np.exp(log_p)))
+
+
+def log_gamma_draw(rng: np.random.Generator, shape: float) -> float:
+    """The log of a Gamma(shape, 1) draw, finite even for shapes so small that the draw underflows."""
+    if shape >= 1:
+        return math.log(rng.standard_gamma(shape) + TINY)
+    # Gamma(a) = Gamma(a + 1) U^(1/a)
+    return math.log(rng.standard_gamma(shape + 1) + TINY) - rng.standard_exponential() / shape
+
+
+@elementwise
+def log_lower_gamma(a: float, x: float) -> float:
+    """log P(Gamma(a, 1) ≤ x), by its power series (DLMF 8.7.1) where the probability underflows."""
+    p = scipy.special.gammainc(a, x)
+    if p > 1e-250:
+        return math.log(p)
+    if not x > 0:
+        return -math.inf
+    term = total = 1.0
+    k = a
+    while term > 1e-17 * total:
+        k += 1
+        term *= x / k
+        total += term
+    return a * math.log(x) - x - math.lgamma(a + 1) + math.log(total)
+
+
+@elementwise
+def log_upper_gamma(a: float, x: float) -> float:
+    """log P(Gamma(a, 1) > x), by Legendre's continued fraction where the probability underflows."""
+    q = scipy.special.gammaincc(a, x)
+    if q > 1e-250:
+        return math.log(q)
+    if not 0 < x < math.inf:
+        return -math.inf
+    fraction = 0.0
+    for k in range(30, 0, -1):  # this far out, 30 levels reach full precision
+        fraction = k * (k - a) / (x - a + 2 * k + 1 - fraction)
+    return a * math.log(x) - x - math.lgamma(a) - math.log(x - a + 1 - fraction)

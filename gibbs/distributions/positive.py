@@ -1,0 +1,248 @@
+"""Families on the positive numbers."""
+
+import math
+from functools import cached_property
+from math import inf
+
+import numpy as np
+import scipy
+
+from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.domains import POSITIVE, REAL
+from gibbs.distributions.numerics import (
+    LOG_2PI,
+    TINY,
+    log_complement,
+    log_lower_gamma,
+    log_upper_gamma,
+    where,
+)
+
+RATE_OR_SCALE = "Textbooks differ on whether they give the rate or the scale, which is 1 / rate."
+
+
+class Positive(Distribution):
+    """A family whose draws are positive."""
+
+    def bounds(self) -> tuple[Value, Value]:
+        return 0.0, inf
+
+
+class Gamma(Positive):
+    """`Gamma(shape=, rate= or scale=)`: density proportional to x^(shape-1) exp(-rate x)."""
+
+    domains = {"shape": POSITIVE, "rate": POSITIVE, "scale": POSITIVE}
+    parameters = {"shape": 0, "rate": 0}
+    one_of = (("rate", "scale"),)
+    keywords_only = RATE_OR_SCALE
+    deep_tails = True
+    shape: Value
+    rate: Value
+
+    @staticmethod
+    def read(shape: Value, rate: Value = None, scale: Value = None) -> tuple[Value, Value]:
+        return shape, rate if scale is None else 1 / scale
+
+    def sample(self, rng: Rng) -> Value:
+        return rng.standard_gamma(self.shape, self.size) / self.rate + TINY
+
+    def log_pdf(self, x: Value) -> Value:
+        kernel = scipy.special.xlogy(self.shape - 1, x) - self.rate * x
+        return kernel + (self.shape * np.log(self.rate) - scipy.special.gammaln(self.shape))
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        return log_lower_gamma(self.shape, self.rate * x), log_upper_gamma(self.shape, self.rate * x)
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.shape / self.rate
+
+    @cached_property
+    def variance(self) -> Value:
+        return self.mean / self.rate
+
+    def narrowed(self, reach: float) -> Distribution:
+        shape = np.maximum(self.shape, 1)
+        return Gamma(shape=shape, rate=shape / self.mean, size=self.size)
+
+
+class Exponential(Positive):
+    """`Exponential(rate= or scale=)`: density rate × exp(-rate x)."""
+
+    domains = {"rate": POSITIVE, "scale": POSITIVE}
+    parameters = {"rate": 0}
+    one_of = (("rate", "scale"),)
+    keywords_only = RATE_OR_SCALE
+    deep_tails = True
+    rate: Value
+
+    @staticmethod
+    def read(rate: Value = None, scale: Value = None) -> tuple[Value]:
+        return (rate if scale is None else 1 / scale,)
+
+    def sample(self, rng: Rng) -> Value:
+        return rng.standard_exponential(self.size) / self.rate + TINY
+
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+        share = -math.expm1(-self.rate * (upper - lower))  # of the tail beyond `lower`
+        return min(lower - math.log1p(-share * rng.random()) / self.rate, upper)
+
+    def log_pdf(self, x: Value) -> Value:
+        return np.log(self.rate) - self.rate * x
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        return log_complement(-self.rate * x), -self.rate * x
+
+    @cached_property
+    def mean(self) -> Value:
+        return 1 / self.rate
+
+    @cached_property
+    def variance(self) -> Value:
+        return np.square(self.mean)
+
+
+class InverseGamma(Positive):
+    """`InverseGamma(shape=, scale=)`: density proportional to x^(-shape-1) exp(-scale / x)."""
+
+    domains = {"shape": POSITIVE, "scale": POSITIVE}
+    parameters = {"shape": 0, "scale": 0}
+    keywords_only = "Its scale is the rate of the gamma variable 1 / X, and some texts call it the rate."
+    deep_tails = True
+    shape: Value
+    scale: Value
+
+    @staticmethod
+    def read(shape: Value, scale: Value) -> tuple[Value, Value]:
+        return shape, scale
+
+    def sample(self, rng: Rng) -> Value:
+        return 1 / (rng.standard_gamma(self.shape, self.size) / self.scale + TINY)
+
+    def log_pdf(self, x: Value) -> Value:
+        kernel = where(x > 0, -(self.shape + 1) * np.log(x) - np.divide(self.scale, x), -inf)
+        return kernel + (self.shape * np.log(self.scale) - scipy.special.gammaln(self.shape))
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        gamma = np.divide(self.scale, x)
+        return log_upper_gamma(self.shape, gamma), log_lower_gamma(self.shape, gamma)
+
+    @cached_property
+    def mean(self) -> Value:
+        return where(self.shape > 1, self.scale / np.maximum(self.shape - 1, 1e-16), inf)
+
+    @cached_property
+    def variance(self) -> Value:
+        return where(self.shape > 2, np.square(self.mean) / np.maximum(self.shape - 2, 1e-16), inf)
+
+    def narrowed(self, reach: float) -> Distribution:
+        shape = np.maximum(self.shape, 1)
+        return InverseGamma(shape=shape, scale=shape * self.scale / self.shape, size=self.size)
+
+
+class ScaledInverseChiSquared(InverseGamma):
+    """`ScaledInverseChiSquared(df=, scale_squared=)`: df × scale_squared / χ²(df)."""
+
+    domains = {"df": POSITIVE, "scale_squared": POSITIVE}
+    keywords_only = "Texts differ on whether they give s or s²; scale_squared is s², on the scale of X itself."
+
+    @staticmethod
+    def read(df: Value, scale_squared: Value) -> tuple[Value, Value]:
+        return df / 2, df * scale_squared / 2
+
+
+class HalfCauchy(Positive):
+    """`HalfCauchy(scale)`: the absolute value of a Cauchy variable centred on 0."""
+
+    domains = {"scale": POSITIVE}
+    parameters = {"scale": 0}
+    mean = variance = inf
+    scale: Value
+
+    @staticmethod
+    def read(scale: Value) -> tuple[Value]:
+        return (scale,)
+
+    def sample(self, rng: Rng) -> Value:
+        return self.scale * np.tan(math.pi / 2 * rng.random(self.size)) + TINY
+
+    def log_pdf(self, x: Value) -> Value:
+        return np.log(2 / math.pi / self.scale) - np.log1p((x / self.scale) ** 2)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        return np.log(2 / math.pi * np.arctan2(x, self.scale)), np.log(2 / math.pi * np.arctan2(self.scale, x))
+
+    def narrowed(self, reach: float) -> Distribution:
+        return Exponential(scale=self.scale, size=self.size)
+
+
+class LogNormal(Positive):
+    """`LogNormal(meanlog=, sdlog=)`: log X is normal with that mean and standard deviation."""
+
+    domains = {"meanlog": REAL, "sdlog": POSITIVE}
+    parameters = {"meanlog": 0, "sdlog": 0}
+    keywords_only = "They describe log X, not X, and sdlog is not a variance or a precision."
+    deep_tails = True
+    meanlog: Value
+    sdlog: Value
+
+    @staticmethod
+    def read(meanlog: Value, sdlog: Value) -> tuple[Value, Value]:
+        return meanlog, sdlog
+
+    def sample(self, rng: Rng) -> Value:
+        return np.exp(np.minimum(self.meanlog + self.sdlog * rng.standard_normal(self.size), 700.0)) + TINY
+
+    def log_pdf(self, x: Value) -> Value:
+        z = (np.log(x) - self.meanlog) / self.sdlog
+        return where(x > 0, -0.5 * (z * z + LOG_2PI) - np.log(x) - np.log(self.sdlog), -inf)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        z = (np.log(x) - self.meanlog) / self.sdlog
+        return scipy.special.log_ndtr(z), scipy.special.log_ndtr(-z)
+
+    @cached_property
+    def mean(self) -> Value:
+        return np.exp(self.meanlog + self.sdlog**2 / 2)
+
+    @cached_property
+    def variance(self) -> Value:
+        return np.expm1(self.sdlog**2) * self.mean**2
+
+    def narrowed(self, reach: float) -> Distribution:
+        return LogNormal(meanlog=self.meanlog, sdlog=np.minimum(self.sdlog, reach), size=self.size)
+
+
+class InverseGaussian(Positive):
+    """`InverseGaussian(mean=, shape=)`: variance mean³ / shape."""
+
+    domains = {"mean": POSITIVE, "shape": POSITIVE}
+    parameters = {"mean": 0, "shape": 0}
+    keywords_only = "Some texts give the dispersion, which is 1 / shape."
+    vectorised = False
+    shape: Value
+
+    @staticmethod
+    def read(mean: Value, shape: Value) -> tuple[Value, Value]:
+        return mean, shape
+
+    def sample(self, rng: Rng) -> Value:
+        # Michael, Schucany and Haas (1976), arranged so that nothing cancels when the mean is huge.
+        w = self.mean * rng.standard_normal() ** 2 / (2 * self.shape)
+        ratio = 1 + w + math.sqrt(w) * math.sqrt(w + 2)
+        return self.mean / ratio + TINY if rng.random() * (1 + ratio) <= ratio else self.mean * ratio
+
+    def log_pdf(self, x: Value) -> Value:
+        kernel = -1.5 * np.log(x) - np.divide(self.shape * (x / self.mean - 1) ** 2, 2 * x)
+        return where(x > 0, kernel + 0.5 * (np.log(self.shape) - LOG_2PI), -inf)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        root = np.sqrt(np.divide(self.shape, x))
+        z = root * (x / self.mean - 1)
+        extra = 2 * self.shape / self.mean + scipy.special.log_ndtr(-root * (x / self.mean + 1))
+        right = scipy.special.log_ndtr(-z)
+        return np.logaddexp(scipy.special.log_ndtr(z), extra), right + log_complement(extra - right)
+
+    @cached_property
+    def variance(self) -> Value:
+        return np.power(self.mean, 3.0) / self.shape

@@ -1,0 +1,1 @@
+"""Models: fields, the joint, and the meaning of each name."""

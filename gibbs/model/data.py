@@ -1,0 +1,79 @@
+"""A model's data by name: its fields, and its properties once they are asked for."""
+
+import inspect
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gibbs.errors import GibbsError, suggest
+from gibbs.model.fields import as_data, read_only
+from gibbs.model.formula import names_used
+from gibbs.model.model import Model, field_values, same
+
+RESERVED = {"joint", "conditionals", "keep"}
+
+
+def members(model: Model) -> dict[str, Any]:
+    """What the user's classes define: properties, methods and class variables."""
+    found: dict[str, Any] = {}
+    for cls in reversed(type(model).__mro__):
+        if cls not in Model.__mro__:
+            found |= vars(cls)
+    return found
+
+
+def property_names(model: Model | None) -> list[str]:
+    """The properties and class variables that a function may read."""
+    if model is None:
+        return []
+    names = [name for name, member in members(model).items() if isinstance(member, property | cached_property)]
+    names += sorted(type(model).__class_vars__)
+    return [name for name in names if name not in RESERVED and not name.startswith("model_")]
+
+
+def with_values(model: Model, values: Mapping[str, Any]) -> Model:
+    """A copy of the model with these values in its fields, not validated, and with no cached property."""
+    fields = field_values(model)
+    return type(model).model_construct(**fields | {k: v for k, v in values.items() if k in fields})
+
+
+def read_property(model: Model, name: str) -> Any:
+    """A property's value. A tuple stays a tuple, since it is often a shape."""
+    try:
+        value = getattr(model, name)
+    except Exception as error:
+        raise GibbsError(f"The property `{name}` failed: {type(error).__name__}: {error}") from error
+    return tuple(map(as_data, value)) if isinstance(value, tuple) else as_data(value)
+
+
+def refuse_if_it_needs_gaps(model: Model, name: str, missing: Mapping[str, Any]) -> None:
+    """A property is evaluated once, so it can't follow entries that each sweep imputes afresh."""
+    for field, mask in missing.items():
+        results = []
+        for fill in (0, 1, np.arange(mask.size).reshape(mask.shape) % 2):
+            filled = np.where(mask, fill, as_data(getattr(model, field))).astype(float)
+            with np.errstate(all="ignore"):
+                results.append(read_property(with_values(model, {field: read_only(filled)[()]}), name))
+        if not all(same(results[0], other) for other in results):
+            raise GibbsError(
+                f"The property `{name}` depends on the missing entries of `{field}`, which change in every "
+                f"sweep. Read `{field}` in the function itself, or make `{name}` an entry of the joint."
+            )
+
+
+def refuse_unused_fields(model: Model, used: Collection[str], variables: Collection[str]) -> None:
+    """A numeric field that nothing reads is usually a misspelt observation, and the run would ignore it."""
+    validators = type(model).__pydantic_decorators__.model_validators
+    mentioned = set(used)
+    for name, member in members(model).items():
+        function = getattr(member, "fget", None) or getattr(member, "func", member)
+        if name not in validators and inspect.isfunction(function):
+            mentioned |= names_used(function)
+    for name, value in field_values(model).items():
+        if name not in mentioned and not isinstance(value, str | None):
+            raise GibbsError(
+                f"Nothing uses the field `{name}`, so it would not affect the posterior. If it is observed, "
+                f"give it the same name as its entry in the joint; if not, remove it. {suggest(name, variables)}"
+            )

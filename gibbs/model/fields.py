@@ -1,0 +1,104 @@
+"""Field types for arrays, and the one form that data take inside the sampler."""
+
+import sys
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
+
+from gibbs.errors import element, show
+
+
+def read_only(array: Any) -> Any:
+    """Lock an array against changes in place."""
+    array.flags.writeable = False
+    return array
+
+
+def numbers(value: Any) -> Any:
+    """A fresh bool, int64 or float64 array. None, pandas' NA and masked entries become NaN."""
+    if isinstance(value, np.ma.MaskedArray):
+        value = np.ma.filled(value.astype(float), np.nan)
+    array = np.array(value, order="C")
+    if array.dtype == object:
+        blank = getattr(sys.modules.get("pandas"), "NA", None)
+        cells = [np.nan if cell is None or cell is blank else cell for cell in array.flat]
+        array = np.array(cells).reshape(array.shape)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"expected numbers, but got {show(np.asarray(value))}")
+    return array.astype({"b": bool, "f": float}.get(array.dtype.kind, np.int64), copy=False)
+
+
+def as_data(value: Any) -> Any:
+    """A value as functions see it: a Python number, a read-only array, or something else that can't change."""
+    if isinstance(value, Mapping):
+        return MappingProxyType({key: as_data(item) for key, item in value.items()})
+    if not (isinstance(value, list | tuple | range) or hasattr(value, "__array__")):
+        return value
+    try:
+        array = numbers(value)
+    except ValueError:  # text, or rows of different lengths
+        if isinstance(value, list | tuple):
+            return tuple(as_data(item) for item in value)
+        array = np.array(value)
+    return read_only(array) if array.ndim else array.item()
+
+
+def gaps(value: Any) -> Any:
+    """Where a value is missing (None or NaN), or None if nothing is."""
+    if value is None:
+        return np.True_
+    if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
+        mask = np.isnan(value)
+        return mask if mask.any() else None
+    return None
+
+
+def _refuse(array: Any, bad: Any, reason: str) -> None:
+    if bad.any():
+        index = tuple(np.argwhere(bad)[0])
+        raise BadEntry(reason, index, array[index])
+
+
+class BadEntry(ValueError):
+    """One entry of an array field is not allowed."""
+
+    def __init__(self, reason: str, index: tuple[int, ...], value: Any) -> None:
+        super().__init__(f"{reason}, but entry {element('', index)} is {show(value)}")
+        self.reason, self.index, self.value = reason, index, value
+
+
+def _array(value: Any, axes: int) -> Any:
+    if axes == 2 and isinstance(value, list | tuple) and len({np.shape(row) for row in value}) > 1:
+        raise ValueError("every row must have the same length")
+    array = numbers(value).astype(float, copy=False)
+    if axes == 1 and (array.ndim == 0 or array.shape[1:] == (1,)):
+        array = array.reshape(-1)  # one number, or a table with one column
+    if array.ndim != axes:
+        wanted = "a list of numbers" if axes == 1 else "a table of numbers (a list of rows)"
+        raise ValueError(f"expected {wanted}, but got shape {array.shape}")
+    _refuse(array, np.isinf(array), "values must be finite")
+    return read_only(array)
+
+
+def _counts(value: Any) -> Any:
+    array = _array(value, 1)
+    _refuse(array, array < 0, "counts can't be negative")
+    _refuse(array, array % 1 > 0, "counts must be whole numbers")
+    _refuse(array, array > 1e15, "counts can't exceed 1e15")
+    return array if np.isnan(array).any() else read_only(array.astype(np.int64))
+
+
+def field_type(convert: Any) -> GetPydanticSchema:
+    """Tell pydantic to build a field with `convert`, and to write it out as a list."""
+    as_list = core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist, when_used="json")
+    return GetPydanticSchema(lambda *_: core_schema.no_info_plain_validator_function(convert, serialization=as_list))
+
+
+# To a type checker these are Any: a default is written as a list, and read back as an array.
+Vector = Annotated[Any, field_type(lambda value: _array(value, 1)), "Vector"]
+Matrix = Annotated[Any, field_type(lambda value: _array(value, 2)), "Matrix"]
+Counts = Annotated[Any, field_type(_counts), "Counts"]

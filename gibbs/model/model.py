@@ -1,0 +1,94 @@
+"""`Model` and `Joint`: what a user writes."""
+
+import inspect
+from collections.abc import Callable
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pydantic
+
+from gibbs.errors import GibbsError, suggest
+
+
+class Joint:
+    """The joint distribution: one function a variable, whose parameter names are that variable's parents.
+
+    An entry returns a distribution, a `Factor`, or a plain value (a derived quantity). An entry that has
+    the name of a field is observed. The order of the entries doesn't matter.
+    """
+
+    def __init__(self, /, **entries: Callable[..., Any]) -> None:
+        parents = {}
+        for name, function in entries.items():
+            if not callable(function):
+                raise GibbsError(f"The joint's entry `{name}` must be a function: write {name}=lambda: ...")
+            parents[name] = [parent for parent in inspect.signature(function).parameters if parent in entries]
+        try:
+            TopologicalSorter(parents).prepare()
+        except CycleError as error:
+            raise GibbsError(
+                f"The joint goes in a circle: {' → '.join(error.args[1])}. Give each variable a prior of its "
+                "own, and put a term that links them in another entry, as a Factor."
+            ) from None
+        self.entries: dict[str, Callable[..., Any]] = {}  # parents first, and otherwise as written
+
+        def add(name: str) -> None:
+            if name not in self.entries:
+                for parent in parents[name]:
+                    add(parent)
+                self.entries[name] = entries[name]
+
+        for name in entries:
+            add(name)
+
+    def replace(self, /, **entries: Callable[..., Any]) -> "Joint":
+        """A joint with these entries added or replaced."""
+        return Joint(**self.entries | entries)
+
+    def __repr__(self) -> str:
+        return f"Joint({', '.join(self.entries)})"
+
+
+class Model(pydantic.BaseModel):
+    """A Bayesian model. Its fields are the data and hyperparameters, validated and frozen.
+
+    A subclass sets `joint` and `conditionals`, each a class attribute or a property. It may also set `keep`,
+    the variables stored by default, and define `start(self, rng)` and `answers(self, posterior)`.
+    """
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", validate_default=True, arbitrary_types_allowed=True)
+
+    joint: ClassVar[Any] = None
+    conditionals: ClassVar[Any] = None
+    keep: ClassVar[Any] = None
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _only_known_fields(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                raise ValueError(f"{cls.__name__} has no field `{name}`. {suggest(name, cls.model_fields)}")
+        return given
+
+    def replace(self, /, **fields: Any) -> Self:
+        """The same model with other values in some fields."""
+        return type(self)(**field_values(self) | fields)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(same(v, getattr(other, k)) for k, v in field_values(self).items())
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+
+def same(a: Any, b: Any) -> bool:
+    """Whether two values are equal, counting NaN as equal to NaN."""
+    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+        return len(a) == len(b) and all(map(same, a, b))
+    return np.shape(a) == np.shape(b) and bool(np.all((a == b) | ((a != a) & (b != b))))
+
+
+def field_values(model: Model) -> dict[str, Any]:
+    """Each field's value."""
+    return {name: getattr(model, name) for name in type(model).model_fields}

@@ -1,0 +1,1 @@
+"""The result of a run: draws, summaries, estimates and warnings."""

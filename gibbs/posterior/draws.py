@@ -1,0 +1,132 @@
+"""A run's draws by name, functions of them, and their diagnostics."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gibbs.errors import ConvergenceWarning, GibbsError, element, suggest
+from gibbs.model.fields import read_only
+from gibbs.model.formula import Formula, formula
+from gibbs.model.graph import Values
+from gibbs.posterior.evaluate import over_draws
+from gibbs.posterior.health import Health, examine, problems
+from gibbs.sampling.run import Run
+
+Target = str | Callable[..., Any]
+
+
+class UnknownName(GibbsError, KeyError):
+    """A name that the posterior doesn't hold."""
+
+    __str__ = GibbsError.__str__
+
+
+class Draws:
+    """The part of `Posterior` that holds the draws."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.settings = run.settings
+        self.graph = run.plan.graph if run.plan else None
+        self.data: Values = self.graph.data if self.graph else {}
+        self.missing: Values = {n: mask for n, mask in (self.graph.missing if self.graph else {}).items() if mask.ndim}
+        self._health: dict[str, dict[str, Health]] = {}
+        for array in [*run.draws.values(), *run.burn.values()]:
+            read_only(array)
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the stored variables."""
+        return list(self.run.draws)
+
+    @property
+    def burn(self) -> Values:
+        """The burn-in draws by name, if the run had `keep_burn=True`."""
+        return {name: self._whole(name, array) for name, array in self.run.burn.items()}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.run.draws)
+
+    def __getitem__(self, name: str) -> Any:
+        """A variable's draws, with shape (chains, draws, ...). "theta[2]" gives one element's."""
+        if name in self.run.draws:
+            return self._whole(name, self.run.draws[name])
+        if match := re.fullmatch(r"(\w+)\[(-?\d+(?:, *-?\d+)*)\]", str(name)):
+            draws, index = self[match[1]], tuple(map(int, match[2].split(",")))
+            try:
+                return draws[:, :, *index]
+            except IndexError:
+                raise UnknownName(f"There is no `{name}`: `{match[1]}` has shape {draws.shape[2:]}.") from None
+        if self.graph and name in self.graph.derived:
+            return self._over_draws(self.graph.derived[name])
+        if self.graph and name in self.graph.unknowns:
+            raise UnknownName(f"`{name}` was not stored. Add it to keep= and sample again.")
+        raise UnknownName(f"The posterior has no variable `{name}`. {suggest(str(name), self.variables)}")
+
+    def _whole(self, name: str, stored: Any) -> Any:
+        """Of data with gaps, only the gaps are stored."""
+        if name not in self.missing:
+            return stored
+        mask = self.missing[name]
+        whole = np.empty((*stored.shape[:2], *mask.shape), stored.dtype)
+        whole[:] = np.nan_to_num(self.data[name])
+        whole[:, :, mask] = stored
+        return read_only(whole)
+
+    def formula(self, target: Callable[..., Any]) -> Formula:
+        """A function of names, resolved against the variables and the data."""
+        if self.graph:
+            return self.graph.formula(target, "The function")
+        return formula(target, [*self.run.draws, *self.data], "The function")
+
+    def evaluate(self, target: Target) -> Any:
+        """The draws of a variable, or of a function of variables and data, with shape (chains, draws, ...)."""
+        return self[target] if isinstance(target, str) else self._over_draws(self.formula(target))
+
+    def _over_draws(self, function: Formula) -> Any:
+        drawn = {name: self[name] for name in function.reads if self.is_random(name)}
+        return over_draws(function, drawn, self.data, (self.settings.chains, self.settings.draws))
+
+    def is_random(self, name: str) -> bool:
+        """Whether a name changes from draw to draw."""
+        return name in self.run.draws or name not in self.data or bool(self.graph and name in self.graph.missing)
+
+    def series(self, name: str) -> dict[str, Any]:
+        """Each unknown element of a variable by its label, as an array of shape (chains, draws)."""
+        draws = self.run.draws[name] if name in self.run.draws else self[name]
+        indices: Iterable[Any] = (
+            np.argwhere(self.missing[name]) if name in self.missing else np.ndindex(draws.shape[2:])
+        )
+        columns = draws.reshape(*draws.shape[:2], -1)
+        return {element(name, index): columns[:, :, i] for i, index in enumerate(indices)}
+
+    def health(self, names: Iterable[str]) -> dict[str, Health]:
+        """The diagnostics of each element of these variables, computed once."""
+        found: dict[str, Health] = {}
+        for name in names:
+            if name not in self._health:
+                self._health[name] = self._examine(name)
+            found |= self._health[name]
+        return found
+
+    def _examine(self, name: str) -> dict[str, Health]:
+        series = self.series(name)
+        moves = [move for move in (self.run.plan.moves if self.run.plan else []) if name in move.variables]
+        # A draw from a conditional repeats only when that value is nearly certain.
+        discrete = all(x.dtype.kind != "f" for x in series.values())
+        exact = all(move.update.conditional for move in moves)
+        some_move = any((x.min(axis=1) < x.max(axis=1)).all() for x in series.values())
+        may_rest = not moves or (discrete and (exact or some_move))
+        return {label: examine(np.ascontiguousarray(x, float), may_rest) for label, x in series.items()}
+
+    def problems(self, names: Iterable[str] | None = None) -> list[str]:
+        """Each reason not to trust the draws of these variables (by default, all), with what to try."""
+        return problems(self.health(self.variables if names is None else names), self.settings.draws)
+
+    def warn(self, names: Iterable[str]) -> None:
+        """Raise a ConvergenceWarning for each problem with these variables."""
+        for problem in self.problems(names):
+            warnings.warn(problem, ConvergenceWarning, stacklevel=4)

@@ -1,0 +1,55 @@
+"""What a posterior's methods return."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gibbs.errors import show
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A Monte Carlo estimate. For an array target, each number is an array of that shape."""
+
+    value: Any
+    mcse: Any  # how far `value` typically is from what endless draws would give
+    risk: Any = None  # the posterior expected loss, for a decision
+    rao_blackwell: bool = False  # whether analytic moments stood in for draws
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __repr__(self) -> str:
+        if np.ndim(self.value):
+            return f"{show(self.value)} ± {show(self.mcse)} (Monte Carlo error)"
+        risk = "" if self.risk is None else f"; posterior risk {self.risk:.4g}"
+        return f"{rounded(self.value, self.mcse)} ± {self.mcse:.2g} (Monte Carlo error{risk})"
+
+
+class Interval(NamedTuple):
+    """A credible interval, ends included."""
+
+    lower: Any
+    upper: Any
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One line of a model's `answers`: `key` names it in JSON, and `label` describes it on screen."""
+
+    key: str
+    label: str
+    estimate: Estimate
+    exact: float | None = None
+
+
+def rounded(value: float, error: float) -> str:
+    """A number to the decimal place that matches two digits of its error."""
+    if not (0 < error < math.inf and 0 < abs(value) < math.inf):
+        return f"{value:.6g}"
+    places = 1 - math.floor(math.log10(error))
+    if 1e-5 < abs(value) < 1e12:
+        return f"{value:.{min(max(places, 0), 12)}f}"
+    return f"{value:.{min(max(places + math.floor(math.log10(abs(value))), 0), 15)}e}"

@@ -1,0 +1,185 @@
+"""`Slice` and `Metropolis`: steps that need only the joint."""
+
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gibbs.distributions import Dirichlet, Multinomial, Wishart
+from gibbs.distributions.numerics import TINY
+from gibbs.distributions.positive import Positive
+from gibbs.errors import GibbsError
+from gibbs.model.density import conditional_density, conditional_terms
+from gibbs.model.fields import read_only
+from gibbs.model.graph import Graph
+from gibbs.sampling.independence import element_densities, find_owners, independence_test
+from gibbs.sampling.missing import gap_positions
+from gibbs.sampling.moves import Densities, Mover, Rng, metropolis_move, slice_move
+from gibbs.sampling.steps import NamedStep, Update
+
+# A step's memory: these counters, then one scale for each element.
+TUNED, SWEEPS, TRIED, MOVED, ENTANGLED, SCALES = range(6)
+
+
+class General(NamedStep):
+    """A step that moves each element along a line: the log scale if it is positive, otherwise its own.
+
+    An integer k moves as a point of [k, k + 1). A tuple of names updates each in turn.
+    """
+
+    mover: ClassVar[Callable[[Densities], Mover]]
+    evaluations: ClassVar[int]  # of the density in a typical move
+
+    def split(self) -> list["General"]:
+        """One step for each name."""
+        return [type(self)(name) for name in self.variables]
+
+    def bind(self, graph: Graph) -> Update:
+        (name,) = self.variables
+        density = conditional_density(graph, name)
+        prior, example = graph.evaluate(name, dict(graph.example)), np.asarray(graph.example[name])
+        if isinstance(prior, Dirichlet | Multinomial | Wishart):
+            raise GibbsError(
+                f"{self} can't update `{name}`: the elements of a {type(prior).__name__} can't move one at a "
+                "time. Write its conditional, or build it from unconstrained variables."
+            )
+        fixed_prior = set(graph.parents(graph.nodes[name].reads)).isdisjoint(graph.unknowns)
+        lower, upper = prior.support
+        positive = isinstance(prior, Positive) or (fixed_prior and np.all((lower == 0) & (upper == math.inf)))
+        line = _integers if prior.discrete else _logs if positive else _reals
+
+        free, owners = f"<elements of {name}>", f"<owners of {name}>"
+        gaps = graph.data[gap_positions(graph, name)] if name in graph.missing else None
+        graph.data[free] = read_only(np.arange(example.size)) if gaps is None else gaps
+        count = len(graph.data[free])
+        terms = conditional_terms(graph, name, [name, *graph.children(name)])
+        found = find_owners(graph, name, terms) if count > 1 else None
+        graph.data[owners] = found if found is not None else read_only(np.zeros(0, int))
+
+        total = density.function if example.ndim else _of_one_element(density.function)
+        if found is None:
+            update = _sweep(line, type(self).mover(_one_at_a_time(line, total)), None)
+        else:
+            own = conditional_terms(graph, name, [name]).function
+            densities = _all_at_once(line, _one_at_a_time(line, total), element_densities(own, terms.function))
+            update = _sweep(line, type(self).mover(densities), independence_test(terms.function))
+        groups = count if found is None else 1
+        return Update(
+            update if example.ndim else _of_a_number(update),
+            ("rng", name, free, owners, density.reads),
+            memory=np.concatenate([np.zeros(SCALES), np.ones(count)]),
+            acceptance=lambda memory: memory[MOVED] / memory[TRIED] if memory[TRIED] else math.nan,
+            cost=self.evaluations * (60 * groups + 2 * count),
+        )
+
+
+class Slice(General):
+    """Update a variable by slice sampling from the joint. Its width is tuned during burn-in, never after."""
+
+    mover = slice_move
+    evaluations = 6
+
+
+class Metropolis(General):
+    """Update a variable by random-walk Metropolis from the joint. It is tuned during burn-in, never after."""
+
+    mover = metropolis_move
+    evaluations = 2
+
+
+# A line is three functions: value to point, point to value, and the log Jacobian at a point.
+Line = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any]]
+_reals: Line = (lambda x, rng: x, lambda point: point, lambda point: 0.0)
+_logs: Line = (
+    lambda x, rng: math.log(max(x, TINY)),
+    lambda point: math.exp(min(point, 700.0)),
+    lambda point: point if -700 < point < 700 else -math.inf,
+)
+_integers: Line = (
+    lambda x, rng: x + rng.random(),
+    lambda point: math.floor(min(max(point, -1e18), 1e18)),
+    lambda point: 0.0,
+)
+
+
+def _one_at_a_time(line: Line, total: Callable[..., Any]) -> Densities:
+    _, to_value, jacobian = line
+
+    def densities(points: Any, job: Any) -> Any:
+        value, active, _, given = job
+        flat = value.ravel()
+        saved, flat[active[0]] = flat[active[0]], to_value(points[0])
+        result = np.empty(1)
+        result[0] = total(value, given) + jacobian(points[0])
+        flat[active[0]] = saved
+        return result
+
+    return densities
+
+
+def _all_at_once(line: Line, one: Densities, each: Callable[..., Any]) -> Densities:
+    _, to_value, jacobian = line
+
+    def densities(points: Any, job: Any) -> Any:
+        value, active, owners, given = job
+        if len(active) == 1:
+            return one(points, job)
+        trial, result = value.copy(), np.empty(len(active))
+        flat = trial.ravel()
+        for i in range(len(active)):
+            flat[active[i]] = to_value(points[i])
+        sums = each(trial, value, owners, given)
+        for i in range(len(active)):
+            result[i] = sums[active[i]] + jacobian(points[i])
+        return result
+
+    return densities
+
+
+def _sweep(line: Line, move: Mover, independent: Callable[..., bool] | None) -> Callable[..., Any]:
+    """The update of a whole array: all its elements at once while they are independent, else one by one."""
+    to_point, to_value, _ = line
+    holds = independent or (lambda rng, old, new, owners, given: True)
+    may_join = independent is not None
+
+    def update(rng: Rng, old: Any, free: Any, owners: Any, given: Any, memory: Any, tuning: bool) -> Any:
+        value = old.copy()
+        flat = value.ravel()
+        together = may_join and not memory[ENTANGLED]
+        size = len(free) if together else 1
+        for first in range(0, len(free), size):
+            active, points = free[first : first + size], np.empty(size)
+            for i in range(size):
+                points[i] = to_point(flat[active[i]], rng)
+            scales = memory[SCALES + first : SCALES + first + size]
+            new = move(rng, points, scales, memory[TUNED] if tuning else -1.0, (value, active, owners, given))
+            for i in range(size):
+                moved = new[i] != points[i] and to_value(new[i]) != flat[active[i]]
+                if moved:
+                    flat[active[i]] = to_value(new[i])
+                if not tuning:
+                    memory[TRIED] += 1
+                    memory[MOVED] += moved
+        memory[TUNED] += tuning
+        memory[SWEEPS] += 1
+        due = memory[SWEEPS] < 200 or memory[SWEEPS] % 8 == 0
+        if together and due and not holds(rng, old, value, owners, given):
+            memory[ENTANGLED] = 1
+            return old.copy()
+        return value
+
+    return update
+
+
+def _of_one_element(total: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda value, given: total(value[0].item(), given)
+
+
+def _of_a_number(update: Callable[..., Any]) -> Callable[..., Any]:
+    """A number moves as an array of one element."""
+
+    def of_a_number(rng: Rng, old: Any, free: Any, owners: Any, given: Any, memory: Any, tuning: bool) -> Any:
+        return update(rng, np.full(1, old), free, owners, given, memory, tuning)[0]
+
+    return of_a_number

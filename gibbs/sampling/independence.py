@@ -1,0 +1,117 @@
+"""Moving all of an array's elements at once, when each term of the joint involves at most one of them.
+
+`owners[t]` is the element that term t involves, or the array's size if it involves none.
+"""
+
+from collections.abc import Callable
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+
+from gibbs.errors import ParameterError
+from gibbs.model.density import Density
+from gibbs.model.fields import read_only
+from gibbs.model.graph import Graph
+
+
+def find_owners(graph: Graph, name: str, terms: Density) -> Any:
+    """Change half the elements at a time and see which terms notice. None if some term involves two."""
+    rng = np.random.default_rng(0)
+    owners = None
+    for _ in range(3):
+        try:
+            values = graph.draw_start(rng, {}, 0.5)
+            prior = graph.evaluate(name, values)
+        except ParameterError:
+            continue
+        x, given = values[name], tuple(values[read] for read in terms.reads)
+        if prior.axes:
+            return None
+        for jump in (1, -1, 1000, -1000) if prior.discrete else (0.01, -0.01, 30, -30, 1e6, -1e6):
+            moved = np.where(prior.log_density(x + jump) > -inf, x + jump, x)
+            found = _probe(terms.function, given, x, moved)
+            if found is None:
+                continue
+            if owners is None:
+                owners = found
+            if len(found) != len(owners) or np.any(
+                (found < 0) | (found != owners) & (np.maximum(found, owners) < x.size)
+            ):
+                return None
+            owners = np.minimum(owners, found)
+    return None if owners is None else read_only(owners)
+
+
+def _probe(terms: Callable[..., Any], given: tuple[Any, ...], x: Any, moved: Any) -> Any:
+    """Read off each term's owner bit by bit; -1 marks a term with several. None if a parameter is invalid."""
+    index = np.arange(x.size).reshape(x.shape)
+    with np.errstate(all="ignore"):
+        base = terms(x, given)
+        halves = [(index >> bit) % 2 == side for bit in range(x.size.bit_length()) for side in (0, 1)]
+        results = [terms(np.where(half, moved, x), given) for half in halves]
+    if any(np.isnan(result).any() for result in [base, *results]):
+        return None
+    if any(len(result) != len(base) for result in results):
+        return np.full(len(base), -1)
+    changed = (np.array(results) != base).reshape(-1, 2, len(base))  # (bit, side, term)
+    owners = 2 ** np.arange(len(changed)) @ changed[:, 1]
+    owners[~changed.any(axis=(0, 1))] = x.size
+    owners[changed.all(axis=1).any(axis=0)] = -1
+    return owners
+
+
+def element_densities(prior: Callable[..., Any], terms: Callable[..., Any]) -> Callable[..., Any]:
+    """Builds the function that gives each element's log density at `trial`, were it alone to move there."""
+
+    def by_owner(value: Any, owners: Any, given: Any) -> Any:
+        each, sums = terms(value, given), np.zeros(value.size + 1)
+        if len(each) != len(owners):
+            return np.full(value.size + 1, nan)
+        for t in range(len(each)):
+            sums[owners[t]] += each[t]
+        return sums
+
+    def densities(trial: Any, value: Any, owners: Any, given: Any) -> Any:
+        flat, current, allowed = trial.ravel(), value.ravel(), prior(trial, given)
+        if len(allowed) != len(flat):
+            return np.full(len(flat), -inf)
+        for i in range(len(flat)):
+            if not allowed[i] > -inf:  # the other terms never see an impossible value
+                flat[i] = current[i]
+        sums = by_owner(trial, owners, given)
+        if np.isnan(sums.sum()):  # some element makes a parameter invalid: find which
+            for i in range(len(flat)):
+                alone = value.copy()
+                alone.ravel()[i] = flat[i]
+                sums[i] = by_owner(alone, owners, given)[i]
+        for i in range(len(flat)):
+            if not (allowed[i] > -inf and sums[i] < inf):
+                sums[i] = -inf
+        return sums
+
+    return densities
+
+
+def independence_test(terms: Callable[..., Any]) -> Callable[..., bool]:
+    """Builds the test that the owners still hold, since which terms involve what can depend on the state."""
+
+    def holds(rng: np.random.Generator, old: Any, new: Any, owners: Any, given: Any) -> bool:
+        mixed, chosen = old.copy(), rng.random(old.size)
+        flat, fresh = mixed.ravel(), new.ravel()
+        for i in range(len(flat)):
+            if chosen[i] < 0.5:
+                flat[i] = fresh[i]
+        before, after, between = terms(old.copy(), given), terms(new, given), terms(mixed, given)
+        if np.isnan(before.sum()):
+            return True  # a start with an invalid parameter shows nothing
+        if not len(before) == len(after) == len(between) == len(owners):
+            return False
+        for t in range(len(owners)):
+            seen = after[t] if owners[t] == len(flat) else between[t]
+            expected = after[t] if owners[t] < len(flat) and chosen[owners[t]] < 0.5 else before[t]
+            if not (seen == expected or abs(seen - expected) < 1e-9 * (1 + abs(seen))):
+                return False
+        return True
+
+    return holds

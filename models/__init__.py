@@ -1,0 +1,5 @@
+"""The models that come with gibbs, one a file."""
+
+from .visitors import Visitors
+
+__all__ = ["Visitors"]
