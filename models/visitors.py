@@ -141,7 +141,7 @@ class Visitors(gibbs.Model):
             answer("var_theta", "posterior: doubt about theta", posterior.variance("theta")),
             answer("var_lam", "posterior: doubt about lam", posterior.variance("lam")),
             answer("var_next_week", "predictive: doubt about next week", posterior.variance("next_week")),
-            f"   Monte Carlo: {squared.mcse**2:.2g} for 2 and {theta3.mcse**2:.2g} for 3; only these shrink with more draws",
+            f"   Monte Carlo: {squared.mcse**2:.2g} for 2, {theta3.mcse**2:.2g} for 3; more draws shrink only these",
             f"5. The probability that next week had more than {last}",
             answer("p_more_squared", "plugging in estimate 2", plug_in(squared)),
             answer("p_more_theta3", "plugging in estimate 3", plug_in(theta3)),

@@ -97,4 +97,4 @@ def print_run(title: str, posterior: Posterior, answers: list[Answer | str]) -> 
         else:
             value, error = item.estimate.value, item.estimate.mcse
             exact = "" if item.exact is None else f" exact {rounded(item.exact, error)}"
-            out.print(f"   {item.label:{width}} {rounded(value, error):>9} ± {error:<7.2g}{exact}".rstrip())
+            out.print(f"   {item.label:{width}} {rounded(value, error):>9} ± {error:<#8.2g}{exact}".rstrip())

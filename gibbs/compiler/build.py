@@ -13,6 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from gibbs.compiler import cache, families, pipeline  # noqa: F401 (families registers the distributions)
 from gibbs.compiler.fingerprint import fingerprint
+from gibbs.compiler.linking import optimised_once
 from gibbs.errors import CompileError
 
 _built: dict[str, Any] = {}
@@ -38,7 +39,7 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...], key: str)
     dispatcher = numba.njit(**options)(function)
     dispatcher.targetctx.refresh()
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), optimised_once():
             warnings.simplefilter("ignore", errors.NumbaWarning)
             dispatcher.compile(signature)
     except Exception as error:  # Numba fails in many ways, and not always with its own errors
@@ -52,7 +53,9 @@ def _explain(error: Exception) -> str:
     """The gist of Numba's long message, and the user's line that it points to."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     patterns = {
-        r"Cannot modify readonly|setitem\(readonly": "it changes one of its inputs in place",
+        # The last of these is how Numba fails on `y -= mu`.
+        r"modify readonly|setitem\(readonly|NoneType.*attribute 'args'": "it changes one of its inputs in place",
+        r"Untyped global name '(\w+)'.*?<class '(.*)'>": "compiled code can't use `{}`, a {}",
         r"Untyped global name '(\w+)'": "compiled code can't use `{}`",
         r"Use of unsupported NumPy function '([\w.]+)'": "compiled code lacks `{}`",
         r"Unknown attribute '(?:gibbs_)?(\w+)'": "compiled code lacks `.{}` for this type",

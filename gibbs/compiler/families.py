@@ -15,9 +15,9 @@ from gibbs.compiler.fingerprint import fingerprint
 from gibbs.compiler.pipeline import CONVERTERS, jit, options_for
 from gibbs.compiler.table import OPTIONS, absent, axes_of, helper, is_number, is_sequence, replaces, source
 from gibbs.distributions import Distribution
-from gibbs.distributions.frozen import as_distribution
 from gibbs.model.density import log_terms, log_total
 from gibbs.model.formula import define
+from gibbs.sampling.missing import fill_gaps, filler
 from gibbs.sampling.steps import draw_from
 
 FAMILY: dict[type, Any] = {}  # by tuple class
@@ -33,10 +33,10 @@ def _field(kind: Any, name: str) -> Any:
     return kind[kind.fields.index(name)]
 
 
-def _flag(kind: Any, name: str) -> bool:
+def _flag(kind: Any, name: str) -> int:
     """A family's class attribute. A truncated or shifted one has its base's."""
     value = getattr(family_of(kind), name)
-    return value if isinstance(value, bool) else _flag(_field(kind, "base"), name)
+    return value if isinstance(value, int) else _flag(_field(kind, "base"), name)
 
 
 @helper
@@ -176,6 +176,7 @@ def _constant_attribute(name: str) -> None:
     overload_attribute(types.BaseNamedTuple, name, jit_options=OPTIONS, strict=False, inline="always")(typer)
 
 
+_constant_attribute("axes")
 _constant_attribute("discrete")
 _constant_attribute("deep_tails")
 
@@ -235,6 +236,8 @@ def terms(self: Any, x: Any) -> Any:
     return source([*lines, *loops.around(*body), "return out"], nan=math.nan, **loops.namespace)
 
 
-@replaces(as_distribution)
-def unchanged(value: Any) -> Any:
-    return source("return value")
+@replaces(fill_gaps)
+def fill(d: Any, rng: Any, value: Any, gaps: Any) -> Any:
+    size = _field(d, "size")
+    chosen = filler(family_of(d), family_of(d).axes, 0 if absent(size) else len(size))
+    return source("return chosen(d, rng, value, gaps)", chosen=jit(chosen))

@@ -57,18 +57,24 @@ def accept(new: Any, old: Any) -> Any:
 
 
 def write_loop(plan: Plan, moves: list[Move], stored: Values, state: Values) -> tuple[Any, list[str]]:
-    """The function that runs these moves, and the names of the values that it takes after its own arguments."""
+    """The function that runs these moves, and the names of the values that it takes after its own arguments.
+
+    It notes in `reached` the sweep and the move that it is on, in case of an error.
+    """
     program = Program()
     variables = [program.value(name) for name in state]
     if not plan.random_scan:
-        body = [line for move in moves for line in _lines(program, move)]
+        body = [line for move in moves for line in _lines(program, move, plan.moves.index(move))]
     else:
         body = [
             f"for _ in range({len(moves)}):",
             f"    choice = int({program.value('rng')}.random() * {len(moves)})",
         ]
         for i, move in enumerate(moves):
-            body += [f"    if choice == {i}:", *(f"        {line}" for line in _lines(program, move))]
+            body += [
+                f"    if choice == {i}:",
+                *(f"        {line}" for line in _lines(program, move, plan.moves.index(move))),
+            ]
     body += ["countdown -= 1", "if countdown == 0 and storing:", "    countdown = thin"]
     for i, (name, formula) in enumerate(stored.items()):
         value = program.call(*formula) if formula else program.value(name)
@@ -88,11 +94,11 @@ def write_loop(plan: Plan, moves: list[Move], stored: Values, state: Values) -> 
     return define("\n".join(lines), program.namespace | {"accept": accept, "put_row": put_row}), program.reads
 
 
-def _lines(program: Program, move: Move) -> list[str]:
+def _lines(program: Program, move: Move, position: int) -> list[str]:
     names = [program.value(name) for name in move.variables]
     call = program.call(*move.formula)
     new = [f"new{len(program.namespace)}_{name}" for name in names]
-    return [f"{', '.join(new)} = {call}", *map("{1} = accept({0}, {1})".format, new, names)]
+    return [f"reached[1] = {position}", f"{', '.join(new)} = {call}", *map("{1} = accept({0}, {1})".format, new, names)]
 
 
 class CompiledSweep:
@@ -122,7 +128,7 @@ class CompiledSweep:
     def _build(self, moves: list[Move], stored: Values, chain: Chain) -> tuple[Any, list[str]]:
         function, reads = write_loop(self.plan, moves, stored, chain.state)
         store = {name: self.empty[name] for name in stored}
-        signature = self._types([np.zeros(1, int), 0, 0, 1, True, *self._arguments(reads, chain, store, False)])
+        signature = self._types([np.zeros(2, int), 0, 0, 1, True, *self._arguments(reads, chain, store, False)])
         return build(function, signature), reads
 
     def _blame(self, chain: Chain) -> None:
@@ -148,7 +154,7 @@ class CompiledSweep:
 
     def __call__(self, chain: Chain, store: Values, first: int, last: int, thin: int, tuning: bool) -> None:
         """When compiled code raises, Python repeats that sweep, and either explains the error or gets past it."""
-        reached = np.full(1, first)
+        reached = np.array([first, 0])
         while first < last and self.replays <= MOST_REPLAYS:
             snapshot = chain.snapshot()
             try:
@@ -161,7 +167,9 @@ class CompiledSweep:
             sweep.advance(self.plan, chain, store, at, at + 1, thin, tuning)
             first, self.replays = at + 1, self.replays + 1
             if self.replays > MOST_REPLAYS:
-                problem = f"Compiled code keeps failing where Python doesn't: {cause}."
+                problem = (
+                    f"{self.plan.moves[reached[1]].label} keeps failing when compiled, but not in Python: {cause}."
+                )
                 if self.strict:
                     raise CompileError(problem)
                 warnings.warn(f"{problem} The run goes on in Python.", CompileWarning, stacklevel=2)
@@ -174,7 +182,7 @@ class CompiledSweep:
             snapshot, results = chain.snapshot(), []
             stores = [{n: np.zeros((1, *a.shape[1:]), a.dtype) for n, a in self.empty.items()} for _ in range(2)]
             try:
-                self._run(np.zeros(1, int), chain, stores[0], 0, 1, 1, True)
+                self._run(np.zeros(2, int), chain, stores[0], 0, 1, 1, True)
                 results.append(chain.state | {name: array[0] for name, array in stores[0].items()})
                 chain.restore(snapshot)
                 sweep.advance(self.plan, chain, stores[1], 0, 1, 1, True)

@@ -52,10 +52,13 @@ def refuse_if_it_needs_gaps(model: Model, name: str, missing: Mapping[str, Any])
     """A property is evaluated once, so it can't follow entries that each sweep imputes afresh."""
     for field, mask in missing.items():
         results = []
-        for fill in (0, 1, np.arange(mask.size).reshape(mask.shape) % 2):
-            filled = np.where(mask, fill, as_data(getattr(model, field))).astype(float)
-            with np.errstate(all="ignore"):
-                results.append(read_property(with_values(model, {field: read_only(filled)[()]}), name))
+        for fill in (0, 1, np.arange(mask.size).reshape(mask.shape) % 2, 1e15, -1e15):
+            filled = read_only(np.where(mask, fill, as_data(getattr(model, field))).astype(float))
+            try:
+                with np.errstate(all="ignore"):
+                    results.append(read_property(with_values(model, {field: filled[()]}), name))
+            except GibbsError:
+                results.append(None)
         if not all(same(results[0], other) for other in results):
             raise GibbsError(
                 f"The property `{name}` depends on the missing entries of `{field}`, which change in every "

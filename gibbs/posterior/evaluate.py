@@ -62,10 +62,25 @@ def one_by_one(
         raise GibbsError("The function must return a number, or an array of one shape, for each draw.") from None
 
 
+class _Stacked(np.ndarray):
+    """Many draws along the last axis. It refuses the operations that could mix one draw with another."""
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
+        if method != "__call__" or options:
+            raise TypeError("not elementwise")
+        return np.asarray(ufunc(*(x.view(np.ndarray) if isinstance(x, _Stacked) else x for x in inputs))).view(_Stacked)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        if function not in (np.where, np.clip):
+            raise TypeError("not elementwise")
+        return function(*map(np.asarray, args), **options).view(_Stacked)
+
+
 def _together(formula: Formula, flat: Values, data: Values, rows: Any) -> Any:
     count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+    stacked = {name: read_only(np.moveaxis(array[rows], 0, -1).view(_Stacked)) for name, array in flat.items()}
     try:
-        result = np.asarray(formula.at(data | {n: read_only(np.moveaxis(a[rows], 0, -1)) for n, a in flat.items()}))
+        result = np.asarray(formula.at(data | stacked))
     except Exception:  # it needs one draw at a time
         return None
     return np.moveaxis(result, -1, 0) if result.shape[-1:] == (count,) and result.dtype.kind in "bif" else None

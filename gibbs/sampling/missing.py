@@ -1,15 +1,14 @@
 """Drawing the missing entries of observed data, and leaving the others as they are."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gibbs.distributions import Distribution, MultivariateNormal
+from gibbs.distributions import MultivariateNormal
 from gibbs.distributions.frozen import as_distribution
-from gibbs.errors import GibbsError
 from gibbs.model.fields import read_only
-from gibbs.model.formula import Formula, Program
-from gibbs.model.graph import BAD_LUCK, Graph
+from gibbs.model.graph import Graph
 
 
 def gap_positions(graph: Graph, name: str) -> str:
@@ -19,32 +18,19 @@ def gap_positions(graph: Graph, name: str) -> str:
     return key
 
 
-def fill_gaps(graph: Graph, program: Program, name: str, conditional: Formula) -> str:
-    """The source that imputes `name` from a distribution for the whole variable, or for its gaps alone."""
-    mask, rng = graph.missing[name], program.value("rng")
-    distribution = program.call(*conditional)
-    if not mask.ndim:
-        return f"{program.use(_draw)}({distribution}, {rng})"
-    try:
-        example = as_distribution(conditional.at(graph.complete(graph.example))) if graph.example else None
-    except (*BAD_LUCK, GibbsError):
-        example = None  # the trial sweep reports it, with the inputs
-    fill: Any = _fill_from_whole
-    if isinstance(example, Distribution):
-        if example.draw_shape != mask.shape and example.draw_shape in ((), (mask.sum(),)):
-            fill = _fill_from_gaps
-        elif isinstance(example, MultivariateNormal):
-            fill = _fill_normal
-        elif example.axes and (mask.any(axis=-1) != mask.all(axis=-1)).any():
-            raise GibbsError(
-                f"Part of a {type(example).__name__} draw is missing from `{name}`. Write a Draw step for it."
-            )
-    gaps = program.value(gap_positions(graph, name))
-    return f"{program.use(fill)}({distribution}, {rng}, {program.value(name)}, {gaps})"
+def fill_gaps(distribution: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    """`value` with its gaps redrawn from a distribution for the whole variable, or for the gaps alone."""
+    d = as_distribution(distribution)
+    return filler(type(d), d.axes, len(d.size or ()))(d, rng, value, gaps)
 
 
-def _draw(distribution: Any, rng: np.random.Generator) -> Any:
-    return as_distribution(distribution).draw(rng)
+def filler(family: type, item_axes: int, size_axes: int) -> Callable[..., Any]:
+    """The way to fill gaps from this kind of distribution."""
+    if issubclass(family, MultivariateNormal):
+        return _fill_normal
+    if item_axes:
+        return _fill_items
+    return [_fill_from_gaps, _fill_from_either, _fill_from_whole][min(size_axes, 2)]
 
 
 def take_gaps(value: Any, gaps: Any) -> Any:
@@ -54,6 +40,8 @@ def take_gaps(value: Any, gaps: Any) -> Any:
 
 def put_gaps(value: Any, gaps: Any, entries: Any) -> Any:
     """A copy of `value` with new entries in its gaps."""
+    if len(entries) != len(gaps):
+        raise ValueError("the distribution fits neither the data's shape nor the number of missing entries")
     flat = value.ravel() + entries[0] * 0  # a copy, in a type that can hold both
     for i in range(len(gaps)):
         flat[gaps[i]] = entries[i]
@@ -67,17 +55,36 @@ def keep_observed(new: Any, old: Any, gaps: Any) -> Any:
     return put_gaps(old, gaps, take_gaps(new, gaps))
 
 
-def _fill_from_gaps(distribution: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
-    return put_gaps(value, gaps, as_distribution(distribution).draw(rng, gaps))
+def _fill_from_gaps(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    return put_gaps(value, gaps, d.draw(rng, gaps))
 
 
-def _fill_from_whole(distribution: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
-    return keep_observed(as_distribution(distribution).draw(rng, value), value, gaps)
+def _fill_from_whole(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    return keep_observed(d.draw(rng, value), value, gaps)
+
+
+def _fill_from_either(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    if d.size[0] == value.shape[-1]:
+        return _fill_from_whole(d, rng, value, gaps)
+    return _fill_from_gaps(d, rng, value, gaps)
+
+
+def _fill_items(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    """Vectors or matrices, each of which must be missing as a whole."""
+    k = value.shape[-1] ** d.axes
+    for i in range(len(gaps)):
+        if len(gaps) % k or gaps[i] != gaps[i - i % k] // k * k + i % k:
+            raise ValueError("only part of a vector or matrix is missing; write a Draw step to impute it")
+    return _fill_from_whole(d, rng, value, gaps)
 
 
 def _fill_normal(normal: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
     """Draw each row's gaps given the rest of that row: precision P[m, m], potential -P[m, o] (y - mean)[o]."""
     k = value.shape[-1]
+    if normal.mean.shape[-1] != k:
+        return put_gaps(value, gaps, normal.draw(rng).ravel())
+    if normal.whiten.ndim > 3:
+        raise ValueError("imputation takes one covariance matrix, or one for each row")
     result = value.ravel().copy()
     mean = (np.zeros(value.shape) + normal.mean).ravel()
     whitens = normal.whiten.ravel().reshape((-1, k, k))

@@ -115,7 +115,7 @@ def _trial(plan: Plan, chain: Chain, start: Values) -> Values:
         try:
             with np.errstate(all="ignore"):
                 for name, new in parts(move.function(*move.arguments(values)), move.variables).items():
-                    shape = np.shape(values.get(name, new))
+                    shape = np.asarray(values.get(name, new)).shape
                     whole = np.asarray(new).dtype.kind in "biu"
                     values[name] = accept(new, np.zeros(shape, int if whole else float), name)
         except Exception as error:

@@ -11,7 +11,7 @@ from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import GibbsError, show
 from gibbs.model.formula import Formula
 from gibbs.model.graph import Graph
-from gibbs.sampling.missing import fill_gaps
+from gibbs.sampling.missing import fill_gaps, gap_positions
 
 Names = str | Sequence[str]
 
@@ -77,8 +77,9 @@ class Conditional(NamedStep):
         if len(self.variables) > 1:
             draw = program.assign(f"{program.use(draw_from)}({distribution}, {program.value('rng')})")
             result = _split(program, draw, [np.shape(graph.example.get(name, 0)) for name in self.variables])
-        elif name in graph.missing:
-            result = fill_gaps(graph, program, name, conditional)
+        elif name in graph.missing and graph.missing[name].ndim:
+            others = ", ".join(map(program.value, ["rng", name, gap_positions(graph, name)]))
+            result = f"{program.use(fill_gaps)}({distribution}, {others})"
         else:
             result = f"{program.use(draw_from)}({distribution}, {program.value('rng')})"
         return Update(*program.finish(result), conditional=conditional, integrates_out=self.integrates_out)

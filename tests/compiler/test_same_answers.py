@@ -1,0 +1,161 @@
+"""Compiled code gives Python's answers, or is not used."""
+
+import functools
+import math
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import scipy.linalg
+from families import FAMILIES, arguments
+from helpers import on_both_paths
+from hypothesis import find, settings
+from scipy import special
+
+import gibbs
+from gibbs import CompileError, CompileWarning, Conditional, Draw, Gamma, Poisson, Shifted, Truncated
+
+
+def family_step(family, number):
+    """A draw, and its log density, with the first argument stacked."""
+    given = find(arguments(family), lambda _: True, settings=settings(database=None, derandomize=True))
+    first = next(iter(given))
+    given[first] = np.array([given[first]] * 2)
+    call = ", ".join(f"{name}={name}" for name in given)
+    scope = {"family": family, **given}
+    exec(f"def step(rng):\n d = family({call})\n x = d.draw(rng)\n return x, d.log_density(x)", scope)
+    return Draw((f"x{number}", f"log{number}"), scope["step"])
+
+
+@pytest.mark.parametrize("part", range(3))
+def test_every_family(part):
+    posterior = on_both_paths([family_step(family, i) for i, family in enumerate(FAMILIES[part::3])], draws=5)
+    assert len(posterior.variables) == 2 * len(FAMILIES[part::3])
+
+
+def test_truncation_and_shifts():
+    def step(rng, lower):
+        tail, counts = Truncated(Gamma(shape=2, scale=3), lower=lower), Truncated(Shifted(Poisson(4), by=2), upper=3)
+        x = tail.draw(rng)
+        return x, tail.log_density(x), counts.draw(rng)
+
+    assert on_both_paths([Draw(("x", "log", "k"), step)], data={"lower": [1, 9, 9000]}, draws=50)["k"].max() == 3
+
+
+def test_a_family_of_your_own():
+    from gibbs.distributions.domains import POSITIVE
+
+    class Rayleigh(gibbs.Distribution):
+        domains, parameters = {"scale": POSITIVE}, {"scale": 0}
+
+        @staticmethod
+        def read(scale):
+            return (scale,)
+
+        def sample(self, rng):
+            return self.scale * np.sqrt(2 * rng.standard_exponential(self.size))
+
+    posterior = on_both_paths([Conditional("x", lambda: Rayleigh(2))])
+    assert abs(posterior["x"].mean() - 2 * math.sqrt(math.pi / 2)) < 4.5 * 1.32 / 200
+
+
+SETTINGS = SimpleNamespace(scale=2.0)
+PRIOR = {"shape": 3.0}
+LEVELS = [1.0, 2.0]
+
+
+def scaled(x, *, by=2.0):
+    return x * by
+
+
+def reductions(m, rng):
+    a = m * rng.random()
+    parts = [a.mean(axis=0), a.max(axis=1), np.var(a, axis=0, ddof=1), (a / a.sum(axis=1, keepdims=True))[0]]
+    return np.concatenate([parts[0], parts[1], parts[2], parts[3], a.cumsum(axis=1)[1], [a.std(), (a > 1).any()]])
+
+
+def products(m, k, rng):
+    a = m * rng.random()
+    counts = np.zeros(3)
+    np.add.at(counts, k, a[0])
+    by_group = np.array([a[0][k == j].sum() for j in range(3)])
+    return (k @ k) + a @ k + (counts + by_group)[:2] + np.where(k > 0, a[1], 0)[1:] + np.clip(a[0, 0], 0.2, 0.4)
+
+
+def scipy_functions(m, rng):
+    a = m * rng.random()
+    factor = scipy.linalg.cholesky(a @ a.T + np.eye(2), lower=True)
+    solved = scipy.linalg.solve_triangular(factor, a[:, 0], lower=True)
+    return (
+        solved
+        + special.logsumexp(a, axis=1)
+        + special.softmax(a[:, 1])
+        + special.ndtr(a[0, 0])
+        + special.expit(a[1, 1])
+    )
+
+
+def generator_methods(m, rng):
+    p = rng.dirichlet(m[0])
+    picked = rng.choice(3, p=p) + rng.choice(m[0]) + rng.integers(5)
+    return rng.normal(m[0], 2) + rng.gamma(m[1]) + rng.multinomial(9, p) + picked + rng.binomial(400, p)
+
+
+def python_features(n, rng, offset=1.5):
+    return n**-1 + scaled(rng.random(), by=SETTINGS.scale) + scaled(PRIOR["shape"]) + LEVELS[n % 2] + offset
+
+
+@pytest.mark.parametrize("function", [reductions, products, scipy_functions, generator_methods, python_features])
+def test_ordinary_numpy(function):
+    data = {"m": [[1.0, 2.0, 4.0], [3.0, 0.5, 2.0]], "k": [0, 2, 2], "n": 3}
+    assert on_both_paths([Draw("x", function)], data=data, draws=5).compiled
+
+
+def test_rare_integer_overflow_gets_pythons_answer():
+    steps = [
+        Conditional("n", lambda: gibbs.Bernoulli(0.01)),
+        Draw("x", lambda n: (1 + 2_999_999 * n) ** 3 / 1e19 + (1 + n * 2**40) * (1 + n * 2**40) / 2.0**80),
+        Draw("y", lambda n: 2 ** (1 - 2 * n) + 0.0),
+    ]
+    python, compiled = (gibbs.sample(steps, draws=500, burn=0, rng=1, compile=path) for path in (False, True))
+    assert python["x"].max() == pytest.approx(3.7) and python["y"].min() == 0.5
+    for name in "xy":
+        np.testing.assert_allclose(compiled[name], python[name])
+
+
+def test_constant_overflow_falls_back_to_python():
+    steps = [Draw("x", lambda n: n**3 / 1e19)]
+    with pytest.raises(CompileError, match=r'Draw\("x"\).*too large for 64 bits'):
+        gibbs.sample(steps, data={"n": 3_000_000}, compile=True)
+
+
+def test_a_different_answer_counts_as_not_compilable():
+    with pytest.raises(
+        CompileError, match=r'Draw\("x"\) can\'t be compiled: it gives x = 0 compiled, but -2 in Python'
+    ):
+        gibbs.sample([Draw("x", lambda n: 1.0 * ~(n > 0))], data={"n": 1}, compile=True)
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda: float(sys.getrefcount(None) > 0), "getrefcount"),
+        (lambda: np.random.normal(), "global generator"),
+        (lambda: np.einsum("i->", np.ones(2)), "einsum"),
+        (functools.partial(scaled, 1.0), "partial"),
+    ],
+)
+def test_says_which_function_and_why(function, reason):
+    steps = [Draw("fine", lambda: 1.0), Draw("x", function)]
+    with pytest.raises(CompileError, match=rf'Draw\("x"\) can\'t be compiled: .*{reason}'):
+        gibbs.sample(steps, compile=True)
+
+
+def test_auto_chooses_by_size_and_falls_back(monkeypatch):
+    steps = [Draw("x", lambda rng: rng.random())]
+    assert not gibbs.sample(steps, draws=100).compiled
+    assert gibbs.sample(steps, draws=1, thin=10**6).compiled
+    monkeypatch.setattr(gibbs.inference, "WORTH_COMPILING", 0)
+    with pytest.warns(CompileWarning, match=r'Draw\("x"\).*stays in Python'):
+        assert gibbs.sample([Draw("x", lambda: np.einsum("i->", np.ones(2)))], draws=5)["x"].max() == 2

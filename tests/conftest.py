@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # the tests already use every core
+    os.environ.setdefault(variable, "1")
+
+settings.register_profile(
+    "gibbs", derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("gibbs")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Compile from scratch, and leave the user's cache alone."""
+    os.environ["GIBBS_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(params=[False, True], ids=["python", "compiled"])
+def compile(request):
+    return request.param
