@@ -1,5 +1,9 @@
 """Gibbs sampling as on paper: type the full conditionals, run them, and estimate under any loss."""
 
+import importlib
+
+from gibbs.checking.check import check
+from gibbs.checking.report import Report
 from gibbs.decision.losses import losses, register_loss
 from gibbs.distributions import (
     Bernoulli,
@@ -42,7 +46,7 @@ from gibbs.errors import (
 )
 from gibbs.inference import sample
 from gibbs.model.density import conditional_density
-from gibbs.model.fields import Counts, Matrix, Vector
+from gibbs.model.fields import Counts, Labels, Matrix, Vector
 from gibbs.model.model import Joint, Model
 from gibbs.posterior.posterior import Posterior
 from gibbs.posterior.results import Answer, Estimate, Interval
@@ -76,6 +80,7 @@ __all__ = [
     "InverseGaussian",
     "InverseWishart",
     "Joint",
+    "Labels",
     "Laplace",
     "LogNormal",
     "Matrix",
@@ -89,6 +94,7 @@ __all__ = [
     "Poisson",
     "Posterior",
     "Reciprocal",
+    "Report",
     "SamplingError",
     "ScaledInverseChiSquared",
     "Shifted",
@@ -100,8 +106,16 @@ __all__ = [
     "Update",
     "Vector",
     "Wishart",
+    "check",
     "conditional_density",
     "losses",
     "register_loss",
     "sample",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Submodules with slow imports load on first use."""
+    if name == "testing":
+        return importlib.import_module(f"gibbs.{name}")
+    raise AttributeError(f"module 'gibbs' has no attribute '{name}'")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import pickle
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -13,12 +14,12 @@ from gibbs.model.formula import has_loop
 from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model
 from gibbs.posterior.posterior import Posterior
-from gibbs.sampling import sweep
 from gibbs.sampling.general import Slice
-from gibbs.sampling.plan import Plan, as_steps
+from gibbs.sampling.plan import Move, Plan, as_steps
 from gibbs.sampling.run import Advance, Run, Settings, allocate, run_chains, whole_number
 from gibbs.sampling.start import given_starts, start_chain
 from gibbs.sampling.steps import Step
+from gibbs.sampling.sweep import Chain, advance
 
 WORTH_COMPILING = 2.5e6  # estimated microseconds in Python
 
@@ -70,11 +71,21 @@ def sample(
     starts = given_starts(source, start, streams)
     plan = make_plan(source, model_or_steps, starts[0], scan, keep)
 
+    shared = _global_position()
     states = [start_chain(plan, i + 1, stream, starts[i]) for i, stream in enumerate(streams)]
+    if _global_position() != shared:
+        message = "A step draws from np.random, so the seed won't repeat this run. Give it the parameter `rng`."
+        warnings.warn(message, stacklevel=2)
     run = Run(settings, *allocate(plan, settings, states[0].state, keep_burn), plan, states)
-    advance = choose_path(plan, run, compile)
-    run_chains(run, advance, settings.burn, jobs if run.compiled else 1, progress)
+    path = choose_path(plan, states, run.draws, settings.sweeps, compile)
+    run.compiled = not isinstance(path, functools.partial)
+    run_chains(run, path, settings.burn, jobs if run.compiled else 1, progress)
     return Posterior(run)
+
+
+def _global_position() -> bytes:
+    """Where NumPy's global generator stands."""
+    return pickle.dumps(np.random.get_state(legacy=False))
 
 
 def seeded(rng: Any) -> tuple[np.random.Generator, int | None]:
@@ -115,30 +126,28 @@ def make_plan(source: Any, steps: Any, start: Values, scan: str = "fixed", keep:
     return Plan(Graph(source, [name for step in steps for name in step.variables], start), steps, scan, keep)
 
 
-def choose_path(plan: Plan, run: Run, compile: bool | str) -> Advance:
+def choose_path(plan: Plan, chains: list[Chain], store: Values, sweeps: int, compile: bool | str) -> Advance:
     """The compiled sweep, if it is wanted and possible, or else the Python one."""
-    if compile is True or (compile and python_cost(plan, run.chains[0].state) * run.settings.sweeps > WORTH_COMPILING):
+    cost = sweeps * python_cost(plan.graph.data | chains[0].state, plan.moves)
+    if compile is True or (compile and cost > WORTH_COMPILING):
         from gibbs.compiler.loop import CompiledSweep
 
         try:
-            compiled = CompiledSweep(plan, run.chains, run.draws, strict=compile is True)
+            return CompiledSweep(plan, chains, store, strict=compile is True)
         except CompileError as error:
             if compile is True:
                 raise
             message = f"{error} The run stays in Python, which is slower; compile=False skips the attempt."
             warnings.warn(message, CompileWarning, stacklevel=3)
-        else:
-            run.compiled = True
-            return compiled
-    return functools.partial(sweep.advance, plan)
+    return functools.partial(advance, plan)
 
 
-def python_cost(plan: Plan, state: Values) -> float:
-    """Roughly the microseconds that a sweep takes in Python, judged by sizes alone and never by the clock."""
-    values, cost = plan.graph.data | state, 0.0
-    for move in plan.moves:
+def python_cost(values: Values, moves: Sequence[Move]) -> float:
+    """Roughly the microseconds that these moves take in Python, judged by sizes alone and never by the clock."""
+    cost = 0.0
+    for move in moves:
         read = sum(values[n].size for n in move.formula.reads if isinstance(values.get(n), np.ndarray))
-        written = sum(np.size(state[name]) for name in move.variables)
+        written = sum(np.size(values[name]) for name in move.variables)
         per_element = 2 if has_loop(getattr(move.step, "function", None)) else 0.005
         arrays = 15 * (read > 0) + 40 * (written > 1)
         cost += 1 + arrays + per_element * read + written + move.update.cost

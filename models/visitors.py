@@ -4,10 +4,12 @@ from typing import Any, Literal
 
 import numpy as np
 import scipy
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 import gibbs
 from gibbs import Answer, Conditional, Estimate, Exponential, Gamma, Joint, Poisson
+
+from .common import Positive
 
 
 class Visitors(gibbs.Model):
@@ -23,8 +25,8 @@ class Visitors(gibbs.Model):
     """
 
     visitors: gibbs.Counts = [500]  # one total a week; None for a week that was not counted
-    a: float = Field(default=2, gt=0, allow_inf_nan=False)
-    b: float = Field(default=4, gt=0, allow_inf_nan=False)
+    a: Positive = 2
+    b: Positive = 4
     scheme: Literal["augmented", "collapsed"] = "augmented"
 
     joint = Joint(

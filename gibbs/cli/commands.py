@@ -10,7 +10,8 @@ import pydantic
 import typer
 
 from gibbs import inference
-from gibbs.cli import loading, output
+from gibbs.checking.check import check
+from gibbs.cli import loading, output, starter
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 
 app = typer.Typer(
@@ -82,6 +83,29 @@ def run(
         output.print_run(type(model).__name__, posterior, answers)
     for problem in posterior.problems():
         _tell("Warning", problem)
+
+
+@app.command("check")
+def check_model(
+    name: ModelName,
+    fields: Fields = None,
+    seed: Seed = None,
+    hints_only: Annotated[bool, typer.Option("--hints-only", help="Say what is wrong, but not the answer.")] = False,
+    effort: Annotated[float, typer.Option(help="Multiplies the number of simulations.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Test a model's steps against its joint. The exit status is 0 if all are confirmed, else 1."""
+    model = loading.find_model(name)(**loading.assignments(fields, "--set"))
+    report = check(model, rng=seed, hints_only=hints_only, effort=effort)
+    print(output.to_json(report.to_dict()) if as_json else report)
+    raise typer.Exit(0 if report.ok else 1)
+
+
+@app.command()
+def new(name: Annotated[str, typer.Argument(help="The file's name, such as rainfall.")]) -> None:
+    """Write a small working model and its test, to edit."""
+    model, test = starter.new_model(name)
+    print(f"Wrote {model} and {test}. Next: gibbs check {model}, gibbs run {model}, pytest {test}")
 
 
 def _tell(kind: str, message: object) -> None:

@@ -117,3 +117,11 @@ def mapped(function: Callable[..., Any], dtype: str = "np.float64", **arguments:
     loops = Loops()
     items = [f"{dtype}({loops.item(name, kind)})" for name, kind in arguments.items()]
     return loops.collect(f"{loops.use(function)}({', '.join(items)})", dtype)
+
+
+def each_matrix(function: Callable[..., Any], a: Any) -> Any:
+    """The code that applies a compiled function of a square matrix to `a`, which may be a stack of them."""
+    loops = Loops()
+    square = "if a.shape[-1] != a.shape[-2]: raise ValueError('the matrix is not square')"
+    call = f"{loops.use(function)}({loops.item('a', a, 2)})"
+    return loops.collect(call, item_shape="a.shape[-2:]", first=square)

@@ -57,6 +57,8 @@ def _explain(error: Exception) -> str:
         r"modify readonly|setitem\(readonly|NoneType.*attribute 'args'": "it changes one of its inputs in place",
         r"Untyped global name '(\w+)'.*?<class '(.*)'>": "compiled code can't use `{}`, a {}",
         r"Untyped global name '(\w+)'": "compiled code can't use `{}`",
+        r"name '(\w+)' is not defined": "compiled code lacks `{}`",
+        r"The use of yield": "compiled code lacks generator expressions; put [ ] around it",
         r"Use of unsupported NumPy function '([\w.]+)'": "compiled code lacks `{}`",
         r"Unknown attribute '(?:gibbs_)?(\w+)'": "compiled code lacks `.{}` for this type",
         r"(?:Cannot unify|Can't unify return type) (.*)": "a value changes type between branches or iterations: {}",

@@ -26,6 +26,7 @@ METHODS = {
     "standard_t": ("df", "{0} > 0"),
     "laplace": ("loc=0.0, scale=1.0", "{1} >= 0"),
     "logistic": ("loc=0.0, scale=1.0", "{1} >= 0"),
+    "gumbel": ("loc=0.0, scale=1.0", "{1} >= 0"),
     "lognormal": ("mean=0.0, sigma=1.0", "{1} >= 0"),
     "wald": ("mean, scale", "{0} > 0 and {1} > 0"),
     "weibull": ("a", "{0} >= 0"),
@@ -35,6 +36,7 @@ METHODS = {
     "negative_binomial": ("n, p", "{0} > 0 and 0 < {1} <= 1 and {0} < 1e17 * {1}"),
     "geometric": ("p", "0 < {0} <= 1"),
 }
+FORMULAS = {"gumbel": "loc - scale * np.log(-np.log(1 - rng.random()))"}  # for what Numba lacks
 COUNTS = {"poisson", "binomial", "negative_binomial", "geometric"}
 
 
@@ -42,7 +44,8 @@ def _register(method: str, signature: str, rule: str) -> None:
     names = [part.partition("=")[0] for part in signature.split(", ")]
     listed = ", ".join(names)
     checked = f"if not ({rule.format(*names)}): raise ValueError('rng.{method} got an invalid parameter')"
-    one = helper(define(f"def generated(rng, {listed}):\n {checked}\n return rng.{method}({listed})", {"np": np}))
+    draw = FORMULAS.get(method, f"rng.{method}({listed})")
+    one = helper(define(f"def generated(rng, {listed}):\n {checked}\n return {draw}", {"np": np}))
 
     def write(size: Any, *kinds: Any) -> Any:
         loops = Loops()
@@ -53,6 +56,7 @@ def _register(method: str, signature: str, rule: str) -> None:
         return loops.collect(call, "np.int64" if method in COUNTS else "np.float64")
 
     chooser = define(f"def generated(rng, {signature}, size=None): return write(size, {listed})", {"write": write})
+    chooser.__name__ = method
     replaces(method=method, on=GENERATOR)(chooser)
 
 

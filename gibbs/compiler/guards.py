@@ -11,8 +11,10 @@ import numpy as np
 from numba import types
 from numba.core import errors, ir
 from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir_utils import get_definition
 from numba.extending import intrinsic
 
+from gibbs.compiler.lists import WITH_LISTS
 from gibbs.compiler.table import helper, replaces, source
 
 
@@ -48,6 +50,19 @@ def _exponents_fit(a: Any, b: Any) -> None:
 def _not_both(a: bool, b: bool) -> None:
     if a and b:
         raise ValueError("True + True is 2 in Python but True in NumPy")
+
+
+@helper
+def _never(flag: bool) -> None:
+    raise ValueError("~ of one truth value differs between Python and NumPy; write `not`")
+
+
+@helper
+def _no_ties(a: Any) -> None:
+    order = np.argsort(a)
+    for i in range(1, len(a)):
+        if a[order[i]] == a[order[i - 1]]:
+            raise ValueError("argsort orders ties differently when compiled; give kind='mergesort'")
 
 
 @helper
@@ -162,7 +177,7 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
         for block in state.func_ir.blocks.values():
             body = []
             for statement in block.body:
-                check, operands, instead = _guard_for(statement, state.typemap)
+                check, operands, instead = _guard_for(statement, state)
                 if check is not None:
                     *setup, call = _typed_call(state, block.scope, statement.loc, check, operands)
                     body += setup
@@ -175,10 +190,10 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
         return True
 
 
-def _guard_for(statement: Any, typemap: Any) -> tuple[Any, list[Any], bool]:
+def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
     """The check for a statement, its operands, and whether it replaces the operation."""
     expr: Any = statement.value if isinstance(statement, ir.Assign) else None
-    op = getattr(expr, "op", None)
+    op, typemap = getattr(expr, "op", None), state.typemap
     if isinstance(statement, ir.SetItem) or op == "getitem":
         operands = [expr.value, expr.index] if op else [statement.target, statement.index]
         a, index = (typemap[v.name] for v in operands)
@@ -195,12 +210,16 @@ def _guard_for(statement: Any, typemap: Any) -> tuple[Any, list[Any], bool]:
             _refuse_change(a)
             if isinstance(b, types.Array) and b.ndim:
                 return _fits_into, operands, False
+        if {type(a), type(b)} == {types.Array, types.List}:
+            return WITH_LISTS.get(function), operands, True
         if isinstance(a, types.Integer) and isinstance(b, types.Integer):
             return INTEGER_CHECKS.get(function), operands, False
         if function is operator.pow and all(isinstance(getattr(x, "dtype", x), types.Integer) for x in (a, b)):
             return None if getattr(b, "literal_value", -1) >= 0 else _exponents_fit, operands, False
         if function is operator.add and isinstance(a, types.Boolean) and isinstance(b, types.Boolean):
             return _not_both, operands, False
+    elif op == "unary" and expr.fn is operator.invert and isinstance(typemap[expr.value.name], types.Boolean):
+        return _never, [expr.value], False
     elif op == "call":
         callee = typemap[expr.func.name]
         key = getattr(callee, "typing_key", None)
@@ -208,6 +227,9 @@ def _guard_for(statement: Any, typemap: Any) -> tuple[Any, list[Any], bool]:
         if key in CHANGE_THEIR_ARGUMENT:
             for kind in [getattr(callee, "this", None), *(typemap[v.name] for v in expr.args[:1])]:
                 _refuse_change(kind)
+        if key in (np.argsort, "array.argsort") and not expr.kws:
+            owner = expr.args[0] if expr.args else get_definition(state.func_ir, expr.func).value
+            return _no_ties, [owner], False
         if len(expr.args) == 1 and isinstance(typemap[expr.args[0].name], types.Number):
             return CALL_CHECKS.get(key), list(expr.args), False
     return None, [], False
@@ -222,7 +244,7 @@ def _typed_call(state: Any, scope: Any, loc: Any, function: Any, operands: list[
     """The two statements that load a function and call it, with their types recorded."""
     callee, result = scope.make_temp(loc), scope.make_temp(loc)
     kind = state.typingctx.resolve_value_type(function)
-    given = tuple(types.unliteral(state.typemap[v.name]) for v in operands)
+    given = tuple(state.typemap[v.name] for v in operands)
     call = ir.Expr.call(callee, operands, (), loc)
     state.calltypes[call] = signature = state.typingctx.resolve_function_type(kind, given, {})
     state.typemap[callee.name], state.typemap[result.name] = kind, signature.return_type

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import binding
-from numba.core import codegen
+from numba.core import codegen, inline_closurecall
 from numba.core.registry import cpu_target
 
 
@@ -45,7 +45,9 @@ def optimised_once() -> Iterator[None]:
     """Compile this way for a while. The caller holds Numba's compiler lock."""
     generator = cpu_target.target_context.codegen()
     generator._library_class = Library
+    inline_closurecall.enable_inline_arraycall = False  # it breaks np.array([...]) of vectors
     try:
         yield
     finally:
         del generator._library_class
+        inline_closurecall.enable_inline_arraycall = True

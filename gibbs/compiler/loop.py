@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from gibbs.compiler.broadcast import put_row
 from gibbs.compiler.build import build
 from gibbs.compiler.table import axes_of, is_number, is_sequence, replaces, source
-from gibbs.errors import CompileError, CompileWarning, SamplingError, show
+from gibbs.errors import CompileError, CompileWarning, SamplingError, element, show
 from gibbs.model.formula import Program, define
 from gibbs.model.graph import Values
 from gibbs.sampling import sweep
@@ -195,8 +195,8 @@ class CompiledSweep:
             order = [name for move in self.plan.moves for name in move.variables] + list(self.empty)
             for name in order:
                 fast, slow = (np.asarray(result[name], float) for result in results)
-                if not np.allclose(fast, slow, rtol=1e-6, atol=1e-6 * np.abs(slow).max(initial=0)):
+                for index in np.argwhere(~np.isclose(fast, slow, 1e-6, 1e-6 * np.abs(slow).max(initial=0))):
                     raise CompileError(
-                        f"{culprits.get(name, f'`{name}`')} can't be compiled: it gives {name} = {show(fast)} "
-                        f"compiled, but {show(slow)} in Python."
+                        f"{culprits.get(name, f'`{name}`')} can't be compiled: it gives {element(name, index)} = "
+                        f"{show(fast[*index])} compiled, but {show(slow[*index])} in Python."
                     )

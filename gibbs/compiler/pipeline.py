@@ -15,12 +15,13 @@ from numba import types
 from numba.core import compiler, errors, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
-from gibbs.compiler import arrays, generator, reductions, rows, special  # noqa: F401 (they fill the table)
+from gibbs.compiler import arrays, generator, linalg, lists, reductions, rows, special  # noqa: F401 (they fill the table)
 from gibbs.compiler.fingerprint import is_fixed, is_library, is_ours, is_plain
 from gibbs.compiler.guards import AddGuards
 from gibbs.compiler.table import FUNCTIONS, METHODS, OPTIONS, PREFIX
 
 CONVERTERS: list[Callable[[Any], Any]] = []  # each gives the compiled form of a value, or None
+DTYPES = {int: np.int64, float: np.float64, bool: np.bool_}
 _users: dict[Any, Any] = {}  # the compiled copies of users' functions, for one compilation only
 
 
@@ -76,6 +77,7 @@ def compiled_form(value: Any) -> Any:
     for convert in CONVERTERS:
         if (converted := convert(value)) is not None:
             return converted
+    value = special.of_scipy_stats(value)
     value = getattr(value, "compiles_as", None) or getattr(value, "py_func", value)
     return jit(value) if isinstance(value, FunctionType) and not is_library(value) else value
 
@@ -162,11 +164,15 @@ def _rewritten(statement: Any, scope: Any, known: dict[str, Any], sole: dict[str
         expr.rhs = scope.make_temp(loc)  # so that n**-1 is a float, as in Python
         return [ir.Assign(ir.Const(float(power), loc), expr.rhs, loc), statement]
     if op == "call" and expr.func.name in sole:
+        for name in [v.name for v in (*expr.args, *dict(expr.kws).values())]:
+            builtin = known.get(name)  # as in dtype=int
+            if isinstance(builtin, type) and builtin in DTYPES and known.get(expr.func.name) not in (isinstance, map):
+                sole[name].value = ir.Global("dtype", DTYPES[builtin], loc)
         method: Any = sole[expr.func.name].value
         if getattr(method, "op", None) == "getattr" and method.attr in METHODS and expr.func.name not in known:
             method.attr = PREFIX + method.attr
         first = sole.get(expr.args[0].name) if expr.args else None
-        joins = any(known.get(expr.func.name) is joiner for joiner in arrays.JOINERS)
+        joins = any(known.get(expr.func.name) is joiner for joiner in lists.JOINERS)
         if joins and first and first.target.is_temp and getattr(first.value, "op", None) == "build_list":
             first.value = ir.Expr.build_tuple(first.value.items, loc)
     return [statement]

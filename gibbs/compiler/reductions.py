@@ -8,6 +8,7 @@ import scipy.special
 from numba import types
 from numba.cpython.unsafe.tuple import tuple_setitem
 
+from gibbs.compiler.lists import as_array
 from gibbs.compiler.table import absent, axes_of, helper, replaces, source, summing
 
 # Each kernel reduces one vector.
@@ -100,13 +101,13 @@ def _reduce(kernel: Any, dtype: str, a: Any, axis: Any, keepdims: Any, ddof: str
     if not isinstance(keep, bool) or not (absent(axis) or isinstance(axis, types.Integer)):
         return None
     axes = axes_of(a)
-    lines = ["array = a" if isinstance(a, types.Array) else "array = np.asarray(a)"]
+    lines = ["array = a" if isinstance(a, types.Array) else "array = as_array(a)"]
     if absent(axis) or axes == 1:
         if not absent(axis):
             lines.append("if axis != 0 and axis != -1: raise ValueError('axis is out of range')")
         result = f"kernel({'array' if axes == 1 else 'array.ravel()'}, {ddof})"
         lines.append(f"return np.full({(1,) * axes}, {result})" if keep else f"return {result}")
-        return source(lines, kernel=kernel)
+        return source(lines, as_array=as_array, kernel=kernel)
     lines += [
         *ALONG.split("\n"),
         f"out = np.empty((before, after), {dtype})",
@@ -119,7 +120,7 @@ def _reduce(kernel: Any, dtype: str, a: Any, axis: Any, keepdims: Any, ddof: str
     else:
         kept = "".join(f"array.shape[{i} + ({i} >= axis_)], " for i in range(axes - 1))
         lines.append(f"return out.reshape(({kept}))")
-    return source(lines, kernel=kernel, tuple_setitem=tuple_setitem)
+    return source(lines, as_array=as_array, kernel=kernel, tuple_setitem=tuple_setitem)
 
 
 def _register(name: str, kernel: Any, dtype: str, *functions: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.compiler.broadcast import Loops
+from gibbs.compiler.broadcast import Loops, each_matrix
 from gibbs.compiler.table import absent, helper, replaces, source, summing
 from gibbs.distributions import rows
 
@@ -106,13 +106,7 @@ def _matvec(a: Any, x: Any) -> Any:
 
 
 def _each_matrix(original: Any, kernel: Any) -> None:
-    def chooser(a: Any) -> Any:
-        loops = Loops()
-        square = "if a.shape[-1] != a.shape[-2]: raise ValueError('the matrix is not square')"
-        call = f"{loops.use(kernel)}({loops.item('a', a, 2)})"
-        return loops.collect(call, item_shape="a.shape[-2:]", first=square)
-
-    replaces(original)(chooser)
+    replaces(original)(lambda a: each_matrix(kernel, a))
 
 
 _each_matrix(rows.cholesky, _cholesky)

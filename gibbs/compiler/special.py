@@ -14,6 +14,7 @@ from scipy.special import cython_special
 
 from gibbs.compiler.broadcast import mapped
 from gibbs.compiler.table import helper, replaces
+from gibbs.distributions.numerics import LOG_2PI
 
 ARGUMENTS = {
     1: "gamma gammaln digamma erf erfc erfcx erfinv ndtr ndtri ndtri_exp log_ndtr logit log_expit i0 i0e i1 i1e",
@@ -59,3 +60,31 @@ for _count, _names in ARGUMENTS.items():
 _register(scipy.special.expit, helper(lambda x: 1 / (1 + math.exp(-x))), 1)
 _register(scipy.special.xlogy, helper(lambda x, y: 0.0 if x == 0 and y == y else x * np.log(y)), 2)
 _register(scipy.special.xlog1py, helper(lambda x, y: 0.0 if x == 0 and y == y else x * np.log1p(y)), 2)
+_register(scipy.special.factorial, helper(lambda n: 0.0 if n < 0 else math.gamma(n + 1)), 1)
+_binom = _external("binom", 2)
+_register(scipy.special.comb, helper(lambda n, k: _binom(n, k) if 0 <= k <= n else 0.0), 2)
+
+
+def _z(x: Any, loc: Any, scale: Any) -> Any:
+    return (x - loc) / np.where(scale > 0, scale, np.nan)
+
+
+def _normal_logpdf(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    return -0.5 * (_z(x, loc, scale) ** 2 + LOG_2PI) - np.log(scale)
+
+
+_NORMAL = {
+    "logpdf": _normal_logpdf,
+    "pdf": lambda x, loc=0, scale=1: np.exp(_normal_logpdf(x, loc, scale)),
+    "cdf": lambda x, loc=0, scale=1: scipy.special.ndtr(_z(x, loc, scale)),
+    "sf": lambda x, loc=0, scale=1: scipy.special.ndtr(-_z(x, loc, scale)),
+    "logcdf": lambda x, loc=0, scale=1: scipy.special.log_ndtr(_z(x, loc, scale)),
+    "logsf": lambda x, loc=0, scale=1: scipy.special.log_ndtr(-_z(x, loc, scale)),
+    "ppf": lambda q, loc=0, scale=1: loc + scipy.special.ndtri(q) / _z(1, 0, scale),
+}
+
+
+def of_scipy_stats(function: Any) -> Any:
+    """A compilable stand-in for a method of `scipy.stats.norm`; anything else as it is."""
+    is_normal = type(getattr(function, "__self__", None)).__name__ == "norm_gen"
+    return _NORMAL.get(function.__name__, function) if is_normal else function

@@ -81,3 +81,9 @@ def axes_of(kind: Any) -> int:
     if is_sequence(kind):
         return 1 + axes_of(kind.dtype if isinstance(kind, types.List) else kind[0])
     return int(getattr(kind, "ndim", 0))
+
+
+def dtype_for(*kinds: Any) -> str:
+    """The type that holds arithmetic on all of these."""
+    text = " ".join(str(getattr(kind, "dtype", kind)) for kind in kinds)
+    return "np.float64" if "float" in text else "np.int64" if "int" in text else "np.bool_"

@@ -77,7 +77,7 @@ class Distribution:
         for name in keywords:
             if name not in signature.parameters:
                 hint = suggest(name, signature.parameters)
-                raise SpellingError(f"{cls.usage()} has no argument `{name}`. {hint}")
+                raise SpellingError(f"{cls.usage()} has no argument `{name}`. {hint} {cls.keywords_only}".strip())
         try:
             names = signature.bind(*range(count), **dict.fromkeys(keywords)).arguments
         except TypeError as error:

@@ -63,7 +63,7 @@ class Gamma(Positive):
 
     def narrowed(self, reach: float) -> Distribution:
         shape = np.maximum(self.shape, 1)
-        return Gamma(shape=shape, rate=shape / self.mean, size=self.size)
+        return Gamma(shape=shape, rate=shape / self.mean / where(self.shape < 1, reach / 2, 1), size=self.size)
 
 
 class Exponential(Positive):
@@ -137,7 +137,8 @@ class InverseGamma(Positive):
 
     def narrowed(self, reach: float) -> Distribution:
         shape = np.maximum(self.shape, 1)
-        return InverseGamma(shape=shape, scale=shape * self.scale / self.shape, size=self.size)
+        scale = shape * self.scale / self.shape * where(self.shape < 1, reach / 2, 1)
+        return InverseGamma(shape=shape, scale=scale, size=self.size)
 
 
 class ScaledInverseChiSquared(InverseGamma):

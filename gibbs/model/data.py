@@ -1,6 +1,5 @@
 """A model's data by name: its fields, and its properties once they are asked for."""
 
-import inspect
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
@@ -12,7 +11,7 @@ from gibbs.model.fields import as_data, read_only
 from gibbs.model.formula import names_used
 from gibbs.model.model import Model, field_values, same
 
-RESERVED = {"joint", "conditionals", "keep"}
+RESERVED = {"joint", "conditionals", "keep", "same_length"}
 
 
 def members(model: Model) -> dict[str, Any]:
@@ -66,14 +65,22 @@ def refuse_if_it_needs_gaps(model: Model, name: str, missing: Mapping[str, Any])
             )
 
 
+def names_behind(model: Model, names: Collection[str]) -> set[str]:
+    """These names, and all that the model's properties and methods among them mention, at any depth."""
+    found, waiting, defined = set(), list(names), members(model)
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            member = defined.get(name)
+            waiting += names_used(getattr(member, "fget", None) or getattr(member, "func", member))
+    return found
+
+
 def refuse_unused_fields(model: Model, used: Collection[str], variables: Collection[str]) -> None:
     """A numeric field that nothing reads is usually a misspelt observation, and the run would ignore it."""
     validators = type(model).__pydantic_decorators__.model_validators
-    mentioned = set(used)
-    for name, member in members(model).items():
-        function = getattr(member, "fget", None) or getattr(member, "func", member)
-        if name not in validators and inspect.isfunction(function):
-            mentioned |= names_used(function)
+    own = [name for name in members(model) if name not in validators]
+    mentioned = names_behind(model, [*used, *own])
     for name, value in field_values(model).items():
         if name not in mentioned and not isinstance(value, str | None):
             raise GibbsError(

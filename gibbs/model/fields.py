@@ -92,6 +92,27 @@ def _counts(value: Any) -> Any:
     return array if np.isnan(array).any() else read_only(array.astype(np.int64))
 
 
+class Codes(np.ndarray):
+    """Group numbers from 0. `names[j]` is the label of group j."""
+
+    names: tuple[Any, ...] = ()
+
+
+def _labels(value: Any) -> Any:
+    if isinstance(value, Codes) and value.names:
+        return value
+    labels = np.array(value, object)
+    if labels.ndim != 1:
+        raise ValueError(f"expected a list of labels, but got shape {labels.shape}")
+    blank = getattr(sys.modules.get("pandas"), "NA", None)
+    absent = [label is None or label is blank or label != label or label == "" for label in labels]
+    _refuse(labels, np.array(absent, bool), "every observation needs a group label")
+    names, codes = np.unique(labels.tolist(), return_inverse=True)
+    result = codes.astype(np.int64).view(Codes)
+    result.names = tuple(names.tolist())
+    return read_only(result)
+
+
 def field_type(convert: Any) -> GetPydanticSchema:
     """Tell pydantic to build a field with `convert`, and to write it out as a list."""
     as_list = core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist, when_used="json")
@@ -102,3 +123,4 @@ def field_type(convert: Any) -> GetPydanticSchema:
 Vector = Annotated[Any, field_type(lambda value: _array(value, 1)), "Vector"]
 Matrix = Annotated[Any, field_type(lambda value: _array(value, 2)), "Matrix"]
 Counts = Annotated[Any, field_type(_counts), "Counts"]
+Labels = Annotated[Any, field_type(_labels), "Labels"]

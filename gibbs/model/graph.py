@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.distributions import Distribution, Factor
+from gibbs.distributions import Beta, Distribution, Factor
 from gibbs.distributions.frozen import as_distribution
+from gibbs.distributions.positive import Positive
 from gibbs.errors import GibbsError, ParameterError, element, show
 from gibbs.model import data as model_data
 from gibbs.model.fields import as_data, gaps
@@ -20,7 +21,7 @@ START_TRIES = 100
 
 def reach_of(attempt: int) -> float:
     """How widely to draw starting values: after failures, alternately more narrowly and more widely."""
-    return float(2 * 2 ** (attempt / 8 * (-1) ** attempt))
+    return float(2 * 2 ** (attempt / 4 * (-1) ** attempt))
 
 
 class Graph:
@@ -44,6 +45,7 @@ class Graph:
         self.missing = {n: mask for n in variables if n in self.data and (mask := gaps(self.data[n])) is not None}
         self.observed = [name for name in variables if name in self.data or name in self.properties]
         self.unknowns = [name for name in variables if name not in self.observed or name in self.missing]
+        self.order = list(entries)  # parents first
         self.used = set(variables)
         self.derived: dict[str, Formula] = {}
         self.constants: dict[str, Formula] = {}  # derived from the data alone, so evaluated once
@@ -109,6 +111,12 @@ class Graph:
         """The other terms of the joint that involve a variable."""
         return [child for child, node in self.nodes.items() if name in self.parents(node.reads)]
 
+    def fixed_support(self, name: str) -> tuple[Any, Any]:
+        """Bounds on a variable that hold at every state."""
+        prior = self.evaluate(name, self.example)
+        fixed = set(self.parents(self.nodes[name].reads)).isdisjoint(self.unknowns)
+        return prior.support if fixed or isinstance(prior, Positive | Beta) else (-np.inf, np.inf)
+
     def program(self) -> Program:
         """A builder for functions that read this model's names."""
         return Program(self.derived)
@@ -121,11 +129,10 @@ class Graph:
         return values
 
     def evaluate(self, name: str, values: Values) -> Any:
-        """What an entry of the joint returns at these values."""
+        """What an entry of the joint returns at these values. Derived quantities are always computed afresh."""
         node = self.nodes.get(name) or self.derived.get(name) or self.constants[name]
-        for parent in node.reads:
-            if parent in self.derived and parent not in values:
-                values[parent] = self.evaluate(parent, values)
+        if derived := [parent for parent in node.reads if parent in self.derived]:
+            values = values | {parent: self.evaluate(parent, values) for parent in derived}
         try:
             with np.errstate(all="ignore"):
                 result = as_distribution(node.at(values))
@@ -166,6 +173,24 @@ class Graph:
             values[name] = as_data(np.asarray(value, int if prior.discrete else float))
         return values
 
+    def repair(self, rng: np.random.Generator, values: Values, fixed: Collection[str] = ()) -> Values:
+        """Redraw each element that makes the matching element of a child impossible, as z[i] does under z > 0."""
+        values = dict(values)
+        for name in [name for name in self.unknowns if name not in fixed and np.size(values[name]) > 1]:
+            for attempt in range(60):
+                bad = np.zeros(np.shape(values[name]), bool)
+                for terms in self.terms(values, self.children(name)).values():
+                    bad |= terms.shape == bad.shape and terms == -np.inf
+                bad &= self.missing.get(name, True)
+                if not bad.any() or (prior := self.evaluate(name, values)).axes:
+                    break
+                with np.errstate(all="ignore"):
+                    first, second = (prior.narrowed(2).draw(rng, bad) for _ in range(2))
+                    wider = first + (first - second) * 2 ** (attempt // 4) * (attempt > 8)
+                    usable = bad & np.isfinite(prior.log_density(wider))
+                values[name] = as_data(np.where(usable, wider, values[name]))
+        return values
+
     def _given(self, name: str, value: Any, prior: Distribution) -> Any:
         shape = self.missing[name].shape if name in self.missing else prior.draw_shape
         array = np.asarray(as_data(value))
@@ -178,11 +203,16 @@ class Graph:
             )
         if prior.discrete and np.any(array % 1):
             raise GibbsError(f"`{name}` is discrete, so its start must be whole numbers, not {show(value)}.")
-        return np.broadcast_to(array, shape)
+        array = np.broadcast_to(array, shape)
+        with np.errstate(all="ignore"):
+            possible = name in self.missing or not prior.domains or np.all(prior.contains(array.astype(float)))
+        if not possible:
+            raise ParameterError(f"The start {name} = {show(value)} is impossible under its prior, {prior}.")
+        return array
 
     def terms(self, values: Values, names: Iterable[str] | None = None) -> Values:
         """Each entry's log density at these values, item by item."""
-        values = self.data | {name: value for name, value in values.items() if name not in self.derived}
+        values = self.data | values
         terms = {}
         for name in self.nodes if names is None else names:
             distribution = self.evaluate(name, values)
@@ -202,23 +232,45 @@ class Graph:
                 return -np.inf
         return total
 
-    def simulate(self, rng: np.random.Generator, given: Values | None = None) -> Values:
-        """An exact draw of every variable that is not given, the observed ones included."""
-        if self.factors:
-            raise GibbsError(f"The joint can't be simulated, because `{self.factors[0]}` is a Factor.")
-        given = given or {}
-        values = {name: value for name, value in self.data.items() if name not in self.constants}
-        for name in self.model.joint.entries if self.model and self.nodes else ():
+    def simulate(
+        self, rng: np.random.Generator, given: Values | None = None, loose: Collection[str] = (), reach: float = 2
+    ) -> Values:
+        """An exact draw of every variable that is not given, the observed ones included.
+
+        The `loose` entries need not be exact: such a prior is narrowed, and such a factor is left out.
+        """
+        values = self.data | (given or {})
+        for name in self.order:
+            if name in (given or {}) or (name in self.factors and name in loose):
+                continue
             result = self.evaluate(name, values)
-            if name in given:
-                result = given[name]
-            elif isinstance(result, Distribution):
-                if not result.proper:
-                    raise GibbsError(f"The joint can't be simulated, because `{name}` has an improper prior.")
+            if isinstance(result, Distribution):
+                if name not in loose and not result.proper:
+                    what = "is a Factor" if name in self.factors else "has an improper prior"
+                    raise GibbsError(f"The joint can't be simulated, because `{name}` {what}.")
+                result = result.narrowed(reach) if name in loose else result
+                example = np.asarray(self.example[name])
                 with np.errstate(all="ignore"):
-                    result = result.draw(rng, np.asarray(self.example[name]))
-            values[name] = as_data(result)
+                    result = as_data(result.draw(rng, None if result.draw_shape == example.shape else example))
+            values[name] = result
+        return {name: value for name, value in values.items() if name not in self.derived}
+
+    def with_statistics(self, values: Values) -> Values:
+        """These values, with the properties and constants evaluated afresh for the observations among them."""
+        values = dict(values)
+        if used := [name for name in self.properties if name in self.data]:
+            model = self.model_for(values)
+            values |= {name: model_data.read_property(model, name) for name in used}
+        for name in self.constants:
+            values[name] = self.evaluate(name, values)
         return values
+
+    def model_for(self, values: Values) -> Model:
+        """The model, had it observed these values, with the same entries missing."""
+        assert self.model
+        observed = {name: values[name] for name in self.observed}
+        observed |= {name: as_data(np.where(mask, np.nan, values[name])) for name, mask in self.missing.items()}
+        return model_data.with_values(self.model, observed)
 
 
 def check_shape(name: str, distribution: Distribution, value: Any) -> None:
@@ -235,4 +287,6 @@ def reason(error: BaseException) -> str:
         return str(error)
     if "read-only" in str(error):
         return "It changes its input in place, as `y -= mu` does. Make a new array: `y - mu` or `y.copy()`."
+    if "bitwise_xor" in str(error) or "for ^" in str(error):
+        return "It uses ^, which is not a power in Python. Write x**2."
     return f"{type(error).__name__}: {str(error).strip().rstrip('.')}."

@@ -1,7 +1,7 @@
 """`Model` and `Joint`: what a user writes."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, ClassVar, Self
 
@@ -54,7 +54,8 @@ class Model(pydantic.BaseModel):
     """A Bayesian model. Its fields are the data and hyperparameters, validated and frozen.
 
     A subclass sets `joint` and `conditionals`, each a class attribute or a property. It may also set `keep`,
-    the variables stored by default, and define `start(self, rng)` and `answers(self, posterior)`.
+    the variables stored by default, and `same_length`, the fields that are columns of one table; and define
+    `start(self, rng)` and `answers(self, posterior)`.
     """
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", validate_default=True, arbitrary_types_allowed=True)
@@ -62,6 +63,7 @@ class Model(pydantic.BaseModel):
     joint: ClassVar[Any] = None
     conditionals: ClassVar[Any] = None
     keep: ClassVar[Any] = None
+    same_length: ClassVar[Sequence[str]] = ()
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -70,6 +72,14 @@ class Model(pydantic.BaseModel):
             if name not in cls.model_fields:
                 raise ValueError(f"{cls.__name__} has no field `{name}`. {suggest(name, cls.model_fields)}")
         return given
+
+    @pydantic.model_validator(mode="after")
+    def _lengths_agree(self) -> Self:
+        lengths = {name: len(getattr(self, name)) for name in self.same_length}
+        if len(set(lengths.values())) > 1 or 0 in lengths.values():
+            listed = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+            raise ValueError(f"these need the same number of rows, at least one, but {listed}")
+        return self
 
     def replace(self, /, **fields: Any) -> Self:
         """The same model with other values in some fields."""

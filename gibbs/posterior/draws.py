@@ -64,6 +64,8 @@ class Draws:
             return self._over_draws(self.graph.derived[name])
         if self.graph and name in self.graph.unknowns:
             raise UnknownName(f"`{name}` was not stored. Add it to keep= and sample again.")
+        if not str(name).isidentifier():
+            raise UnknownName(f"`{name}` is not a name. For an expression, write a function: lambda x: x > 0.")
         raise UnknownName(f"The posterior has no variable `{name}`. {suggest(str(name), self.variables)}")
 
     def _whole(self, name: str, stored: Any) -> Any:
@@ -124,7 +126,21 @@ class Draws:
 
     def problems(self, names: Iterable[str] | None = None) -> list[str]:
         """Each reason not to trust the draws of these variables (by default, all), with what to try."""
-        return problems(self.health(self.variables if names is None else names), self.settings.draws)
+        names = self.variables if names is None else list(names)
+        strays = [
+            f"Some draws of {name} are impossible under its prior, so a step is wrong. gibbs.check will say how."
+            for name in names
+            if self._strays(name)
+        ]
+        return strays + problems(self.health(names), self.settings.draws)
+
+    def _strays(self, name: str) -> bool:
+        """Whether a variable leaves a support that is the same at every state."""
+        graph = self.graph
+        if not graph or name not in graph.nodes or name not in self.run.draws or name in self.missing:
+            return False
+        lower, upper = graph.fixed_support(name)
+        return bool(np.any(self[name].min(axis=(0, 1)) < lower) or np.any(self[name].max(axis=(0, 1)) > upper))
 
     def warn(self, names: Iterable[str]) -> None:
         """Raise a ConvergenceWarning for each problem with these variables."""

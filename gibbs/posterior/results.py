@@ -21,6 +21,12 @@ class Estimate:
     def __float__(self) -> float:
         return float(self.value)
 
+    def __round__(self, digits: int = 0) -> float:
+        return round(float(self), digits)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else repr(self)
+
     def __repr__(self) -> str:
         if np.ndim(self.value):
             return f"{show(self.value)} ± {show(self.mcse)} (Monte Carlo error)"

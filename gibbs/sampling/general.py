@@ -8,7 +8,6 @@ import numpy as np
 
 from gibbs.distributions import Dirichlet, Multinomial, Wishart
 from gibbs.distributions.numerics import TINY
-from gibbs.distributions.positive import Positive
 from gibbs.errors import GibbsError
 from gibbs.model.density import conditional_density, conditional_terms
 from gibbs.model.fields import read_only
@@ -38,15 +37,14 @@ class General(NamedStep):
     def bind(self, graph: Graph) -> Update:
         (name,) = self.variables
         density = conditional_density(graph, name)
-        prior, example = graph.evaluate(name, dict(graph.example)), np.asarray(graph.example[name])
+        prior, example = graph.evaluate(name, graph.example), np.asarray(graph.example[name])
         if isinstance(prior, Dirichlet | Multinomial | Wishart):
             raise GibbsError(
                 f"{self} can't update `{name}`: the elements of a {type(prior).__name__} can't move one at a "
                 "time. Write its conditional, or build it from unconstrained variables."
             )
-        fixed_prior = set(graph.parents(graph.nodes[name].reads)).isdisjoint(graph.unknowns)
-        lower, upper = prior.support
-        positive = isinstance(prior, Positive) or (fixed_prior and np.all((lower == 0) & (upper == math.inf)))
+        lower, upper = graph.fixed_support(name)
+        positive = np.all((lower == 0) & (upper == math.inf))
         line = _integers if prior.discrete else _logs if positive else _reals
 
         free, owners = f"<elements of {name}>", f"<owners of {name}>"

@@ -53,8 +53,10 @@ def slice_move(densities: Densities) -> Mover:
                         widths[i] += (4 * abs(new[i] - points[i]) - widths[i]) / min(tuned + 2, 30)
                 elif attempt == 199:
                     new[i] = points[i]
-                elif level[i] > -math.inf:  # from an impossible start, keep searching the whole interval
+                elif level[i] > -math.inf:
                     ends[int(new[i] > points[i]), i] = new[i]
+                else:  # from an impossible start, search ever wider
+                    ends[0, i], ends[1, i] = points[i] - 1.1**attempt, points[i] + 1.1**attempt
             if remaining == 0:
                 break
         return new

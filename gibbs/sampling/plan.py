@@ -1,5 +1,6 @@
 """Steps bound to a model and checked: everything that can be refused before the first draw."""
 
+import copy
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
@@ -68,8 +69,18 @@ class Plan:
             refuse_unused_fields(graph.model, graph.used, [*graph.nodes] or graph.unknowns)
         self._check_coverage()
         self._check_collapsing()
-        self.memory = {move.memory: move.update.memory for move in self.moves if move.memory}
         self.stored = {name: self._stored(name) for name in self._kept(keep)}
+
+    def only(self, steps: Sequence[Step]) -> "Plan":
+        """A plan that runs just these steps, and stores nothing."""
+        other = copy.copy(self)
+        other.moves = [Move(step, self.graph, i) for i, step in enumerate(steps)]
+        other.random_scan, other.stored = False, {}
+        return other
+
+    def fresh_memory(self) -> Values:
+        """Each step's memory as it is before tuning."""
+        return {move.memory: np.array(move.update.memory, order="C") for move in self.moves if move.memory}
 
     def _check_coverage(self) -> None:
         updated = {name for move in self.moves for name in move.variables}

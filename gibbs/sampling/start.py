@@ -33,30 +33,28 @@ def start_chain(plan: Plan, number: int, rng: np.random.Generator, given: Values
         if name not in graph.unknowns:
             raise GibbsError(f"`start` gives `{name}`, which is not an unknown. {suggest(name, graph.unknowns)}")
     if not graph.nodes:
-        return Chain(number, rng, _without_joint(plan, Chain(number, rng, {}, 1), given) | _memory(plan))
+        return Chain(number, rng, _without_joint(plan, Chain(number, rng, {}, 1), given) | plan.fresh_memory())
     problem: Exception | None = None
     for attempt in range(START_TRIES):
         try:
             values = graph.draw_start(rng, given, reach_of(attempt))
+            values = graph.repair(rng, values, given) if attempt else values
             state = {name: values[name] for name in graph.unknowns}
-            trial = Chain(number, rng, state | _memory(plan))
+            trial = Chain(number, rng, state | plan.fresh_memory())
             for _ in range(1 + min(attempt, 5) + 20 * plan.random_scan):
                 advance(plan, trial, {}, 0, 1, 1, False)
                 if np.isfinite(graph.log_density(trial.state)):
                     # What the user gave is where the chain starts; otherwise the trial is progress.
-                    return Chain(number, rng, (state if given else trial.state) | _memory(plan))
+                    return Chain(number, rng, (state if given else trial.state) | plan.fresh_memory())
             raise _impossible(plan, trial.state)
         except (SamplingError, ParameterError) as error:
             if isinstance(error, SamplingError) and not isinstance(error.__cause__, BAD_LUCK):
                 raise
             problem = problem or error
     assert problem
-    problem.args = (f"{problem}\nNone of {START_TRIES} starts worked. If the model is right, give start=.",)
+    remedy = "change" if given else "give"
+    problem.args = (f"{problem}\nNone of {START_TRIES} starts worked. If the model is right, {remedy} start=.",)
     raise problem
-
-
-def _memory(plan: Plan) -> Values:
-    return {name: np.array(memory, order="C") for name, memory in plan.memory.items()}
 
 
 def _impossible(plan: Plan, state: Values) -> ParameterError:
@@ -107,7 +105,7 @@ def _without_joint(plan: Plan, chain: Chain, given: Values) -> Values:
 
 
 def _trial(plan: Plan, chain: Chain, start: Values) -> Values:
-    values: Values = plan.graph.data | start | _memory(plan) | {"rng": chain.rng, TUNING: False}
+    values: Values = plan.graph.data | start | plan.fresh_memory() | {"rng": chain.rng, TUNING: False}
     for move in plan.moves:
         for name in move.formula.reads:
             if name not in values:

@@ -11,7 +11,7 @@ import scipy.linalg
 from families import FAMILIES, arguments
 from helpers import on_both_paths
 from hypothesis import find, settings
-from scipy import special
+from scipy import special, stats
 
 import gibbs
 from gibbs import CompileError, CompileWarning, Conditional, Draw, Gamma, Poisson, Shifted, Truncated
@@ -102,11 +102,37 @@ def generator_methods(m, rng):
     return rng.normal(m[0], 2) + rng.gamma(m[1]) + rng.multinomial(9, p) + picked + rng.binomial(400, p)
 
 
+def lists_and_dtypes(m, k, rng):
+    a, out = m * rng.random(), np.zeros(3, dtype=int)
+    for t in reversed(range(3)):
+        out[t] = t + out[(t + 1) % 3]
+    rows = np.array([a[:, k == j].sum(axis=1) for j in (0, 2)]) + np.column_stack([a[i, :2] for i in range(2)])
+    outers = sum([np.subtract.outer(r, r) for r in a])
+    return (rows @ np.diag([1.0, 2.0]))[0] + [0, 3] + outers[0][[0, 2]] + (out > 2).astype(float)[:2]
+
+
+def special_cases(m, rng):
+    a = m * rng.random()
+    stack = np.linalg.inv(np.einsum("ni,nj->nij", a, a) + np.eye(3))
+    chance = stats.norm.pdf(0.3) + stats.norm.cdf(a[0], 1, scale=2) + special.comb(5, 2)
+    return (
+        stack[1, 0]
+        + chance
+        + np.einsum("ij,ij", a, a)
+        + rng.gumbel(size=3)
+        + np.delete(a, 1, axis=1)[0, 1]
+        + np.tile(a[0], (2, 1))[1]
+    )
+
+
 def python_features(n, rng, offset=1.5):
     return n**-1 + scaled(rng.random(), by=SETTINGS.scale) + scaled(PRIOR["shape"]) + LEVELS[n % 2] + offset
 
 
-@pytest.mark.parametrize("function", [reductions, products, scipy_functions, generator_methods, python_features])
+@pytest.mark.parametrize(
+    "function",
+    [reductions, products, scipy_functions, generator_methods, lists_and_dtypes, special_cases, python_features],
+)
 def test_ordinary_numpy(function):
     data = {"m": [[1.0, 2.0, 4.0], [3.0, 0.5, 2.0]], "k": [0, 2, 2], "n": 3}
     assert on_both_paths([Draw("x", function)], data=data, draws=5).compiled
@@ -130,11 +156,20 @@ def test_constant_overflow_falls_back_to_python():
         gibbs.sample(steps, data={"n": 3_000_000}, compile=True)
 
 
+def test_rare_differences_in_meaning_get_pythons_answer():
+    steps = [
+        Conditional("t", lambda: gibbs.Uniform(0, 1)),
+        Draw("flag", lambda t: 1.0 if t < 0.98 else 1.0 * ~np.bool_(t > 0.99)),
+        Draw("first", lambda t, rng: np.argsort(rng.poisson(3, 40))[0] if t > 0.98 else 0),
+    ]
+    python, compiled = (gibbs.sample(steps, draws=500, burn=0, rng=1, compile=path) for path in (False, True))
+    for name in ("flag", "first"):
+        np.testing.assert_array_equal(compiled[name], python[name])
+
+
 def test_a_different_answer_counts_as_not_compilable():
-    with pytest.raises(
-        CompileError, match=r'Draw\("x"\) can\'t be compiled: it gives x = 0 compiled, but -2 in Python'
-    ):
-        gibbs.sample([Draw("x", lambda n: 1.0 * ~(n > 0))], data={"n": 1}, compile=True)
+    with pytest.raises(CompileError, match=r'Draw\("x"\) can\'t be compiled: it gives x = 0 compiled, but 1 in Python'):
+        gibbs.sample([Draw("x", lambda n: float(len(str(np.sqrt(n))) == 3))], data={"n": 1}, compile=True)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +177,7 @@ def test_a_different_answer_counts_as_not_compilable():
     [
         (lambda: float(sys.getrefcount(None) > 0), "getrefcount"),
         (lambda: np.random.normal(), "global generator"),
-        (lambda: np.einsum("i->", np.ones(2)), "einsum"),
+        (lambda: np.pad(np.ones(2), 1), "pad"),
         (functools.partial(scaled, 1.0), "partial"),
     ],
 )
@@ -158,4 +193,4 @@ def test_auto_chooses_by_size_and_falls_back(monkeypatch):
     assert gibbs.sample(steps, draws=1, thin=10**6).compiled
     monkeypatch.setattr(gibbs.inference, "WORTH_COMPILING", 0)
     with pytest.warns(CompileWarning, match=r'Draw\("x"\).*stays in Python'):
-        assert gibbs.sample([Draw("x", lambda: np.einsum("i->", np.ones(2)))], draws=5)["x"].max() == 2
+        assert gibbs.sample([Draw("x", lambda: np.pad(np.ones(2), 1).sum())], draws=5)["x"].max() == 2

@@ -119,6 +119,18 @@ def test_underflow_and_far_tails(compile):
     assert_near(posterior.mean("tail"), 0.02497, slack=5e-6)
 
 
+def test_draws_outside_the_prior_are_reported():
+    model = model_of(Joint(s=lambda: Gamma(shape=1, rate=1)), [Conditional("s", lambda: Normal(mean=1, sd=1))])
+    assert "impossible under its prior" in gibbs.sample(model, draws=200, burn=0, rng=1).problems()[0]
+    with pytest.raises(gibbs.GibbsError, match="The start s = -1 is impossible"):
+        gibbs.sample(model, start={"s": -1})
+
+
+def test_the_global_generator_is_reported():
+    with pytest.warns(UserWarning, match="seed won't repeat"):
+        gibbs.sample([Draw("x", lambda: np.random.normal())], draws=5, burn=0)
+
+
 def test_a_stuck_chain_is_reported(compile):
     posterior = gibbs.sample([Draw("x", lambda x: x)], start={"x": 1.0}, draws=500, compile=compile)
     with pytest.warns(ConvergenceWarning, match="stuck: x never moved"):

@@ -102,6 +102,13 @@ def test_vague_priors_start_and_scipy_entries_work():
     assert_near(estimate, (0.001 + 2.5) / (0.001 + 3 * y.var()))
 
 
+@both_kinds
+def test_starts_when_the_data_are_far_from_the_prior(General):
+    joint = Joint(top=lambda: Gamma(shape=0.001, rate=0.001), y=lambda top: gibbs.Uniform(0, top))
+    posterior = gibbs.sample(model_of(joint, [General("top")], y=[120, 190]), draws=5, burn=0, rng=1)
+    assert posterior["top"].min() >= 190
+
+
 def test_tuning_stops_with_the_burn_in():
     model = model_of(Joint(x=lambda: Normal(mean=0, sd=1e-3)), [Metropolis("x")])
     untuned, tuned = (gibbs.sample(model, draws=500, burn=burn, chains=1, rng=1, compile=False) for burn in (0, 300))

@@ -1,0 +1,1 @@
+"""`gibbs.check`: each step against the joint. Start with `check.py`."""

@@ -1,0 +1,159 @@
+"""Run each layer on each step, and gather the verdicts."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gibbs.checking.exact import check_exactly
+from gibbs.checking.fixed import check_at_fixed_states
+from gibbs.checking.invariance import check_invariance
+from gibbs.checking.moments import check_moments
+from gibbs.checking.report import SWEEP, Fault, NotChecked, Report, Result
+from gibbs.checking.subject import Subject, noting_overflow, step_fails
+from gibbs.errors import GibbsError
+from gibbs.inference import make_plan, python_cost, seeded, with_data
+from gibbs.model.graph import Values
+from gibbs.model.model import Model
+from gibbs.sampling.general import General
+from gibbs.sampling.plan import Move
+from gibbs.sampling.start import given_starts, start_chain
+from gibbs.sampling.steps import Step
+
+FALSE_ALARM_RATE = 1e-4
+
+
+def check(
+    model: Model | Sequence[Step],
+    *,
+    rng: Any = None,
+    hints_only: bool = False,
+    effort: float = 1,
+    data: Mapping[str, Any] | None = None,
+    start: Mapping[str, Any] | None = None,
+) -> Report:
+    """Test each of a model's steps against its joint, and explain any slip.
+
+    Args:
+        model: the model. A list of steps has no joint, so it can't be confirmed.
+        rng: a seed, or anything else that `numpy.random.default_rng` takes.
+        hints_only: name what is wrong without giving the right value.
+        effort: multiplies the number of simulations. Four times as many find a slip half the size in a `Draw`.
+        data, start: as for `gibbs.sample`.
+    """
+    if not (isinstance(effort, int | float) and 0.1 <= effort <= 1000):
+        raise GibbsError(f"`effort` must be between 0.1 and 1000, not {effort!r}.")
+    generator, seed = seeded(rng)
+    source = with_data(model, data)
+    (given,) = given_starts(source, start, [generator])
+    subject = Subject(make_plan(source, model, given), generator)
+    checker = Checker(subject, Report(type(model).__name__ if subject.graph.model else "Steps", seed=seed), hints_only)
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        if subject.graph.nodes:
+            checker.exactly()
+            checker.statistically(effort)
+        else:
+            checker.without_joint(given)
+    return checker.finish()
+
+
+class Checker:
+    """Keeps the verdicts while the layers run."""
+
+    def __init__(self, subject: Subject, report: Report, hints_only: bool = False) -> None:
+        self.subject, self.report, self.hints_only = subject, report, hints_only
+        self.moves = subject.plan.moves
+        self.results: dict[Move | None, list[Result]] = {move: [] for move in [*self.moves, None]}
+        self.alpha = FALSE_ALARM_RATE / (len(self.moves) + 1)  # each step has one layer that can err by chance
+        self.verified: list[Move] = []  # by the exact layer
+        self.compared: set[Move | None] = set()  # with the joint, by any layer
+
+    def run(self, move: Move | None, layer: str, test: Callable[..., None], *args: Any) -> bool:
+        """Record one layer's verdict on one step; gives whether it passed."""
+        status: Any = "passed"
+        message = ""
+        try:
+            test(*args)
+        except Fault as fault:
+            status, message = "failed", fault.hint if self.hints_only else fault.message
+        except NotChecked as why:
+            status, message = "not checked", str(why)
+        names = move.variables if move else (None,)
+        variable: Any = names[0] if len(names) == 1 else names
+        self.results[move].append(Result(move.label if move else SWEEP, variable, layer, status, message))
+        if status != "not checked" and layer != "moments":
+            self.compared.add(move)
+        return bool(status == "passed")
+
+    def failed(self, move: Move) -> bool:
+        """Whether any layer has failed this step."""
+        return any(result.status == "failed" for result in self.results[move])
+
+    def exactly(self, simulated: int = 8) -> None:
+        """Layer 1. The last step goes first, since a collapsed step's test relies on the steps after it."""
+        for move in reversed(self.moves):
+            if self.run(move, "exact", check_exactly, self.subject, move, self.verified, simulated):
+                self.verified.append(move)
+
+    def statistically(self, effort: float) -> None:
+        """Layers 2 and 3."""
+        subject = self.subject
+        for move in self.moves:
+            if move.update.conditional and not self.failed(move):
+                self.run(move, "moments", check_moments, subject, move, subject.states, self.alpha)
+            if move not in self.verified and not self.failed(move):
+                self.run(move, "invariance", self._one_step, move, effort)
+        self.run(None, "invariance", self._whole_sweep, effort)
+
+    def _count(self, moves: Sequence[Move], seconds: float, most: int, effort: float) -> int:
+        """How many replicates take about this long, judged by sizes and never by the clock."""
+        graph = self.subject.graph
+        size = sum(np.size(graph.example[name]) for name in graph.nodes if name not in graph.factors)
+        cost = 120 * len(graph.nodes) + size + 3 * python_cost(graph.data | graph.example, moves)
+        return int(effort * np.clip(seconds * 1e6 / cost, 100, most))
+
+    def _one_step(self, move: Move, effort: float) -> None:
+        subject = self.subject
+        for values in subject.states:
+            try:
+                with noting_overflow() as extreme:
+                    subject.apply(move, values)
+            except Exception as error:
+                excused = isinstance(error, ValueError | ArithmeticError) and values is not subject.states[0]
+                if not (excused and (extreme or subject.is_extreme(move, values, error))):
+                    raise step_fails(move, values, error) from error
+        seconds, most = (0.5, 300) if isinstance(move.step, General) else (4, 4000)
+        count = self._count([move], seconds, most, effort)
+        try:
+            check_invariance(subject, [move], count, self.alpha)
+        except NotChecked as first:
+            try:
+                check_at_fixed_states(subject, move, self.verified, count, self.alpha)
+            except NotChecked as second:
+                raise NotChecked(f"{first} {second}") from None
+
+    def _whole_sweep(self, effort: float) -> None:
+        if any(map(self.failed, self.moves)):
+            raise NotChecked("It needs each step to be right first.")
+        check_invariance(self.subject, self.moves, self._count(self.moves, 1, 500, effort), self.alpha)
+
+    def without_joint(self, given: Values) -> None:
+        """Only layer 2 can run, and it says nothing about the derivation."""
+        subject = self.subject
+        states = [subject.graph.data | start_chain(subject.plan, 1, subject.rng, given).state]
+        for move in self.moves:
+            self.run(move, "exact", _no_joint)
+            self.run(move, "moments", check_moments, subject, move, states, self.alpha)
+        self.run(None, "invariance", _no_joint)
+
+    def finish(self) -> Report:
+        """The report, in the order of the steps."""
+        self.report.results = [result for results in self.results.values() for result in results]
+        self.report.untested = [move.label for move in self.moves if move not in self.compared]
+        return self.report
+
+
+def _no_joint() -> None:
+    raise NotChecked("There is no joint to compare with.")

@@ -1,0 +1,204 @@
+"""Layer 1: a conditional's log density must differ from the joint's by a constant."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from gibbs.checking import explain
+from gibbs.checking.report import Fault, NotChecked
+from gibbs.checking.subject import NO_STATE, Subject, noting_overflow, step_fails
+from gibbs.checking.target import Claim, Target
+from gibbs.distributions import Bernoulli, Binomial, MultivariateNormal
+from gibbs.distributions.frozen import as_distribution
+from gibbs.errors import GibbsError, show
+from gibbs.model.fields import as_data
+from gibbs.model.graph import BAD_LUCK
+from gibbs.sampling.plan import Move
+
+TOLERANCE = 1e-7  # relative to the difference in log density
+NEGLIGIBLE = -25  # a log probability ratio that a correct formula may round to zero
+
+
+class Mismatch(Exception):
+    """The two densities differ at `x`: in "shape", or because the claimed support is too "wide" or "narrow"."""
+
+    def __init__(self, x: Any, kind: str, entry: str = "") -> None:
+        self.x, self.kind, self.entry = x, kind, entry
+
+
+def check_exactly(subject: Subject, move: Move, trusted: Collection[Move], simulated: int = 8) -> None:
+    """Raise Fault unless the step's distribution is the full conditional."""
+    if not move.update.conditional:
+        raise NotChecked("The step has no density.")
+    target, compared, fault = Target(subject, move, trusted), 0, None
+    cases = [(values, True) for values in subject.states]
+    for values, real in [*cases, *((values, False) for values in subject.other_data(move, simulated))]:
+        step = subject.for_data(move, values)
+        try:
+            with noting_overflow() as extreme:
+                claim = Claim(subject, step, values)
+            origin = claim.get(subject.apply(step, values))
+        except Exception as error:
+            fault = fault or step_fails(step, values, error)
+            # Overflow far from the posterior, or trouble with data that the user doesn't have, is no slip.
+            if real and not (isinstance(error, BAD_LUCK) and (extreme or subject.is_extreme(step, values, error))):
+                raise step_fails(step, values, error) from error
+            continue
+        with contextlib.suppress(*BAD_LUCK):
+            comparison = Comparison(subject, target, claim, origin, 1e-3 * bool(extreme))  # subnormals lack digits
+            try:
+                compared += comparison.run()
+            except Mismatch as mismatch:
+                if _survives_jitter(comparison, step, mismatch):
+                    raise _explained(comparison, step, mismatch, real) from None
+    if not compared:
+        raise fault or NotChecked(NO_STATE)
+
+
+class Comparison:
+    """The claim and the joint at one state, each relative to its value at `origin`, a draw from the claim."""
+
+    def __init__(self, subject: Subject, target: Target, claim: Claim, origin: Any, slack: float = 0.0) -> None:
+        self.subject, self.target, self.claim, self.origin, self.slack = subject, target, claim, origin, slack
+        self.q0, self.p0 = claim.log_density(origin), target(claim.put(origin))
+        self.tolerance = TOLERANCE
+        if isinstance(claim.d, MultivariateNormal):  # inverting a matrix loses digits
+            root = claim.d.root / np.sqrt(claim.d.variance)[..., None]
+            self.tolerance += 1e-14 * np.max(np.linalg.cond(root)) ** 2
+
+    def run(self) -> int:
+        """Compare at many values, or raise Mismatch; gives how many comparisons could be made."""
+        compared = 0
+        for x in _candidates(self.subject, self.claim, self.origin):
+            with contextlib.suppress(*BAD_LUCK):
+                if gap := self.gap(x):
+                    raise Mismatch(x, "shape")
+                compared += gap is not None and bool(np.any(x != self.origin) or self.claim.d.discrete)
+        return compared
+
+    def gap(self, x: Any) -> float | None:
+        """The joint's change in log density from the origin to `x`, less the claim's; 0 if that is just rounding.
+
+        None if rounding leaves nothing to compare. A difference in support raises Mismatch.
+        """
+        claim, q0, p0 = self.claim, self.q0, self.p0
+        if p0.value == -inf:
+            if self._may_round_to_zero(p0.blocked_by, self.origin):
+                return None
+            raise Mismatch(self.origin, "wide", p0.blocked_by)
+        q, p = claim.log_density(x), self.target(claim.put(x))
+        if not np.isfinite([q0.value, p0.value]).all() or q0.error + p0.error > 1e-2 or not (q.value < inf > p.value):
+            return None
+        ours, theirs = q.value - q0.value, p.value - p0.value
+        if p.value == -inf:
+            if q.value > -inf and not self._may_round_to_zero(p.blocked_by, x):
+                raise Mismatch(x, "wide", p.blocked_by)
+            return 0.0
+        if q.value == -inf:
+            if theirs > NEGLIGIBLE or not np.all(claim.d.contains(np.asarray(x, float))):
+                raise Mismatch(x, "narrow")
+            return None
+        if claim.d.discrete and max(ours, theirs) < NEGLIGIBLE:
+            return None
+        allowed = self.tolerance * (1 + abs(theirs)) + q.error + q0.error + p.error + p0.error + self.slack
+        return float(theirs - ours) if abs(theirs - ours) > allowed else 0.0
+
+    def _may_round_to_zero(self, entry: str, x: Any) -> bool:
+        """Whether a term could be impossible only because something in it overflowed, or rounded to 0 or 1."""
+        values = self.claim.put(x)
+        with noting_overflow() as extreme:
+            d = as_distribution(self.subject.graph.nodes[entry].at(self.subject.graph.complete(values)))
+        if not np.all(d.contains(np.asarray(values.get(entry, 0), float))):
+            return False
+        if extreme or not self.subject.is_tame(values, self.claim.names):
+            return True
+        if not isinstance(d, Bernoulli | Binomial):
+            return False
+        # A rule gives nothing but exact zeros and ones; a smooth link also gives values that are almost so.
+        distance = np.minimum(d.p, 1.0 - d.p)
+        unlikely = self.claim.log_density(x).value < self.q0.value + NEGLIGIBLE
+        return bool(np.any((0 < distance) & (distance < 1e-8))) or unlikely
+
+
+def _candidates(subject: Subject, claim: Claim, origin: Any) -> Iterator[Any]:
+    """Values from the conditional and from elsewhere: the prior, far out, and each side of every bound."""
+    rng, d, free = subject.rng, claim.d, claim.free
+    current, other = claim.get(claim.values), np.where(free, d.draw(rng, origin), origin)
+    yield from (current, other)
+    with contextlib.suppress(*BAD_LUCK):
+        yield np.where(free, claim.get(subject.graph.draw_start(rng, {}, 8)), origin)
+    if d.axes and not isinstance(d, MultivariateNormal):
+        return  # its elements can't move alone
+    whole = origin.dtype.kind == "i"
+    spread = np.abs(other - origin) + (1 if whole else 1e-3 * np.abs(origin))
+    edges = list(d.support)
+    if len(claim.names) == 1 and not claim.gaps_only:
+        edges += subject.graph.evaluate(claim.names[0], claim.values).support
+    moves = [origin + spread, origin - spread, origin + 30 * spread, origin - 30 * spread, -origin, current]
+    for edge in edges:
+        nudge = 1 if whole else 1e-4 * np.minimum(np.abs(origin - edge), 1) + 1e-9 * np.abs(edge)
+        moves += [edge + side * nudge for side in ((-1, 0, 1) if whole else (-1, 1))] * bool(np.isfinite(edge).any())
+    positions = np.flatnonzero(free)
+    for moved in moves:
+        moved = np.where(free & (np.abs(moved) < 1e15), moved, origin).astype(origin.dtype)
+        if len(positions) > 1 and rng.random() < 0.7:
+            at = rng.choice([positions[0], positions[-1], *rng.choice(positions, 3)])
+            moved = np.where(np.arange(origin.size).reshape(origin.shape) == at, moved, origin)
+        yield moved
+
+
+def _survives_jitter(comparison: Comparison, move: Move, mismatch: Mismatch) -> bool:
+    """A real mismatch is the same at a state that differs only in its last digits; rounding error is not."""
+    subject, gaps = comparison.subject, []
+    for _ in range(4 if mismatch.kind == "shape" else 0):
+        values = dict(comparison.claim.values)
+        for name in subject.graph.unknowns:
+            if np.asarray(values[name]).dtype.kind == "f":
+                values[name] = as_data(values[name] * (1 + 1e-13 * subject.rng.standard_normal()))
+        with contextlib.suppress(Mismatch, *BAD_LUCK):
+            again = Comparison(subject, comparison.target, Claim(subject, move, values), comparison.origin)
+            gaps.append(again.gap(mismatch.x) or 0)
+    return len(gaps) < 2 or bool(np.ptp(gaps) < 0.1 * abs(np.mean(gaps)))
+
+
+def _explained(comparison: Comparison, move: Move, mismatch: Mismatch, real: bool) -> Fault:
+    subject, target, claim, origin = comparison.subject, comparison.target, comparison.claim, comparison.origin
+    item = _wrong_item(comparison, mismatch.x)
+    value = f"{claim.label(item)} = {show(mismatch.x[item])}"
+    problems = {
+        "wide": f"Its support is too wide: it allows {{}}, which the joint's `{mismatch.entry}` rules out.",
+        "narrow": "Its support is too narrow: it rules out {}, which the joint allows.",
+    }
+    problem = problems.get(mismatch.kind)
+    notes = [(problem.replace("{}", value), problem.replace("{}", "values"))] if problem else []
+    with contextlib.suppress(GibbsError, *BAD_LUCK):
+        notes += explain.parameters(subject, target, claim, origin, item)
+    notes = notes or [("Its density is not proportional to the joint's.",) * 2]
+    with contextlib.suppress(GibbsError, *BAD_LUCK):
+        notes += [(text, text) for text in explain.dependence(subject, move, target, claim, origin)]
+    if not real:
+        notes.append(("It showed only with other data, simulated from the joint.",) * 2)
+    full, hints = zip(*notes, strict=True)
+    inputs = (move.update.conditional or move.formula).inputs(subject.graph.complete(claim.values))
+    return Fault("\n".join([*full, f"Inputs: {inputs}."]), "\n".join(hints))
+
+
+def _wrong_item(comparison: Comparison, x: Any) -> tuple[int, ...]:
+    """Halve the array until one item is left that shows the mismatch by itself."""
+    claim, origin = comparison.claim, comparison.origin
+    shape = origin.shape[: origin.ndim - claim.d.axes]
+    number = np.arange(int(np.prod(shape))).reshape(shape + (1,) * claim.d.axes)
+    if comparison.p0.value == -inf:  # the origin itself is impossible, and the state's own value is not
+        comparison = Comparison(comparison.subject, comparison.target, claim, origin := claim.get(claim.values))
+    suspects = np.unique(np.broadcast_to(number, origin.shape)[(x != origin) if (x != origin).any() else claim.free])
+    while len(suspects) > 1:
+        half = suspects[: len(suspects) // 2]
+        try:
+            wrong = bool(comparison.gap(np.where(np.isin(number, half), x, origin)))
+        except (Mismatch, *BAD_LUCK):
+            wrong = True
+        suspects = half if wrong else suspects[len(half) :]
+    return tuple(int(i) for i in np.unravel_index(suspects[0], shape))

@@ -1,0 +1,161 @@
+"""Layer 3 where the joint can't be simulated: hold the other variables still, and use the joint's own conditional."""
+
+import heapq
+import math
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+import scipy
+
+from gibbs.checking.evidence import Statistics, judge, ranks, shape_statistics
+from gibbs.checking.invariance import Layout, check_movement
+from gibbs.checking.report import Fault, NotChecked
+from gibbs.checking.subject import NO_STATE, Subject
+from gibbs.checking.target import Target
+from gibbs.errors import GibbsError
+from gibbs.inference import choose_path
+from gibbs.model.fields import as_data
+from gibbs.model.graph import BAD_LUCK, Values
+from gibbs.sampling.general import Metropolis, Slice
+from gibbs.sampling.plan import Move
+from gibbs.sampling.sweep import Chain
+
+SETTING = "With the other variables held fixed"
+
+
+def check_at_fixed_states(subject: Subject, move: Move, trusted: Collection[Move], count: int, alpha: float) -> None:
+    """Raise Fault unless the step preserves its variables' conditional distribution."""
+    states = [values for values in subject.states if subject.is_tame(values, subject.graph.unknowns)] or subject.states
+    if not states:
+        raise NotChecked(NO_STATE)
+    target, layout = Target(subject, move, trusted), Layout(subject, move.variables)
+    if len(layout.elements) == 1:
+        for values in (states[0], states[-1]):
+            _against_a_grid(subject, move, target, layout, values, count, alpha / 2)
+    elif move.update.integrates_out:
+        raise NotChecked("A collapsed step for an array needs a joint that can be simulated.")
+    else:
+        _against_general_steps(subject, move, target, layout, states[0], count, alpha)
+
+
+def _against_a_grid(
+    subject: Subject, move: Move, target: Target, layout: Layout, values: Values, count: int, alpha: float
+) -> None:
+    """One number: tabulate its CDF F. After a correct step, F(x) is uniform."""
+    ((name, index),), rng = layout.elements, subject.rng
+    whole = np.asarray(values[name]).dtype.kind == "i"
+
+    def state(x: float) -> Values:
+        array = np.array(values[name])
+        array[index] = x
+        return values | {name: as_data(array)}
+
+    def log_density(x: float) -> float:
+        try:
+            result = target(state(x)).value
+        except BAD_LUCK:
+            return -math.inf
+        return result if result < math.inf else -math.inf
+
+    seen = [layout.vector(values)[0], *(layout.vector(subject.step(move, values))[0] for _ in range(10))]
+    nodes, cdf = tabulate(log_density, seen, whole)
+    direct = name not in subject.reads(move)
+
+    def collect(count: int) -> Statistics:
+        before = rng.random(count)
+        starts = np.interp(before, cdf, nodes)
+        states = [values] * count if direct else [state(x) for x in (np.floor(starts) if whole else starts)]
+        ends = np.array([layout.vector(subject.step(move, one))[0] for one in states])
+        if not direct or np.ptp(ends) == 0:
+            moved = np.sum(ends != (np.floor(starts) if whole else starts)) * (np.ptp(ends) > 0)
+            check_movement(subject, move, layout, np.array([moved]), states)
+        unmoved = whole & (ends == np.floor(starts)) & (not direct)
+        after = np.where(unmoved, before, np.interp(ends + whole * rng.random(count), nodes, cdf))
+        z_after, z_before = (scipy.special.ndtri(u.clip(1e-3, 1 - 1e-3)) for u in (after, before))
+        if direct:  # these have mean 0 for a uniform value
+            z_before = scipy.special.ndtri(((np.arange(10_000) + 0.5) / 10_000).clip(1e-3, 1 - 1e-3))
+        powers = {"`{}`": 1, "the spread of `{}`": 2, "the skewness of `{}`": 3}
+        return {
+            label.format(layout.labels[0]): z_after**k - (np.mean(z_before**k) if direct else z_before**k)
+            for label, k in powers.items()
+        }
+
+    judge(collect, 4 * count if direct else count, alpha, SETTING)
+
+
+def tabulate(log_density: Callable[[float], float], seen: list[float], whole: bool) -> tuple[Any, Any]:
+    """Nodes and the CDF at each, by splitting whichever interval's mass is least certain.
+
+    An integer k stands for the interval from k to k + 1.
+    """
+    steps = 4.0 ** np.arange(0 if whole else -20, 21)
+    nodes = {*seen, *(seen[0] + steps), *(seen[0] - steps), *(() if whole else np.sign(seen[0]) * steps)}
+    logs = {x: log_density(x) for x in nodes}
+
+    def entry(a: float, b: float) -> tuple[float, float, float]:
+        top, gap = max(logs[a], logs[b]), abs(logs[a] - logs[b])
+        doubt = top + math.log(b - a) + math.log(min(gap, 1) + 0.02) if top > -math.inf else -math.inf
+        return -doubt, a, b
+
+    ordered = sorted(logs)
+    heap = sorted(map(entry, ordered, ordered[1:]))
+    while heap and len(logs) < 900:
+        doubt, a, b = heapq.heappop(heap)
+        middle = math.floor((a + b) / 2) if whole else (a + b) / 2
+        if doubt < math.inf and a < middle < b:
+            logs[middle] = log_density(middle)
+            heapq.heappush(heap, entry(a, middle))
+            heapq.heappush(heap, entry(middle, b))
+    x = np.array(sorted(logs))
+    density = np.exp(np.array([logs[node] for node in x]) - max(logs.values()))
+    width, both = np.diff(x), (density[1:] > 0) & (density[:-1] > 0)
+    mass = (density[1:] + density[:-1]) / 2 * (width - whole) * both + whole * density[:-1]
+    rough = (np.abs(np.diff(density)) * (width - whole)).max()
+    if not mass.sum() > 0 or max(mass[0], mass[-1]) > 1e-4 * mass.sum() or rough > 1e-3 * mass.sum():
+        raise NotChecked("Its conditional is improper, or too irregular for a grid.")
+    return x, np.concatenate([[0], np.cumsum(mass)]) / mass.sum()
+
+
+def _against_general_steps(
+    subject: Subject, move: Move, target: Target, layout: Layout, values: Values, count: int, alpha: float
+) -> None:
+    """Too many elements for a grid: alternate the step with general steps, which are right by construction.
+
+    If both preserve the conditional, the general steps find nothing to undo, and their changes average zero.
+    """
+    graph, size = subject.graph, len(layout.elements)
+    try:
+        plan = subject.plan.only([(Slice if size <= 30 else Metropolis)(name) for name in move.variables])
+    except GibbsError as error:
+        raise NotChecked(f"No general step can stand in for it. {error}") from error
+    chain = Chain(1, subject.rng, {name: values[name] for name in graph.unknowns} | plan.fresh_memory())
+    count = max(count, 1000)
+    advance = choose_path(plan, [chain], {}, count // 2, "auto")
+    moved, visited = np.zeros(size), []
+
+    def alternate(tuning: bool) -> list[Values]:
+        start = values | chain.state
+        stepped = subject.step(move, start)
+        moved[layout.vector(start) != layout.vector(stepped)] += 1
+        chain.state |= {name: stepped[name] for name in move.variables}
+        if (blocked := target(stepped).blocked_by) and subject.is_tame(stepped, move.variables):
+            raise Fault(f"Its support is too wide: it gives values that the joint's `{blocked}` rules out.")
+        advance(chain, {}, 0, 1, 1, tuning)
+        visited.append(start)
+        return [stepped, values | chain.state]
+
+    for _ in range(200):
+        alternate(True)
+
+    def collect(count: int) -> Statistics:
+        runs = [alternate(False) for _ in range(count // 200 * 200)]
+        check_movement(subject, move, layout, moved, visited[::-1])
+        z = ranks(np.array([[layout.vector(state) for state in run] for run in runs]))
+        found = shape_statistics(layout.labels, z, lambda g: g[:, 0] - g[:, 1], layout.group)
+        logs = np.array([[target(state).value for state in run] for run in runs])
+        found["the joint's log density"] = (logs[:, 0] - logs[:, 1]).clip(-20 - size, 20 + size)
+        batch = 1 if subject.reads(move).isdisjoint(move.variables) else len(runs) // 200
+        return {name: d.reshape(-1, batch).sum(axis=1) for name, d in found.items()}
+
+    judge(collect, count, alpha, SETTING)

@@ -1,0 +1,66 @@
+"""Layer 2: a conditional's draws must match its own mean, variance and CDF."""
+
+import contextlib
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from gibbs.checking.report import Fault, NotChecked
+from gibbs.checking.subject import Subject
+from gibbs.checking.target import Claim
+from gibbs.distributions import Distribution
+from gibbs.errors import GibbsError
+from gibbs.model.graph import Values
+from gibbs.sampling.plan import Move
+
+DRAWS = 1500
+MOST_Z = 8  # generous, since the statistics are skewed; under normality it has a chance of 1e-15
+
+
+def check_moments(subject: Subject, move: Move, states: list[Values], alpha: float) -> None:
+    """Raise Fault unless the draws follow the distribution that the step returns."""
+    if not move.update.conditional:
+        raise NotChecked("The step has no density.")
+    items = []
+    for values in states:
+        with contextlib.suppress(Exception):  # the exact layer reports a step that raises
+            d = Claim(subject, move, values).d
+            position = int(subject.rng.integers(int(np.prod(d.size or ()))))
+            items.append(next(itertools.islice(d.items(), position, None)) if d.size and d.parameters else d)
+        if len(items) == 2:
+            break
+    if not any([_compare(d, subject.rng, alpha / 2) for d in items]):  # noqa: C419 (test every item)
+        raise NotChecked("The distribution has no CDF or moments to compare with.")
+
+
+def _compare(d: Distribution, rng: np.random.Generator, alpha: float) -> bool:
+    """Gives whether there was anything to compare."""
+    count = max(50, min(DRAWS, 100_000 // int(np.prod(d.draw_shape))))
+    x, compared = d.draw(rng, np.empty((count, *d.draw_shape))), False
+    with contextlib.suppress(GibbsError):  # if there is no CDF
+        blur = 1 if d.discrete else 1e-290 + 1e-15 * np.abs(x)  # a draw stands for all that round to it
+        low, high = d.cdf(x - blur), d.cdf(x + blur * (not d.discrete))
+        u = np.sort(np.ravel(low + (high - low) * rng.random(x.shape)))
+        distance = np.abs(u - (np.arange(len(u)) + 0.5) / len(u)).max()
+        if distance > math.sqrt(math.log(2 / alpha) / (2 * len(u))):  # the Dvoretzky-Kiefer-Wolfowitz bound
+            raise Fault(f"The draws from {d} don't follow its CDF.")
+        compared = True
+    mean, variance = getattr(d, "mean", np.nan), getattr(d, "variance", np.nan)
+    if not np.all(np.isfinite(mean + variance)):
+        return compared
+    errors = x - mean
+    rounding = 1e-9 * np.abs(mean) + 1e-150
+    if np.any(np.abs(errors.mean(axis=0)) > MOST_Z * np.sqrt(np.maximum(variance, _var(errors)) / count) + rounding):
+        raise Fault(f"The draws from {d} don't have its mean.")
+    excess, margin = (errors**2).mean(axis=0) - variance, MOST_Z * np.sqrt(_var(errors**2) / count) + rounding**2
+    # A heavy tail can hold variance that no draw shows, so too little counts only when the tails look light.
+    light = (_var(errors**2) < 4 * _var(errors) ** 2) & (not d.discrete) & (np.sqrt(variance) > 1e3 * rounding)
+    if np.any((excess > margin + 1e-3 * variance) | (light & (excess < -margin - 0.05 * variance))):
+        raise Fault(f"The draws from {d} don't have its variance.")
+    return True
+
+
+def _var(x: Any) -> Any:
+    return x.var(axis=0)

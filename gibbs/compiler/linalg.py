@@ -1,0 +1,150 @@
+"""Products and linear algebra that Numba lacks, or has only for some types."""
+
+import operator
+import re
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.special
+from numba import types
+
+from gibbs.compiler.broadcast import each_matrix
+from gibbs.compiler.table import (
+    FUNCTIONS,
+    REORDER,
+    absent,
+    axes_of,
+    dtype_for,
+    helper,
+    is_number,
+    is_sequence,
+    replaces,
+    source,
+)
+
+
+@replaces(operator.matmul, np.matmul, np.dot, method="dot", on=(types.Array,), fastmath=REORDER)
+def matmul(a: Any, b: Any) -> Any:
+    if is_number(a) or is_number(b):
+        return source("return a * b")
+    if is_sequence(a) or is_sequence(b):
+        return source("return matmul(np.asarray(a), np.asarray(b))", matmul=matmul)
+    if not (1 <= a.ndim <= 2 and 1 <= b.ndim <= 2) or dtype_for(a, b) == "np.bool_":
+        return None
+    if a.ndim + b.ndim > 2 and all(kind.dtype == types.float64 and kind.layout != "A" for kind in (a, b)):
+        return source("return np.dot(a, b)")  # BLAS
+    rows, columns = a.ndim == 2, b.ndim == 2
+    left, right = "a[i, k]" if rows else "a[k]", "b[k, j]" if columns else "b[k]"
+    shape, index = "len(a), " * rows + "b.shape[1], " * columns, "i, " * rows + "j, " * columns
+    return source(
+        [
+            "if a.shape[-1] != len(b): raise ValueError('the sizes in a matrix product differ')",
+            f"out = np.empty(({shape}), {dtype_for(a, b)})" if shape else "",
+            f"for i in range({'len(a)' if rows else 1}):",
+            f"    for j in range({'b.shape[1]' if columns else 1}):",
+            f"        total = {dtype_for(a, b)}(0)",
+            "        for k in range(len(b)):",
+            f"            total += {left} * {right}",
+            f"        out[{index}] = total" if shape else "",
+            "return out" if shape else "return total",
+        ]
+    )
+
+
+@replaces(np.einsum, literal=True, fastmath=REORDER)
+def einsum(subscripts: Any, a: Any, b: Any = None, c: Any = None) -> Any:
+    """One loop for each letter."""
+    operands = {name: kind for name, kind in zip("abc", (a, b, c), strict=True) if not absent(kind)}
+    inputs, arrow, output = getattr(subscripts, "literal_value", ".").replace(" ", "").partition("->")
+    terms = inputs.split(",")
+    if not re.fullmatch("[a-zA-Z,]+", inputs + output) or list(map(len, terms)) != list(
+        map(axes_of, operands.values())
+    ):
+        return None
+    letters = sorted(set(inputs) - {","})
+    output = output if arrow else "".join(letter for letter in letters if inputs.count(letter) == 1)
+    lines: list[str] = []
+    factors = []
+    for name, term in zip(operands, terms, strict=True):
+        factors.append(f"{name}[{', '.join('i_' + letter for letter in term)}]")
+        for axis, letter in enumerate(term):
+            lines.insert(0, f"n{letter} = {name}.shape[{axis}]")
+            lines.append(f"if n{letter} != {name}.shape[{axis}]: raise ValueError('the sizes in einsum differ')")
+    shape = "".join(f"n{letter}, " for letter in output) or "1"
+    lines.append(f"out = np.zeros(({shape}), {dtype_for(*operands.values())})")
+    order = [*output, *(letter for letter in letters if letter not in output)]
+    lines += [f"{'    ' * depth}for i_{letter} in range(n{letter}):" for depth, letter in enumerate(order)]
+    lines.append(
+        f"{'    ' * len(order)}out[{', '.join('i_' + letter for letter in output) or 0}] += {' * '.join(factors)}"
+    )
+    return source([*lines, "return out" if output else "return out[0]"])
+
+
+@replaces(np.linalg.norm)
+def norm(x: Any, ord: Any = None, axis: Any = None) -> Any:
+    if absent(ord):
+        return source("return np.sqrt(total(x * x, axis))", total=FUNCTIONS[np.sum])
+    return source("return np.linalg.norm(x, ord)") if absent(axis) else None
+
+
+@replaces(np.diagonal, method="diagonal", on=(types.Array,))
+def diagonal(a: Any) -> Any:
+    return source("return np.diag(a)") if axes_of(a) == 2 else None
+
+
+@replaces(method="trace", on=(types.Array,))
+def trace(a: Any) -> Any:
+    return source("return np.trace(a)")
+
+
+@replaces(np.linalg.inv, scipy.linalg.inv)
+def inv(a: Any) -> Any:
+    return each_matrix(_inverse, a)
+
+
+@replaces(np.linalg.cholesky)
+def lower_cholesky(a: Any) -> Any:
+    return each_matrix(_cholesky, a)
+
+
+_inverse = helper(lambda a: np.ascontiguousarray(np.linalg.inv(np.asarray(a, np.float64))))
+_cholesky = helper(lambda a: np.ascontiguousarray(np.linalg.cholesky(np.asarray(a, np.float64))))
+
+
+@replaces(np.linalg.lstsq)
+def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+    cutoff = "2.220446049250313e-16 * max(a.shape)" if absent(rcond) else "rcond"
+    return source(f"return np.linalg.lstsq(np.asarray(a, np.float64), np.asarray(b, np.float64), {cutoff})")
+
+
+@replaces(np.linalg.solve, scipy.linalg.solve)
+def solve(a: Any, b: Any, assume_a: Any = None) -> Any:
+    return source("return np.linalg.solve(np.asarray(a, np.float64), np.asarray(b, np.float64))")
+
+
+@replaces(scipy.linalg.cholesky)
+def cholesky(a: Any, lower: Any = False) -> Any:
+    return source("return np.linalg.cholesky(a).copy() if lower else np.linalg.cholesky(a.T).T.copy()")
+
+
+@replaces(scipy.linalg.solve_triangular)
+def solve_triangular(a: Any, b: Any, trans: Any = 0, lower: Any = False) -> Any:
+    flip = "trans != 'N'" if isinstance(trans, types.UnicodeType | types.StringLiteral) else "trans != 0"
+    return source(
+        f"part = np.tril(a) if lower else np.triu(a)\nreturn solve(part.T.copy() if {flip} else part, b)",
+        solve=solve,
+    )
+
+
+@replaces(scipy.linalg.cho_factor)
+def cho_factor(a: Any, lower: Any = False) -> Any:
+    return source("return cholesky(a, lower), lower", cholesky=cholesky)
+
+
+@replaces(scipy.linalg.cho_solve)
+def cho_solve(c_and_lower: Any, b: Any) -> Any:
+    return source(
+        "c, lower = c_and_lower\nreturn half(c, half(c, b, int(not lower), lower), int(lower), lower)",
+        half=solve_triangular,
+    )

@@ -1,0 +1,39 @@
+"""What several of the models share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+import gibbs
+
+
+def _zero_or_one(values: Any) -> Any:
+    if np.any(values > 1):
+        raise ValueError(f"values must be 0 or 1, but one is {np.nanmax(values):g}")
+    return values
+
+
+def _positive(values: Any) -> Any:
+    if np.any(values <= 0):
+        raise ValueError(f"values must be positive, but one is {np.nanmin(values):g}")
+    return values
+
+
+Real = Annotated[float, Field(allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Positives = Annotated[gibbs.Vector, AfterValidator(_positive)]
+Flags = Annotated[gibbs.Counts, AfterValidator(_zero_or_one)]
+
+
+def shipped(file: str, columns: int | range) -> Any:
+    """A default that is read from a file in `data/`, when it is needed."""
+    path = Path(__file__).with_name("data") / file
+    return Field(default_factory=lambda: np.loadtxt(path, delimiter=",", skiprows=1, usecols=columns))
+
+
+def design_matrix(x: Any, intercept: bool) -> Any:
+    """`x`, after a first column of ones if an intercept is wanted and it has none."""
+    has_ones = np.all(x == 1, axis=0).any()
+    return np.column_stack([np.ones(len(x)), x]) if intercept and not has_ones else x

@@ -1,0 +1,63 @@
+"""Logistic regression with random effects. Data: seed germination, from Crowder (1978)."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy
+from pydantic import model_validator
+
+import gibbs
+from gibbs import Binomial, Conditional, Gamma, Joint, Metropolis, Normal, Slice
+
+from .common import Positive, design_matrix
+
+
+class Logistic(gibbs.Model):
+    """Seeds germinating on 21 plates: Metropolis within Gibbs.
+
+    Successes are Binomial(trials, p), with logit p = x'β + u[group], u ~ N(0, precision τ), β ~ N(0, sd0²)
+    and τ ~ Gamma(a, b). Only τ is conjugate: it is Gamma(a + J/2, b + Σu² / 2) for J groups. The logistic
+    terms fit no family, so β takes a slice step and u a Metropolis step. The effects u are independent given the
+    rest, so they all move at once. For 0/1 data, set trials=1.
+    """
+
+    successes: gibbs.Counts = [10, 23, 23, 26, 17, 5, 53, 55, 32, 46, 10, 8, 10, 8, 23, 0, 3, 22, 15, 32, 3]
+    trials: gibbs.Counts = [39, 62, 81, 51, 39, 6, 74, 72, 51, 79, 13, 16, 30, 28, 45, 4, 12, 41, 30, 51, 7]
+    # The type of seed, the root extract, and their product.
+    x: gibbs.Matrix = [[0, 0, 0]] * 5 + [[0, 1, 0]] * 6 + [[1, 0, 0]] * 5 + [[1, 1, 1]] * 5
+    group: gibbs.Labels = list(range(21))
+    intercept: bool = True  # it is beta[0]
+    sd0: Positive = 10
+    a: Positive = 1
+    b: Positive = 0.1
+
+    same_length = ["successes", "x", "group"]
+    joint = Joint(
+        beta=lambda design, sd0: Normal(mean=0, sd=sd0, size=design.shape[1]),
+        tau=lambda a, b: Gamma(shape=a, rate=b),
+        u=lambda tau, groups: Normal(mean=0, precision=tau, size=groups),
+        successes=lambda trials, design, beta, u, group: Binomial(
+            trials, scipy.special.expit(design @ beta + u[group])
+        ),
+        sigma=lambda tau: tau**-0.5,
+    )
+    conditionals = [
+        Slice("beta"),
+        Metropolis("u"),
+        Conditional("tau", lambda u, a, b: Gamma(shape=a + len(u) / 2, rate=b + np.sum(u**2) / 2)),
+    ]
+    keep = ["beta", "sigma", "u"]
+
+    @model_validator(mode="after")
+    def _successes_fit_the_trials(self) -> Self:
+        if len(self.trials) not in (1, len(self.successes)) or np.any(self.successes > self.trials):
+            raise ValueError("trials must be one number or one for each row, and no fewer than the successes")
+        return self
+
+    @property
+    def design(self) -> Any:
+        return design_matrix(self.x, self.intercept)
+
+    @property
+    def groups(self) -> int:
+        return int(self.group.max()) + 1
