@@ -46,10 +46,11 @@ from gibbs.errors import (
 )
 from gibbs.inference import sample
 from gibbs.model.density import conditional_density
-from gibbs.model.fields import Counts, Labels, Matrix, Vector
+from gibbs.model.fields import Counts, Labels, Matrix, Vector, refuse_entries
 from gibbs.model.model import Joint, Model
 from gibbs.posterior.posterior import Posterior
 from gibbs.posterior.results import Answer, Estimate, Interval
+from gibbs.reading.read import from_file
 from gibbs.sampling.general import Metropolis, Slice
 from gibbs.sampling.steps import Conditional, Draw, Step, Update
 
@@ -108,7 +109,9 @@ __all__ = [
     "Wishart",
     "check",
     "conditional_density",
+    "from_file",
     "losses",
+    "refuse_entries",
     "register_loss",
     "sample",
 ]

@@ -8,23 +8,12 @@ from pydantic import AfterValidator, Field
 
 import gibbs
 
-
-def _zero_or_one(values: Any) -> Any:
-    if np.any(values > 1):
-        raise ValueError(f"values must be 0 or 1, but one is {np.nanmax(values):g}")
-    return values
-
-
-def _positive(values: Any) -> Any:
-    if np.any(values <= 0):
-        raise ValueError(f"values must be positive, but one is {np.nanmin(values):g}")
-    return values
-
-
 Real = Annotated[float, Field(allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Positives = Annotated[gibbs.Vector, AfterValidator(_positive)]
-Flags = Annotated[gibbs.Counts, AfterValidator(_zero_or_one)]
+Positives = Annotated[
+    gibbs.Vector, AfterValidator(lambda x: gibbs.refuse_entries(x, x <= 0, "values must be positive"))
+]
+Flags = Annotated[gibbs.Counts, AfterValidator(lambda x: gibbs.refuse_entries(x, x > 1, "values must be 0 or 1"))]
 
 
 def shipped(file: str, columns: int | range) -> Any:

@@ -69,9 +69,7 @@ class Ising(gibbs.Model):
     @field_validator("image")
     @classmethod
     def _black_or_white(cls, image: Any) -> Any:
-        if np.any((image != 0) & (image != 1) & ~np.isnan(image)):
-            raise ValueError("pixels must be 0 or 1")
-        return image
+        return gibbs.refuse_entries(image, (image != 0) & (image != 1) & ~np.isnan(image), "pixels must be 0 or 1")
 
     @property
     def shape(self) -> tuple[int, ...]:

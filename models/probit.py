@@ -47,9 +47,8 @@ class Probit(gibbs.Model):
     @field_validator("y")
     @classmethod
     def _no_gaps(cls, y: Any) -> Any:
-        if np.isnan(y).any():  # an imputed y and its z would pin each other, and the chain could not move
-            raise ValueError("some responses are missing; drop those rows, which say nothing about beta")
-        return y
+        # An imputed y and its z would pin each other, and the chain could not move.
+        return gibbs.refuse_entries(y, np.isnan(y), "a row with no response says nothing about beta, so drop it")
 
     @property
     def design(self) -> Any:

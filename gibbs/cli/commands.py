@@ -4,6 +4,7 @@ import inspect
 import io
 import sys
 import warnings
+from pathlib import Path
 from typing import Annotated
 
 import pydantic
@@ -13,6 +14,7 @@ from gibbs import inference
 from gibbs.checking.check import check
 from gibbs.cli import loading, output, starter
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
+from gibbs.model.model import describe_invalid
 
 app = typer.Typer(
     help="Run Gibbs samplers that are written as on paper.",
@@ -27,6 +29,13 @@ Fields = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Set a field to a JSON value or a word."),
 ]
+Data = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Fill fields from a CSV, TSV, text, xlsx or JSON file.")
+]
+Columns = Annotated[
+    list[str] | None, typer.Option("--column", metavar="FIELD=COLUMN[,COLUMN]", help="The columns that fill a field.")
+]
+Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet to read.")]
 Seed = Annotated[int | None, typer.Option(help="Makes the result repeatable.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -47,6 +56,9 @@ def list_models() -> None:
 def run(
     name: ModelName,
     fields: Fields = None,
+    data: Data = None,
+    columns: Columns = None,
+    sheet: Sheet = None,
     draws: Annotated[int, typer.Option(help="Draws kept from each chain.")] = 10_000,
     burn: Annotated[int, typer.Option(help="Sweeps dropped from the start of each chain.")] = 1_000,
     thin: Annotated[int, typer.Option(help="Keep every THIN-th sweep.")] = 1,
@@ -60,7 +72,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Sample a model, and print its summary and its answers."""
-    model = loading.find_model(name)(**loading.assignments(fields, "--set"))
+    model = loading.build_model(name, fields, data, columns, sheet)
     posterior = inference.sample(
         model,
         draws=draws,
@@ -80,7 +92,7 @@ def run(
     if as_json:
         print(output.run_as_json(posterior, answers))
     else:
-        output.print_run(type(model).__name__, posterior, answers)
+        output.print_run(model, posterior, answers)
     for problem in posterior.problems():
         _tell("Warning", problem)
 
@@ -89,13 +101,16 @@ def run(
 def check_model(
     name: ModelName,
     fields: Fields = None,
+    data: Data = None,
+    columns: Columns = None,
+    sheet: Sheet = None,
     seed: Seed = None,
     hints_only: Annotated[bool, typer.Option("--hints-only", help="Say what is wrong, but not the answer.")] = False,
     effort: Annotated[float, typer.Option(help="Multiplies the number of simulations.")] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Test a model's steps against its joint. The exit status is 0 if all are confirmed, else 1."""
-    model = loading.find_model(name)(**loading.assignments(fields, "--set"))
+    model = loading.build_model(name, fields, data, columns, sheet)
     report = check(model, rng=seed, hints_only=hints_only, effort=effort)
     print(output.to_json(report.to_dict()) if as_json else report)
     raise typer.Exit(0 if report.ok else 1)
@@ -122,7 +137,7 @@ def main(args: list[str] | None = None) -> None:
         try:
             app(args, prog_name="gibbs")
         except pydantic.ValidationError as error:
-            _tell("Error", loading.describe_invalid(error))
+            _tell("Error", describe_invalid(error))
             sys.exit(2)
         except GibbsError as error:
             _tell("Error", error)

@@ -8,10 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import pydantic
-
-from gibbs.errors import GibbsError, show, suggest
+from gibbs.errors import GibbsError, suggest
 from gibbs.model.model import Model
+from gibbs.reading.read import read_into
 
 
 def registered() -> dict[str, Any]:
@@ -55,15 +54,22 @@ def run_file(path: Path) -> ModuleType:
     return module
 
 
-def assignments(texts: list[str] | None, option: str) -> dict[str, Any]:
-    """NAME=VALUE pairs, where each value is JSON or a bare word."""
-    values = {}
+def _pairs(texts: list[str] | None, option: str) -> dict[str, str]:
+    pairs = {}
     for text in texts or []:
         name, equals, value = (part.strip() for part in text.partition("="))
         if not (name and equals):
             raise GibbsError(f"{option} takes NAME=VALUE, not `{text}`.")
-        if name in values:
-            raise GibbsError(f"{option} gives `{name}` twice. For several values, write a list: {name}=[1,2].")
+        if name in pairs:
+            raise GibbsError(f"{option} gives `{name}` twice. Give all its values at once.")
+        pairs[name] = value
+    return pairs
+
+
+def assignments(texts: list[str] | None, option: str) -> dict[str, Any]:
+    """NAME=VALUE pairs, where each value is JSON or a bare word."""
+    values = {}
+    for name, value in _pairs(texts, option).items():
         try:
             values[name] = json.loads(value)
         except ValueError:
@@ -76,15 +82,14 @@ def assignments(texts: list[str] | None, option: str) -> dict[str, Any]:
     return values
 
 
-def describe_invalid(error: pydantic.ValidationError) -> str:
-    """Pydantic's complaints, one line each."""
-    lines = []
-    for problem in error.errors():
-        field = ".".join(map(str, problem["loc"]))
-        if problem["type"] == "missing":
-            lines.append(f"{field} has no default. Give it with --set {field}=VALUE.")
-        elif problem["type"] == "value_error":
-            lines.append(f"{field + ': ' if field else ''}{problem['ctx']['error']}")
-        else:
-            lines.append(f"{field}: {problem['msg']}, but it is {show(problem['input'])}.")
-    return "\n".join(lines)
+def build_model(
+    name: str, fields: list[str] | None, data: Path | None, columns: list[str] | None, sheet: str | None
+) -> Model:
+    """The model, with its fields from --set and --data."""
+    model, values = find_model(name), assignments(fields, "--set")
+    if data is None:
+        if columns or sheet:
+            raise GibbsError("--column and --sheet describe a file. Name it with --data FILE.")
+        return model(**values)
+    mapped = {field: [part.strip() for part in text.split(",")] for field, text in _pairs(columns, "--column").items()}
+    return read_into(model, data, mapped, sheet, values)

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from gibbs.errors import GibbsError, show
+from gibbs.model.model import Model, describe_fields
 from gibbs.posterior.posterior import Posterior
 from gibbs.posterior.results import Answer, rounded
 
@@ -72,10 +73,12 @@ def print_table(headers: list[str], rows: list[list[str]]) -> None:
     out.print(table, soft_wrap=False)
 
 
-def print_run(title: str, posterior: Posterior, answers: list[Answer | str]) -> None:
+def print_run(model: Model, posterior: Posterior, answers: list[Answer | str]) -> None:
     """The summary, then the model's own answers."""
     out, rows = console(), []
-    out.print(f"{title}: {posterior.describe()}")
+    out.print(f"{type(model).__name__}: {posterior.describe()}")
+    for line in describe_fields(model):
+        out.print(line)
     for name in posterior.variables:
         summary = list(posterior.summary_rows(name).items())
         for label, row in summary[:MOST_ROWS]:

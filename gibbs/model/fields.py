@@ -57,10 +57,12 @@ def gaps(value: Any) -> Any:
     return None
 
 
-def _refuse(array: Any, bad: Any, reason: str) -> None:
+def refuse_entries(array: Any, bad: Any, reason: str) -> Any:
+    """For a field's validator: refuse the first entry where `bad` is true, naming its line if it came from a file."""
     if bad.any():
         index = tuple(np.argwhere(bad)[0])
         raise BadEntry(reason, index, array[index])
+    return array
 
 
 class BadEntry(ValueError):
@@ -80,15 +82,15 @@ def _array(value: Any, axes: int) -> Any:
     if array.ndim != axes:
         wanted = "a list of numbers" if axes == 1 else "a table of numbers (a list of rows)"
         raise ValueError(f"expected {wanted}, but got shape {array.shape}")
-    _refuse(array, np.isinf(array), "values must be finite")
+    refuse_entries(array, np.isinf(array), "values must be finite")
     return read_only(array)
 
 
 def _counts(value: Any) -> Any:
     array = _array(value, 1)
-    _refuse(array, array < 0, "counts can't be negative")
-    _refuse(array, array % 1 > 0, "counts must be whole numbers")
-    _refuse(array, array > 1e15, "counts can't exceed 1e15")
+    refuse_entries(array, array < 0, "counts can't be negative")
+    refuse_entries(array, array % 1 > 0, "counts must be whole numbers")
+    refuse_entries(array, array > 1e15, "counts can't exceed 1e15")
     return array if np.isnan(array).any() else read_only(array.astype(np.int64))
 
 
@@ -106,7 +108,7 @@ def _labels(value: Any) -> Any:
         raise ValueError(f"expected a list of labels, but got shape {labels.shape}")
     blank = getattr(sys.modules.get("pandas"), "NA", None)
     absent = [label is None or label is blank or label != label or label == "" for label in labels]
-    _refuse(labels, np.array(absent, bool), "every observation needs a group label")
+    refuse_entries(labels, np.array(absent, bool), "every observation needs a group label")
     names, codes = np.unique(labels.tolist(), return_inverse=True)
     result = codes.astype(np.int64).view(Codes)
     result.names = tuple(names.tolist())

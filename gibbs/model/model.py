@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pydantic
 
-from gibbs.errors import GibbsError, suggest
+from gibbs.errors import GibbsError, show, suggest
+from gibbs.model.fields import as_data, gaps
 
 
 class Joint:
@@ -102,3 +103,35 @@ def same(a: Any, b: Any) -> bool:
 def field_values(model: Model) -> dict[str, Any]:
     """Each field's value."""
     return {name: getattr(model, name) for name in type(model).model_fields}
+
+
+def describe_invalid(error: pydantic.ValidationError) -> str:
+    """Pydantic's complaints, one line each."""
+    lines = []
+    for problem in error.errors():
+        field = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "missing":
+            lines.append(f"{field} has no default. Give it with --set {field}=VALUE or --data FILE.")
+        elif problem["type"] == "value_error":
+            lines.append(f"{field + ': ' if field else ''}{problem['ctx']['error']}")
+        else:
+            lines.append(f"{field}: {problem['msg']}, but it is {show(problem['input'])}.")
+    return "\n".join(lines)
+
+
+def describe_fields(model: Model) -> list[str]:
+    """The hyperparameters and the size of the data, so that a reader sees what was fitted; then any group names."""
+    parts, legends = [], []
+    for name, value in field_values(model).items():
+        data = as_data(value)
+        if isinstance(data, np.ndarray) and data.size > 4:
+            missing = gaps(data)
+            blanks = "" if missing is None else f", {missing.sum():,} missing"
+            parts.append(f"{name} ({' × '.join(f'{n:,}' for n in data.shape)} values{blanks})")
+        else:
+            parts.append(f"{name}={show(data)}")
+        labels = getattr(value, "names", ())
+        if labels and list(labels) != list(range(len(labels))):
+            listed = ", ".join(f"{i} = {label}" for i, label in enumerate(labels[:8]))
+            legends.append(f"Numbering of {name}: {listed}{', ... in sorted order' * (len(labels) > 8)}")
+    return [f"With {', '.join(parts)}"] * bool(parts) + legends

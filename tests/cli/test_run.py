@@ -93,3 +93,12 @@ def test_importing_is_light():
     heavy = ["numba", "pandas", "scipy.stats", "scipy.special", "arviz_stats", "matplotlib", "sympy", "hypothesis"]
     code = f"import sys, gibbs.cli, gibbs_models; print([name for name in {heavy} if name in sys.modules])"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_data_from_a_file(command):
+    Path("farms.csv").write_text("farm,kg\nSouth,4.5\nNorth,6\nSouth,5\n")
+    args = ["hierarchical", "--data", "farms.csv", "--column", "y=kg", "--column", "group=farm"]
+    status, out, _ = command("run", *args, "--draws", "50", "--burn", "0")
+    assert status == 0 and "0 = North, 1 = South" in out and "theta[1]" in out
+    assert command("check", *args, "--seed", "1")[0] == 0
+    assert command("run", "visitors", "--data", "none.csv")[0] == 2
