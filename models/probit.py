@@ -12,11 +12,6 @@ from gibbs import Bernoulli, Conditional, Joint, MultivariateNormal, Normal, Tru
 from .common import Flags, Positive, design_matrix, shipped
 
 
-def latent_given_signs(design: Any, beta: Any, y: Any) -> Truncated:
-    lower, upper = np.where(y == 1, 0, -inf), np.where(y == 1, inf, 0)
-    return Truncated(Normal(mean=design @ beta, sd=1), lower=lower, upper=upper)
-
-
 class Probit(gibbs.Model):
     """Probit regression: latent data turn a hard likelihood into a normal one.
 
@@ -37,7 +32,7 @@ class Probit(gibbs.Model):
         y=lambda z: Bernoulli(z > 0),
     )
     conditionals = [
-        Conditional("z", latent_given_signs),
+        Conditional("z", lambda design, beta, lower, upper: Truncated(Normal(mean=design @ beta, sd=1), lower, upper)),
         Conditional(
             "beta", lambda design, z, precision: MultivariateNormal(potential=design.T @ z, precision=precision)
         ),
@@ -53,6 +48,14 @@ class Probit(gibbs.Model):
     @property
     def design(self) -> Any:
         return design_matrix(self.x, self.intercept)
+
+    @property
+    def lower(self) -> Any:
+        return np.where(self.y == 1, 0, -inf)
+
+    @property
+    def upper(self) -> Any:
+        return np.where(self.y == 1, inf, 0)
 
     @property
     def precision(self) -> Any:

@@ -226,7 +226,7 @@ FAULTS = {
     "empty component": (MIXTURE, Conditional("mu", means_by_averaging)),
     "labels by argmax": (MIXTURE, Draw("z", lambda y, w, mu, tau: gallery.mixture.labels(y, w, mu, tau).p.argmax(axis=1))),
     "not truncated": (PROBIT, Conditional("z", lambda design, beta: Normal(mean=design @ beta, sd=1))),
-    "wrong side": (PROBIT, Conditional("z", lambda design, beta, y: gallery.probit.latent_given_signs(design, beta, 1 - y))),
+    "wrong side": (PROBIT, Conditional("z", lambda design, beta, lower, upper: Truncated(Normal(mean=design @ beta, sd=1), -upper, -lower))),
     "absolute value for truncation": (PROBIT, Draw("z", lambda design, beta, y, rng: (2 * y - 1) * np.abs(rng.normal(design @ beta)))),
     "truncated too far": (LIVES, Conditional("hidden", lambda shape, rate, limits: Truncated(Gamma(shape=shape, rate=rate), lower=limits + 1))),
     "lifetimes have no memory": (LIVES, Draw("hidden", lambda shape, rate, limits, rng: limits + rng.gamma(shape, 1 / rate, len(limits)))),

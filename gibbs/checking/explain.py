@@ -79,7 +79,7 @@ FORMS: dict[type, Form] = {
     families.NegativeBinomial: Form(lambda d, x: [x], lambda d, c: {"p": 1 - (1 - d.p) * np.exp(c[0])}),
     families.Dirichlet: Form(lambda d, x: np.log(x), lambda d, c: {"alpha": d.alpha + c}),
     families.MultivariateNormal: Form(
-        lambda d, x: [*(z := d.whiten @ (x - d.mean)), *_pairs(np.outer(z, z))], _multivariate
+        lambda d, x: [*(z := np.linalg.solve(d.root, x - d.mean)), *_pairs(np.outer(z, z))], _multivariate
     ),
     families.Wishart: Form(
         lambda d, x: [np.linalg.slogdet(x)[1] / 2, *_pairs(x)],

@@ -13,6 +13,7 @@ from gibbs.compiler.table import (
     absent,
     axes_of,
     dtype_for,
+    helper,
     is_number,
     replaces,
     source,
@@ -124,3 +125,36 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
             "return np.ascontiguousarray(arr[:, kept]) if axis % 2 else np.ascontiguousarray(arr[kept])",
         ]
     )
+
+
+@helper
+def _order(a: Any, ties_allowed: bool) -> Any:
+    """A merge sort's permutation. NumPy's default sort orders ties in its own way, so those go to Python."""
+    n, width = len(a), 1
+    order, spare = np.arange(n), np.arange(n)
+    while width < n:
+        for first in range(0, n, 2 * width):
+            middle, last = min(first + width, n), min(first + 2 * width, n)
+            i, j = first, middle
+            for k in range(first, last):
+                left = j == last or (i < middle and a[order[i]] <= a[order[j]])
+                spare[k] = order[i] if left else order[j]
+                i, j = i + left, j + 1 - left
+        order, spare, width = spare, order, 2 * width
+    for k in range(1, n):
+        if not (a[order[k - 1]] < a[order[k]] or (ties_allowed and a[order[k - 1]] == a[order[k]])):
+            raise ValueError("sorting met NaN, or argsort met ties without kind='stable'")
+    return order
+
+
+@replaces(np.argsort, method="argsort", on=(types.Array,))
+def argsort(a: Any, kind: Any = None) -> Any:
+    stable = "False" if absent(kind) else "kind == 'stable' or kind == 'mergesort'"
+    return source(f"return _order(np.asarray(a), {stable})") if axes_of(a) == 1 else None
+
+
+@replaces(np.sort)
+def sort(a: Any) -> Any:
+    if axes_of(a) != 1:
+        return source("return np.sort(a)")
+    return source("out = np.asarray(a).copy()\nfor k, i in enumerate(_order(out, True)): out[k] = a[i]\nreturn out")

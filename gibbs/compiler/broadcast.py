@@ -18,6 +18,17 @@ def merge(a: int, b: int) -> int:
 
 
 @helper
+def stretch(vector: Any, length: int) -> Any:
+    """A vector of one element, repeated; any other as it is."""
+    if len(vector) == length:
+        return vector
+    out = np.empty(length, vector.dtype)
+    for i in range(length):
+        out[i] = vector[0]
+    return out
+
+
+@helper
 def put_row(table: Any, row: int, value: Any) -> None:
     """table[row] = value.ravel(), which Numba is slow to compile."""
     flat = value.ravel()
@@ -32,8 +43,9 @@ class Loops:
 
     def __init__(self) -> None:
         self.setup: list[str] = []
+        self.stretched: list[str] = []
         self.lengths: list[list[str]] = []  # for each axis, the source of each operand's length
-        self.namespace: dict[str, Any] = {"np": np, "merge": merge, "put_row": put_row}
+        self.namespace: dict[str, Any] = {"np": np, "merge": merge, "stretch": stretch, "put_row": put_row}
 
     def use(self, thing: Any) -> str:
         """The name of an object in the source."""
@@ -71,6 +83,9 @@ class Loops:
         if count <= 0:
             return name if axes else f"{name}[()]"
         self.span(f"{name}.shape", count)
+        if count == 1 and not axes:  # the common case, with plain indexing so that the loop is vectorised
+            self.stretched.append(f"{name}_ = stretch({name}, n1)")
+            return f"{name}_[np.uint64(i1)]"
         steps = [self.local(f"np.uint64({name}.shape[{axis}] > 1)") for axis in range(count)]
         return f"{name}[{', '.join(f'np.uint64(i{count - axis}) * {step}' for axis, step in enumerate(steps))}]"
 
@@ -84,7 +99,7 @@ class Loops:
         lines = list(self.setup)
         for axis, (first, *others) in enumerate(self.lengths, start=1):
             lines += [f"n{axis} = {first}", *(f"n{axis} = merge(n{axis}, {other})" for other in others)]
-        return lines
+        return lines + self.stretched
 
     def around(self, *body: str) -> list[str]:
         """These lines, inside the loops."""

@@ -1,14 +1,12 @@
 """Compile a function once: from memory, from disk, or afresh."""
 
-import itertools
 import re
-import secrets
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import bytecode, errors
+from numba.core import errors
 from numba.core.compiler_lock import global_compiler_lock
 
 from gibbs.compiler import cache, families, pipeline  # noqa: F401 (families registers the distributions)
@@ -31,9 +29,7 @@ def build(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
 
 
 def _compile(function: Callable[..., Any], signature: tuple[Any, ...], key: str) -> Any:
-    # Numba numbers its symbols from 1 in every process, so code from the cache could be linked in place of
-    # a new function with the same name and number. Numbering from a random point rules that out.
-    bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+    function.__qualname__ = f"loop_{key}"  # so that no two cached loops share a symbol
     pipeline.forget_users_functions()
     options = pipeline.options_for(function) | {"no_cpython_wrapper": False, "nogil": True}
     dispatcher = numba.njit(**options)(function)

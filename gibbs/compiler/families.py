@@ -20,6 +20,7 @@ from gibbs.model.formula import define
 from gibbs.sampling.missing import fill_gaps, filler
 from gibbs.sampling.steps import draw_from
 
+REQUIRE_VALID = "if not self.valid: raise ValueError('a parameter is invalid')"
 FAMILY: dict[type, Any] = {}  # by tuple class
 _constructors: dict[tuple[type, str], Any] = {}
 
@@ -39,13 +40,15 @@ def _flag(kind: Any, name: str) -> int:
     return value if isinstance(value, int) else _flag(_field(kind, "base"), name)
 
 
-@helper
-def _all_inside(array: Any, low: float, high: float, whole: bool) -> bool:
-    flat, good = array.ravel(), True
+def _inside(array: Any, low: float, high: float, whole: bool) -> bool:
+    flat, bad = array.ravel(), 0
     for i in range(len(flat)):
         x = np.float64(flat[i])
-        good &= (low <= x) & (x <= high) & ((not whole) | (x == np.floor(x)))
-    return good
+        bad += not ((low <= x) & (x <= high) & ((not whole) | (x == np.floor(x))))
+    return bad == 0
+
+
+_all_inside = helper(_inside, forceinline=True)
 
 
 def constructor(family: Any) -> Any:
@@ -160,8 +163,8 @@ def _kernel(name: str, signature: str) -> None:
 
 
 for _name, _signature in {
-    "sample": "self, rng",
-    "sample_between": "self, rng, lower, upper",
+    **dict.fromkeys(["sample", "try_once"], "self, rng"),
+    "try_between": "self, rng, lower, upper",
     **dict.fromkeys(["log_pdf", "log_term", "tails", "contains"], "self, x"),
     **dict.fromkeys(["bounds", "consistent"], "self"),
 }.items():
@@ -190,12 +193,24 @@ def draw(self: Any, rng: Any, like: Any = None) -> Any:
     item = _item(loops, "self", self)
     if not absent(like):
         loops.span("like.shape", axes_of(like) - family.axes)
+    dtype = "np.int64" if _flag(self, "discrete") else "np.float64"
+    if hasattr(family, "try_once") and len(loops.lengths) == 1:  # in rounds, as `Truncated.draw` goes
+        rounds = [
+            f"out, waiting, count = np.empty(n1, {dtype}), np.arange(n1), n1",
+            "while count:",
+            "    tries, count = count, 0",
+            "    for at in range(np.uint64(tries)):",
+            "        i1 = waiting[np.uint64(count)] = waiting[at]",
+            f"        out[np.uint64(i1)], accepted = {item}.try_once(rng)",
+            "        count += not accepted",
+        ]
+        return source([REQUIRE_VALID, *loops.prepare(), *rounds, "return out"], **loops.namespace)
     shaped = [name for name, axes in family.parameters.items() if axes == family.axes > 0]
     return loops.collect(
         f"{item}.sample(rng)",
-        "np.int64" if _flag(self, "discrete") else "np.float64",
+        dtype,
         f"self.{shaped[0]}.shape[-{family.axes}:]" if shaped else "",
-        first="if not self.valid: raise ValueError('a parameter is invalid')",
+        first=REQUIRE_VALID,
     )
 
 
@@ -210,7 +225,7 @@ def _term(loops: Loops, d: Any, x: Any) -> str:
 @replaces(method="log_density", on=(types.BaseNamedTuple,))
 def log_density(self: Any, x: Any) -> Any:
     loops = Loops()
-    return loops.collect(_term(loops, self, x), first="if not self.valid: raise ValueError('a parameter is invalid')")
+    return loops.collect(_term(loops, self, x), first=REQUIRE_VALID)
 
 
 @replaces(log_total)

@@ -3,11 +3,13 @@
 Each takes the same random numbers as NumPy does, so a seed gives the same draws.
 """
 
+import re
 from typing import Any
 
 import numpy as np
 from numba import types
 
+from gibbs.compiler import ziggurat
 from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.table import absent, helper, replaces, source
 from gibbs.model.formula import define
@@ -16,6 +18,7 @@ GENERATOR = (types.NumPyRandomGeneratorType,)
 
 # Each method's arguments, and what NumPy demands of them. Outside that, the sweep is repeated in Python.
 METHODS = {
+    "standard_normal": ("", "True"),
     "normal": ("loc=0.0, scale=1.0", "{1} >= 0"),
     "uniform": ("low=0.0, high=1.0", "0 <= {1} - {0} < np.inf"),
     "exponential": ("scale=1.0", "{0} >= 0"),
@@ -36,16 +39,26 @@ METHODS = {
     "negative_binomial": ("n, p", "{0} > 0 and 0 < {1} <= 1 and {0} < 1e17 * {1}"),
     "geometric": ("p", "0 < {0} <= 1"),
 }
-FORMULAS = {"gumbel": "loc - scale * np.log(-np.log(1 - rng.random()))"}  # for what Numba lacks
+FORMULAS = {  # for what Numba lacks, or is slower at
+    "standard_normal": "normal(rng)",
+    "normal": "loc + scale * normal(rng)",
+    "standard_gamma": "gamma(rng, shape)",
+    "gamma": "scale * gamma(rng, shape)",
+    "gumbel": "loc - scale * np.log(-np.log(1 - rng.random()))",
+}
 COUNTS = {"poisson", "binomial", "negative_binomial", "geometric"}
 
 
 def _register(method: str, signature: str, rule: str) -> None:
-    names = [part.partition("=")[0] for part in signature.split(", ")]
+    names = re.findall(r"(\w+)(?:=[\d.]+)?", signature)
     listed = ", ".join(names)
-    checked = f"if not ({rule.format(*names)}): raise ValueError('rng.{method} got an invalid parameter')"
-    draw = FORMULAS.get(method, f"rng.{method}({listed})")
-    one = helper(define(f"def generated(rng, {listed}):\n {checked}\n return {draw}", {"np": np}))
+    body = [
+        f"def generated(rng, {listed}):",
+        f"if not ({rule.format(*names)}): raise ValueError('rng.{method} got an invalid parameter')",
+        f"return {FORMULAS.get(method, f'rng.{method}({listed})')}",
+    ]
+    namespace = {"np": np, "normal": ziggurat.normal, "gamma": ziggurat.gamma}
+    one = helper(define("\n    ".join(body), namespace), forceinline=True)
 
     def write(size: Any, *kinds: Any) -> Any:
         loops = Loops()
@@ -55,7 +68,9 @@ def _register(method: str, signature: str, rule: str) -> None:
         call = f"{loops.use(one)}(rng, {', '.join(f'{c}({i})' for c, i in zip(casts, items, strict=True))})"
         return loops.collect(call, "np.int64" if method in COUNTS else "np.float64")
 
-    chooser = define(f"def generated(rng, {signature}, size=None): return write(size, {listed})", {"write": write})
+    chooser = define(
+        f"def generated(rng, {signature + ', ' * bool(names)}size=None): return write(size, {listed})", {"write": write}
+    )
     chooser.__name__ = method
     replaces(method=method, on=GENERATOR)(chooser)
 

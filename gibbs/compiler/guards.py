@@ -11,7 +11,6 @@ import numpy as np
 from numba import types
 from numba.core import errors, ir
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.ir_utils import get_definition
 from numba.extending import intrinsic
 
 from gibbs.compiler.lists import WITH_LISTS
@@ -55,14 +54,6 @@ def _not_both(a: bool, b: bool) -> None:
 @helper
 def _never(flag: bool) -> None:
     raise ValueError("~ of one truth value differs between Python and NumPy; write `not`")
-
-
-@helper
-def _no_ties(a: Any) -> None:
-    order = np.argsort(a)
-    for i in range(1, len(a)):
-        if a[order[i]] == a[order[i - 1]]:
-            raise ValueError("argsort orders ties differently when compiled; give kind='mergesort'")
 
 
 @helper
@@ -177,6 +168,7 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
         for block in state.func_ir.blocks.values():
             body = []
             for statement in block.body:
+                body += _keep_small_operands_apart(state, block.scope, statement)
                 check, operands, instead = _guard_for(statement, state)
                 if check is not None:
                     *setup, call = _typed_call(state, block.scope, statement.loc, check, operands)
@@ -188,6 +180,21 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
                 body.append(statement)
             block.body = body
         return True
+
+
+def _keep_small_operands_apart(state: Any, scope: Any, statement: Any) -> list[Any]:
+    """Numba fuses `np.log(w) + table` into one loop, which takes each log once a row. A copy stops that."""
+    expr: Any = getattr(statement, "value", None)
+    copies = []
+    for side in ("lhs", "rhs") if getattr(expr, "op", None) == "binop" else ():
+        operand = getattr(expr, side)
+        kind = state.typemap[operand.name]
+        if 0 < getattr(kind, "ndim", 0) < getattr(state.typemap[statement.target.name], "ndim", 0):
+            copy = scope.make_temp(statement.loc)
+            state.typemap[copy.name] = kind
+            copies.append(ir.Assign(operand, copy, statement.loc))
+            setattr(expr, side, copy)
+    return copies
 
 
 def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
@@ -227,9 +234,6 @@ def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
         if key in CHANGE_THEIR_ARGUMENT:
             for kind in [getattr(callee, "this", None), *(typemap[v.name] for v in expr.args[:1])]:
                 _refuse_change(kind)
-        if key in (np.argsort, "array.argsort") and not expr.kws:
-            owner = expr.args[0] if expr.args else get_definition(state.func_ir, expr.func).value
-            return _no_ties, [owner], False
         if len(expr.args) == 1 and isinstance(typemap[expr.args[0].name], types.Number):
             return CALL_CHECKS.get(key), list(expr.args), False
     return None, [], False

@@ -5,6 +5,7 @@ outermost function is ever called from Python, so the others need only be linked
 """
 
 import contextlib
+import gc
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,32 +13,112 @@ from llvmlite import binding
 from numba.core import codegen, inline_closurecall
 from numba.core.registry import cpu_target
 
+ENTRY_POINTS = ("_ZN7cpython", "__ufunc__")
+
+# Numba counts references with atomic instructions, in case threads share an array. Each call from Python wraps
+# its arrays afresh, so ours never share a count, and plain arithmetic does the job several times faster.
+COUNTERS = ("NRT_incref", "NRT_decref")
+PLAIN_COUNTING = """
+declare void @NRT_MemInfo_call_dtor(ptr)
+define void @NRT_incref(ptr %info) {
+  %none = icmp eq ptr %info, null
+  br i1 %none, label %done, label %count
+count:
+  %old = load i64, ptr %info
+  %new = add i64 %old, 1
+  store i64 %new, ptr %info
+  br label %done
+done:
+  ret void
+}
+define void @NRT_decref(ptr %info) {
+  %none = icmp eq ptr %info, null
+  br i1 %none, label %done, label %count
+count:
+  %old = load i64, ptr %info
+  %new = sub i64 %old, 1
+  store i64 %new, ptr %info
+  %last = icmp eq i64 %new, 0
+  br i1 %last, label %free, label %done
+free:
+  call void @NRT_MemInfo_call_dtor(ptr %info) cold
+  br label %done
+done:
+  ret void
+}
+"""
+
 
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """One function's code. It is finished only if it has an entry point for Python or C."""
+    """One function's code. It is linked and optimised only if it has an entry point for Python."""
 
-    def _is_inner(self) -> bool:
-        return not any(f.name.startswith(("_ZN7cpython", "cfunc.", "__ufunc__")) for f in self._final_module.functions)
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.own: set[str] = set()  # the names of its own functions and variables
+        self.linked = False
+
+    def add_ir_module(self, module: Any) -> None:
+        self.own |= set(module.globals)
+        super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        if not self._is_inner():
-            super()._optimize_final_module()
-
-    def _finalize_final_module(self) -> None:
-        if not self._is_inner():
-            super()._finalize_final_module()
+    def finalize(self) -> None:
+        if any(name.startswith(ENTRY_POINTS) for name in self.own):
+            self._link()
+            self._optimize_final_module()
+            self._final_module.verify()
+            self._finalize_final_module()
             return
         # Numba still stores a pointer in each function's environment variable, so those must exist.
-        names = [v.name for v in self._final_module.global_variables if v.name.startswith("_ZN08NumbaEnv")]
         engine = self._codegen._engine
-        if text := "\n".join(f'@"{n}" = common global ptr null' for n in names if not engine.is_symbol_defined(n)):
-            engine.add_module(binding.parse_assembly(text))
-            engine.finalize_object()
-        self._finalize_dynamic_globals()
+        names = [name for name in self.own if name.startswith("_ZN08NumbaEnv") and not engine.is_symbol_defined(name)]
+        engine.add_module(binding.parse_assembly("\n".join(f'@"{name}" = common global ptr null' for name in names)))
+        engine.finalize_object()
         self._finalized = True
+
+    def _link(self) -> None:
+        """Bring in everything that this code calls, each piece once."""
+        libraries = [self]
+        finished: list[Any] = []
+        for library in libraries:  # it grows as callees are found
+            for callee in library._linking_libraries:
+                group = libraries if isinstance(callee, Library) and not callee.linked else finished
+                group += [callee] * (callee not in group)
+        for library in libraries[1:]:
+            self._final_module.link_in(library._final_module, preserve=True)
+        for library in finished:
+            self._final_module.link_in(library._get_module_for_linking(), preserve=True)
+        for library in libraries + finished:
+            self._reload_init.update(library._reload_init)
+        self.linked = True
+
+    def _get_module_for_linking(self) -> Any:
+        """Numba keeps its own functions that were compiled here, and other code may call them later."""
+        self._ensure_finalized()
+        if not self.linked:
+            self._link()
+        return super()._get_module_for_linking()
+
+    def _optimize_final_module(self) -> None:
+        module, generator = self._final_module, self._codegen
+        entries = {name.replace("_ZN7cpython", "_ZN") for name in self.own if name.startswith("_ZN7cpython")}
+        for function in (function for function in module.functions if not function.is_declaration):
+            if function.name in entries:
+                function.add_function_attribute("noinline")  # or its wrapper would hold a second copy
+            elif function.name not in self.own and function.name not in COUNTERS:
+                # Private functions inline better, and can't be confused with those of another cached loop.
+                function.linkage = "internal"
+        passes, builder = generator._module_pass_manager(loop_vectorize=False, slp_vectorize=False, opt=1)
+        passes.run(module, builder)  # ends by pruning needless reference counts
+        counting = binding.parse_assembly(PLAIN_COUNTING)
+        counting.triple, counting.data_layout = module.triple, module.data_layout
+        module.link_in(counting)
+        for name in COUNTERS:
+            module.get_function(name).linkage = "internal"
+        passes, builder = generator._module_pass_manager(opt=2)
+        passes.run(module, builder)
 
 
 @contextlib.contextmanager
@@ -45,9 +126,13 @@ def optimised_once() -> Iterator[None]:
     """Compile this way for a while. The caller holds Numba's compiler lock."""
     generator = cpu_target.target_context.codegen()
     generator._library_class = Library
+    collecting = gc.isenabled()
+    gc.disable()  # the compiler makes millions of objects, and the collector would walk them again and again
     inline_closurecall.enable_inline_arraycall = False  # it breaks np.array([...]) of vectors
     try:
         yield
     finally:
         del generator._library_class
+        if collecting:
+            gc.enable()
         inline_closurecall.enable_inline_arraycall = True

@@ -4,25 +4,55 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from gibbs.compiler.broadcast import Loops, each_matrix
 from gibbs.compiler.table import absent, helper, replaces, source, summing
 from gibbs.distributions import rows
 
+TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _power_of_two(_: Any, shifted: Any) -> Any:
+    """2^k, from a float whose lowest bits hold k + 1023."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        bits = builder.shl(builder.bitcast(args[0], ir.IntType(64)), ir.Constant(ir.IntType(64), 52))
+        return builder.bitcast(bits, ir.DoubleType())
+
+    return types.float64(types.float64), generate
+
+
+def _exp(x: float) -> float:
+    """exp(x) for x ≤ 0, as 2^k exp(r). With no call or branch in it, a loop of these is vectorised."""
+    shifted = x * 1.4426950408889634 + (2.0**52 + 1023)  # adding 2^52 rounds to a whole number
+    k = shifted - (2.0**52 + 1023)
+    r = x - k * 0.6931471803691238 - k * 1.9082149292705877e-10  # log 2, in two parts
+    series = 0.0
+    for coefficient in TAYLOR:
+        series = series * r + coefficient
+    return 0.0 if x < -708 else series * _power_of_two(shifted)
+
+
+_exp_of_negative = helper(_exp, fastmath={"contract"}, forceinline=True)
+
 
 @replaces(rows.relative_weights)
 def relative_weights(logits: Any) -> Any:
     def weights(logits: Any) -> Any:
-        k = logits.shape[-1]
+        k = np.uint64(logits.shape[-1])
         flat, out = logits.ravel(), np.empty(logits.size)
-        for first in range(0, len(flat), max(k, 1)):
+        for row in range(np.uint64(logits.size) // k):  # unsigned indices need no test for counting from the end
             top = -math.inf
-            for i in range(first, first + k):
-                top = max(top, flat[i])
-            for i in range(first, first + k):
+            for i in range(row * k, row * k + k):
+                top = flat[i] if flat[i] > top else top
+            for i in range(row * k, row * k + k):
                 out[i] = flat[i] - top
         for i in range(len(out)):
-            out[i] = math.exp(out[i])
+            out[i] = _exp_of_negative(out[i])
         return out.reshape(logits.shape)
 
     return weights
@@ -54,19 +84,22 @@ def split_weight(weights: Any, x: Any) -> Any:
     return source("cut = int(min(max(x + 1, 0), len(weights)))\nreturn weights[:cut].sum(), weights[cut:].sum()")
 
 
-@summing
+@helper
 def _cholesky(a: Any) -> Any:
-    k = len(a)
-    lower = np.zeros((k, k))
-    for i in range(k):
-        for j in range(i + 1):
-            rest = float(a[i, j])
+    """Column by column, so that no step waits for the one before it."""
+    k = np.uint64(len(a))
+    lower, good = np.zeros((len(a), len(a))), True
+    for j in range(k):
+        scale = 0.0
+        for i in range(j, k):
+            good &= (a[i, j] - a[j, i]) ** 2 <= 1e-12 * abs(a[i, i] * a[j, j])
+            rest = np.float64(a[i, j])
             for m in range(j):
                 rest -= lower[i, m] * lower[j, m]
-            if (i == j and not rest > 0) or not (a[i, j] - a[j, i]) ** 2 <= 1e-12 * abs(a[i, i] * a[j, j]):
-                return np.full((k, k), np.nan)
-            lower[i, j] = math.sqrt(rest) if i == j else rest / lower[j, j]
-    return lower
+            if i == j:
+                good, scale = good & (rest > 0), 1 / np.sqrt(rest)
+            lower[i, j] = rest * scale
+    return lower if good else np.full(lower.shape, np.nan)
 
 
 @summing
@@ -84,41 +117,46 @@ def _invert_lower(lower: Any) -> Any:
 
 
 @helper
-def _transposed(a: Any) -> Any:
-    out = np.empty(a.shape)
-    for i in range(len(a)):
-        for j in range(len(a)):
-            out[i, j] = a[j, i]
+def _times(lower: Any, x: Any, transposed: bool) -> Any:
+    out = np.zeros(len(x))
+    for i in range(np.uint64(len(x))):
+        for j in range(i + np.uint64(1)):
+            out[j if transposed else i] += lower[i, j] * x[i if transposed else j]
     return out
 
 
-@summing
-def _matvec(a: Any, x: Any) -> Any:
-    if a.shape[1] != len(x):
-        raise ValueError("the sizes in a matrix product differ")
-    out = np.empty(len(a))
-    for i in range(len(a)):
-        total = 0.0
-        for j in range(len(x)):
-            total += a[i, j] * x[j]
-        out[i] = total
-    return out
+@helper
+def _solve(lower: Any, x: Any, transposed: bool) -> Any:
+    """Each unknown, once found, is taken out of the equations that remain."""
+    k, y = len(x), np.empty(len(x))
+    for step in range(k):
+        y[step] = x[step]
+    for step in range(k):
+        i: Any = np.uint64(k - 1 - step if transposed else step)
+        y[i] = found = y[i] * (1 / lower[i, i])
+        if transposed:
+            for j in range(i):
+                y[j] -= lower[i, j] * found
+        else:
+            for later in range(step + 1, k):
+                y[np.uint64(later)] -= lower[np.uint64(later), i] * found
+    return y
 
 
-def _each_matrix(original: Any, kernel: Any) -> None:
-    replaces(original)(lambda a: each_matrix(kernel, a))
+def _with_a_vector(original: Any, kernel: Any) -> None:
+    def chooser(lower: Any, x: Any, transposed: Any) -> Any:
+        loops = Loops()
+        call = f"{loops.use(kernel)}({loops.item('lower', lower, 2)}, {loops.item('x', x, 1)}, transposed)"
+        fits = "if lower.shape[-1] != x.shape[-1]: raise ValueError('the sizes in a matrix product differ')"
+        return loops.collect(call, item_shape="x.shape[-1:]", first=fits)
+
+    replaces(original)(chooser)
 
 
-_each_matrix(rows.cholesky, _cholesky)
-_each_matrix(rows.invert_lower, _invert_lower)
-_each_matrix(rows.transposed, _transposed)
-
-
-@replaces(rows.matvec)
-def matvec(a: Any, x: Any) -> Any:
-    loops = Loops()
-    call = f"{loops.use(_matvec)}({loops.item('a', a, 2)}, {loops.item('x', x, 1)})"
-    return loops.collect(call, item_shape="x.shape[-1:]")
+_with_a_vector(rows.times, _times)
+_with_a_vector(rows.solve, _solve)
+replaces(rows.cholesky)(lambda a: each_matrix(_cholesky, a))
+replaces(rows.invert_lower)(lambda a: each_matrix(_invert_lower, a))
 
 
 @replaces(rows.log_determinant)

@@ -154,9 +154,9 @@ class Distribution:
         """Kernel: the log density at any `x`."""
         return where(self.contains(x), self.log_pdf(x), -inf)
 
-    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
-        """Kernel: one draw given lower ≤ X ≤ upper."""
-        return truncation.sample_between(self, rng, lower, upper)
+    def try_between(self, rng: Rng, lower: float, upper: float) -> tuple[Value, bool]:
+        """Kernel: one try at a draw given lower ≤ X ≤ upper, and whether to accept it."""
+        return truncation.sample_between(self, rng, lower, upper), True
 
     def narrowed(self, reach: float) -> "Distribution":
         """What a chain's start is drawn from: this distribution, narrowed if it is vague."""

@@ -12,6 +12,7 @@ from gibbs.distributions.base import Distribution, Rng, Value
 from gibbs.distributions.domains import COUNT, MATRIX, NON_NEGATIVE, POSITIVE, REAL, vector
 from gibbs.distributions.numerics import ALMOST_ONE, LOG_2PI, TINY, log_gamma_draw
 from gibbs.distributions.real import capped
+from gibbs.errors import show
 
 
 class Dirichlet(Distribution):
@@ -112,41 +113,44 @@ class MultivariateNormal(Distribution):
     """`MultivariateNormal(mean= or potential=, cov= or precision=)`; the potential is precision @ mean."""
 
     domains = {"mean": vector(REAL), "potential": vector(REAL), "cov": MATRIX, "precision": MATRIX}
-    parameters = {"mean": 1, "root": 2, "whiten": 2}
+    parameters = {"mean": 1, "lower": 2, "inverted": 0}
     one_of = (("mean", "potential"), ("cov", "precision"))
     keywords_only = "Textbooks give the covariance matrix (cov) and BUGS its inverse (precision)."
     rule = "the matrix must be symmetric and positive definite"
     axes = 1
-    root: Value  # triangular, with cov = root @ root.T
-    whiten: Value  # the inverse of root
+    lower: Value  # the Cholesky factor of the matrix that was given
+    inverted: Value  # whether that was the precision
 
     @staticmethod
     def read(
         mean: Value = None, potential: Value = None, cov: Value = None, precision: Value = None
     ) -> tuple[Value, Value, Value]:
-        if cov is None:
-            lower = rows.cholesky(precision)
-            inverse = rows.invert_lower(lower)
-            root, whiten = rows.transposed(inverse), rows.transposed(lower)
-        else:
-            root = rows.cholesky(cov)
-            whiten = rows.invert_lower(root)
+        lower = rows.cholesky(precision if cov is None else cov)
         if potential is None:
-            return mean, root, whiten
-        return rows.matvec(root, rows.matvec(rows.transposed(root), potential)), root, whiten
+            return mean, lower, cov is None
+        if cov is None:
+            return rows.solve(lower, rows.solve(lower, potential, False), True), lower, True
+        return rows.times(lower, rows.times(lower, potential, True), False), lower, False
 
     def consistent(self) -> Value:
-        return self.root[..., -1, -1] > 0
+        return self.lower[..., -1, -1] > 0
 
     def sample(self, rng: Rng) -> Value:
-        return self.mean + rows.matvec(self.root, _noise(rng, self.size, self.mean.shape[-1]))
+        z = _noise(rng, self.size, self.mean.shape[-1])
+        return self.mean + (rows.solve(self.lower, z, True) if self.inverted else rows.times(self.lower, z, False))
 
     def log_pdf(self, x: Value) -> Value:
-        z = rows.matvec(self.whiten, x - self.mean)
-        return rows.log_determinant(self.whiten) - 0.5 * (z * z + LOG_2PI).sum(axis=-1)
+        offset = x - self.mean
+        z = rows.times(self.lower, offset, True) if self.inverted else rows.solve(self.lower, offset, False)
+        return (2 * self.inverted - 1) * rows.log_determinant(self.lower) - 0.5 * (z * z + LOG_2PI).sum(axis=-1)
 
     def contains(self, x: Value) -> Value:
         return np.isfinite(x.sum(axis=-1))
+
+    @cached_property
+    def root(self) -> Value:
+        """A triangular matrix for which cov = root @ root.T."""
+        return rows.invert_lower(self.lower).mT if self.inverted else self.lower
 
     @cached_property
     def cov(self) -> Value:
@@ -156,6 +160,9 @@ class MultivariateNormal(Distribution):
     @cached_property
     def variance(self) -> Value:
         return (self.root**2).sum(axis=-1)
+
+    def __repr__(self) -> str:
+        return f"MultivariateNormal(mean={show(self.mean)}, cov={show(self.cov)})"
 
     def narrowed(self, reach: float) -> Distribution:
         sd = np.sqrt(self.variance)

@@ -48,14 +48,14 @@ def invert_lower(lower: Any) -> Any:
     return np.linalg.inv(lower.mT).mT  # the transpose needs no row swaps, so zeros stay zeros
 
 
-def transposed(a: Any) -> Any:
-    """The transpose."""
-    return a.mT
+def times(lower: Any, x: Any, transposed: bool) -> Any:
+    """L @ x, or L.T @ x, for a lower triangular L."""
+    return np.matvec(lower.mT if transposed else lower, x)
 
 
-def matvec(a: Any, x: Any) -> Any:
-    """The product of a matrix and a vector."""
-    return np.matvec(a, x)
+def solve(lower: Any, x: Any, transposed: bool) -> Any:
+    """The y for which L @ y = x, or L.T @ y = x."""
+    return times(invert_lower(lower), x, transposed)
 
 
 def log_determinant(triangle: Any) -> Any:

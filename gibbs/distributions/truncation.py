@@ -83,25 +83,19 @@ def _middle(low: float, high: float, discrete: bool) -> float:
     return float(np.floor(x)) if discrete else x
 
 
-def normal_between(rng: np.random.Generator, mean: float, sd: float, lower: float, upper: float) -> float:
-    """A truncated normal draw by rejection (Robert 1995). Each branch accepts at least a third of its tries."""
-    a, b = (lower - mean) / sd, (upper - mean) / sd
-    edge, step = lower, sd
-    if a + b < 0:  # mirror, so that `a` is the end nearer the mean
-        a, b, edge, step = -b, -a, upper, -sd
-    peak, width = max(a, 0.0), (upper - lower) / sd
-    if (width if a > 0 else b) * (b + peak) < 2:  # nearly flat: uniform proposals
-        while True:
-            excess = width * rng.random()
-            if 2 * rng.standard_exponential() >= (a - peak + excess) * (a + peak + excess):
-                return min(max(edge + step * excess, lower), upper)
-    if a < 0:  # holds the mean: normal proposals
-        while True:
-            x = mean + sd * rng.standard_normal()
-            if lower <= x <= upper:
-                return x
-    offset = 2 / (a + math.sqrt(a * a + 4))  # a tail: exponential proposals with rate a + offset
-    while True:
-        excess = rng.standard_exponential() / (a + offset)
-        if excess <= width and 2 * rng.standard_exponential() >= (excess - offset) ** 2:
-            return min(max(edge + step * excess, lower), upper)
+def try_normal(rng: np.random.Generator, mean: float, sd: float, lower: float, upper: float) -> tuple[float, bool]:
+    """One try at a truncated normal draw (Robert 1995), and whether to accept it. Over a quarter are accepted."""
+    if (lower < mean + sd / 2) & (upper > mean - sd / 2) & (upper - lower > 2 * sd):  # plenty of mass: a plain draw
+        x = mean + sd * rng.standard_normal()
+        return x, (lower <= x) & (x <= upper)
+    mirrored = lower - mean < mean - upper  # then work down from the upper end
+    a, width = max(lower - mean, mean - upper) / sd, (upper - lower) / sd
+    if a < 0 or width * (2 * a + width) < 2:  # narrow: a uniform proposal
+        excess = width * rng.random()
+        cost = (min(a, 0.0) + excess) * (a + max(a, 0.0) + excess)
+    else:  # a tail: an exponential proposal with rate a + offset
+        offset = 2 / (a + math.sqrt(a * a + 4))
+        excess = rng.standard_exponential() * offset
+        cost = (excess - offset) ** 2
+    x = upper - sd * excess if mirrored else lower + sd * excess
+    return x, (lower <= x) & (x <= upper) & (2 * rng.standard_exponential() >= cost)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.distributions import MultivariateNormal
+from gibbs.distributions import MultivariateNormal, rows
 from gibbs.distributions.frozen import as_distribution
+from gibbs.distributions.numerics import where
 from gibbs.model.fields import read_only
 from gibbs.model.graph import Graph
 
@@ -83,25 +84,29 @@ def _fill_normal(normal: Any, rng: np.random.Generator, value: Any, gaps: Any) -
     k = value.shape[-1]
     if normal.mean.shape[-1] != k:
         return put_gaps(value, gaps, normal.draw(rng).ravel())
-    if normal.whiten.ndim > 3:
+    if normal.lower.ndim > 3:
         raise ValueError("imputation takes one covariance matrix, or one for each row")
     result = value.ravel().copy()
-    mean = (np.zeros(value.shape) + normal.mean).ravel()
-    whitens = normal.whiten.ravel().reshape((-1, k, k))
-    first = 0
+    mean = where(True, normal.mean, value).ravel()  # broadcast to every row
+    lowers = normal.lower.ravel().reshape((-1, k, k))
+    precision, first = np.empty((k, k)), 0
     while first < len(gaps):
         row, last = gaps[first] // k, first
         while last < len(gaps) and gaps[last] // k == row:
+            result[gaps[last]] = mean[gaps[last]]
             last += 1
-        whiten = whitens[row % len(whitens)]
-        columns = np.empty((last - first, k))  # of whiten, one for each gap
-        for i in range(first, last):
-            result[gaps[i]] = mean[gaps[i]]
+        if first == 0 or len(lowers) > 1:
+            lower = lowers[row % len(lowers)]
+            half = lower.copy() if normal.inverted else rows.invert_lower(lower).T.copy()
+            precision = half @ half.T
+        block, potential = np.empty((last - first, last - first)), np.zeros(last - first)
+        for i in range(last - first):
+            for j in range(last - first):
+                block[i, j] = precision[gaps[first + i] % k, gaps[first + j] % k]
             for j in range(k):
-                columns[i - first, j] = whiten[j, gaps[i] % k]
-        z = whiten @ (result[row * k : (row + 1) * k] - mean[row * k : (row + 1) * k])
-        shift = MultivariateNormal(potential=columns @ z, precision=columns @ columns.T).draw(rng)
-        for i in range(first, last):
-            result[gaps[i]] -= shift[i - first]
+                potential[i] -= precision[gaps[first + i] % k, j] * (result[row * k + j] - mean[row * k + j])
+        shift = MultivariateNormal(potential=potential, precision=block).draw(rng)
+        for i in range(last - first):
+            result[gaps[first + i]] += shift[i]
         first = last
     return result.reshape(value.shape)

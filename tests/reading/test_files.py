@@ -104,7 +104,7 @@ def test_matrices_labels_and_single_numbers(read):
     assert read("group,y\nSüd,−1.5\nNord,2\nSüd,3", Hierarchical).group.names == ("Nord", "Süd")
     assert read("group,y\n10,1\n9,2", Hierarchical).group.tolist() == [1, 0]
     assert read("week1\n450", Store).week1 == 450
-    with pytest.raises(GibbsError, match="line 3.*nearly the same label as `North`"):
+    with pytest.raises(GibbsError, match=r"line 3.*nearly the same label as `North`"):
         read("group,y\nNorth,1\nnorth,2", Hierarchical)
 
 
