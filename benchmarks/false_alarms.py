@@ -9,7 +9,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpus import CORRECT, having
 
 
-def main(seeds: int = 200, effort: float = 0.25) -> int:
+def main(seeds: int = 200, effort: float = 0.2) -> int:
     models, alarms = {name: having(*case) for name, case in CORRECT.items()}, 0
     for seed in range(seeds):
         for name, model in models.items():

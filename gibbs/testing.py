@@ -12,7 +12,7 @@ import numpy as np
 import pydantic
 from hypothesis import strategies as st
 
-from gibbs.checking.check import Checker, check
+from gibbs.checking.check import STATISTICAL, Checker, check
 from gibbs.checking.report import Report
 from gibbs.checking.subject import Subject
 from gibbs.errors import GibbsError
@@ -48,6 +48,13 @@ def assert_correct(model: type[Model] | Model, *, strategies: Any = None, exampl
         strategies = st.fixed_dictionaries(dict(strategies))
     observed = _subject(base, seed).graph.observed
     free = [name for name in field_values(base) if name not in observed and _can_vary(base, name, seed)]
+
+    if any(result.message == STATISTICAL for result in report.results):  # the exact layer can't see those steps
+        with contextlib.suppress(*INVALID):
+            real = [name for name in free if np.asarray(getattr(base, name)).dtype.kind == "f"]
+            other = base.replace(**{name: vary(base, name, 55 - 7 * (i % 5)) for i, name in enumerate(real)})
+            report = check(other, rng=seed) if real else report
+            assert not report.failures, f"{other!r}\n{report}"
 
     @hypothesis.seed(seed)
     @hypothesis.settings(

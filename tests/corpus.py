@@ -8,6 +8,7 @@ from gibbs_models.ising import each_pixel_in_turn
 from helpers import Store, model_of
 from scipy import special, stats
 
+import gibbs
 from gibbs import (
     Bernoulli,
     Beta,
@@ -102,6 +103,23 @@ FLAT_LINE = model_of(
     x=X,
     y=LINE.y,
 )
+
+
+class Signs(gibbs.Model):
+    signs: gibbs.Vector = [1, -1]
+    agree = property(lambda self: np.ones(2))
+    joint = Joint(
+        mu=lambda: Normal(mean=0, sd=1),
+        z=lambda mu: Normal(mean=mu, sd=1, size=2),
+        agree=lambda z, signs: Bernoulli(z * signs > 0),
+    )
+    conditionals = [
+        Conditional("z", lambda mu: Truncated(Normal(mean=mu, sd=1), lower=[0, -np.inf], upper=[np.inf, 0])),
+        Conditional("mu", lambda z: Normal(mean=z.sum() / 3, precision=3)),
+    ]
+
+
+SIGNS = Signs()
 
 
 def cholesky_draw(flip):
@@ -262,6 +280,9 @@ CORRECT = {
     "probit": (PROBIT,),
     "bounded": (BOUNDED,),
     "Ising": (ISING,),
+    "constraint in a property": (SIGNS,),
+    "far from zero": (JEFFREYS.replace(y=299_792_458 + Y),),
+    "large units": (JEFFREYS.replace(y=1e9 + 1e8 * Y), Draw("var", lambda y, mu, rng: ss(y, mu) / rng.chisquare(6))),
     "evidence built in": (model_of(Joint(rain=lambda: Bernoulli(0.2), wet=lambda rain: Bernoulli(0.1 + 0.8 * rain)), [Draw("rain", lambda rng: rng.random() < 0.18 / 0.26)], wet=1),),
 }
 # fmt: on

@@ -22,6 +22,7 @@ from gibbs.sampling.start import given_starts, start_chain
 from gibbs.sampling.steps import Step
 
 FALSE_ALARM_RATE = 1e-4
+STATISTICAL = "This test is statistical, and can miss a small slip. A smaller data set or more effort sharpens it."
 
 
 def check(
@@ -70,12 +71,12 @@ class Checker:
         self.verified: list[Move] = []  # by the exact layer
         self.compared: set[Move | None] = set()  # with the joint, by any layer
 
-    def run(self, move: Move | None, layer: str, test: Callable[..., None], *args: Any) -> bool:
+    def run(self, move: Move | None, layer: str, test: Callable[..., str | None], *args: Any) -> bool:
         """Record one layer's verdict on one step; gives whether it passed."""
         status: Any = "passed"
         message = ""
         try:
-            test(*args)
+            message = test(*args) or ""
         except Fault as fault:
             status, message = "failed", fault.hint if self.hints_only else fault.message
         except NotChecked as why:
@@ -111,10 +112,10 @@ class Checker:
         """How many replicates take about this long, judged by sizes and never by the clock."""
         graph = self.subject.graph
         size = sum(np.size(graph.example[name]) for name in graph.nodes if name not in graph.factors)
-        cost = 120 * len(graph.nodes) + size + 3 * python_cost(graph.data | graph.example, moves)
+        cost = 120 * len(graph.nodes) + size + 5 * python_cost(graph.data | graph.example, moves)
         return int(effort * np.clip(seconds * 1e6 / cost, 100, most))
 
-    def _one_step(self, move: Move, effort: float) -> None:
+    def _one_step(self, move: Move, effort: float) -> str:
         subject = self.subject
         for values in subject.states:
             try:
@@ -124,7 +125,8 @@ class Checker:
                 excused = isinstance(error, ValueError | ArithmeticError) and values is not subject.states[0]
                 if not (excused and (extreme or subject.is_extreme(move, values, error))):
                     raise step_fails(move, values, error) from error
-        seconds, most = (0.5, 300) if isinstance(move.step, General) else (4, 4000)
+        own_samplers = max(1, sum(not (m.update.conditional or isinstance(m.step, General)) for m in self.moves))
+        seconds, most = (0.5, 300) if isinstance(move.step, General) else (max(2, 5 / own_samplers), 4000)
         count = self._count([move], seconds, most, effort)
         try:
             check_invariance(subject, [move], count, self.alpha)
@@ -133,6 +135,7 @@ class Checker:
                 check_at_fixed_states(subject, move, self.verified, count, self.alpha)
             except NotChecked as second:
                 raise NotChecked(f"{first} {second}") from None
+        return "" if isinstance(move.step, General) else STATISTICAL
 
     def _whole_sweep(self, effort: float) -> None:
         if any(map(self.failed, self.moves)):

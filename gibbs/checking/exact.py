@@ -52,8 +52,10 @@ def check_exactly(subject: Subject, move: Move, trusted: Collection[Move], simul
             try:
                 compared += comparison.run()
             except Mismatch as mismatch:
-                if _survives_jitter(comparison, step, mismatch):
+                noise = _rounding_noise(comparison, step, mismatch)
+                if noise is None:
                     raise _explained(comparison, step, mismatch, real) from None
+                compared += noise < 0.05  # it agrees as closely as its own arithmetic allows
     if not compared:
         raise fault or NotChecked(NO_STATE)
 
@@ -65,18 +67,23 @@ class Comparison:
         self.subject, self.target, self.claim, self.origin, self.slack = subject, target, claim, origin, slack
         self.q0, self.p0 = claim.log_density(origin), target(claim.put(origin))
         self.tolerance = TOLERANCE
-        if isinstance(claim.d, MultivariateNormal):  # inverting a matrix loses digits
+        if not claim.d.discrete and origin.size:  # a spread that is tiny beside the value loses digits
+            spread = np.std([origin, *(claim.d.draw(subject.rng, origin) for _ in range(2))], axis=0)
+            self.tolerance += 1e-14 * np.median(np.abs(origin) / (spread + 1e-300))
+        if isinstance(claim.d, MultivariateNormal):  # so does inverting a matrix
             root = claim.d.root / np.sqrt(claim.d.variance)[..., None]
             self.tolerance += 1e-14 * np.max(np.linalg.cond(root)) ** 2
 
     def run(self) -> int:
         """Compare at many values, or raise Mismatch; gives how many comparisons could be made."""
-        compared = 0
+        compared, wrong = 0, []
         for x in _candidates(self.subject, self.claim, self.origin):
             with contextlib.suppress(*BAD_LUCK):
-                if gap := self.gap(x):
-                    raise Mismatch(x, "shape")
+                gap = self.gap(x)
+                wrong += [x] * bool(gap)
                 compared += gap is not None and bool(np.any(x != self.origin) or self.claim.d.discrete)
+        if wrong:  # only now, since a wrong support is the more useful thing to hear
+            raise Mismatch(wrong[0], "shape")
         return compared
 
     def gap(self, x: Any) -> float | None:
@@ -150,8 +157,8 @@ def _candidates(subject: Subject, claim: Claim, origin: Any) -> Iterator[Any]:
         yield moved
 
 
-def _survives_jitter(comparison: Comparison, move: Move, mismatch: Mismatch) -> bool:
-    """A real mismatch is the same at a state that differs only in its last digits; rounding error is not."""
+def _rounding_noise(comparison: Comparison, move: Move, mismatch: Mismatch) -> float | None:
+    """The size of a mismatch that changes with the state's last digits; None for a real one, which doesn't."""
     subject, gaps = comparison.subject, []
     for _ in range(4 if mismatch.kind == "shape" else 0):
         values = dict(comparison.claim.values)
@@ -161,7 +168,7 @@ def _survives_jitter(comparison: Comparison, move: Move, mismatch: Mismatch) -> 
         with contextlib.suppress(Mismatch, *BAD_LUCK):
             again = Comparison(subject, comparison.target, Claim(subject, move, values), comparison.origin)
             gaps.append(again.gap(mismatch.x) or 0)
-    return len(gaps) < 2 or bool(np.ptp(gaps) < 0.1 * abs(np.mean(gaps)))
+    return None if len(gaps) < 2 or np.ptp(gaps) < 0.1 * abs(np.mean(gaps)) else float(np.abs(gaps).max())
 
 
 def _explained(comparison: Comparison, move: Move, mismatch: Mismatch, real: bool) -> Fault:
@@ -175,7 +182,8 @@ def _explained(comparison: Comparison, move: Move, mismatch: Mismatch, real: boo
     problem = problems.get(mismatch.kind)
     notes = [(problem.replace("{}", value), problem.replace("{}", "values"))] if problem else []
     with contextlib.suppress(GibbsError, *BAD_LUCK):
-        notes += explain.parameters(subject, target, claim, origin, item)
+        fitted = explain.parameters(subject, target, claim, origin, item)
+        notes += [note for note in fitted if not (problem and "-shaped" in note[0])]
     notes = notes or [("Its density is not proportional to the joint's.",) * 2]
     with contextlib.suppress(GibbsError, *BAD_LUCK):
         notes += [(text, text) for text in explain.dependence(subject, move, target, claim, origin)]

@@ -14,11 +14,13 @@ import numpy as np
 from gibbs import distributions as families
 from gibbs.checking.subject import Subject
 from gibbs.checking.target import Claim, Target
+from gibbs.distributions.frozen import Frozen
 from gibbs.distributions.modified import Modified
 from gibbs.errors import GibbsError, show
 from gibbs.model.graph import BAD_LUCK, Values
 from gibbs.sampling.plan import Move
 
+SCIPY = "SciPy takes `loc` before `scale`, and no rate. With gibbs's own families the check can say more."
 Note = tuple[str, str]  # in full, and as a hint
 
 
@@ -111,6 +113,8 @@ MIX_UPS: dict[str, list[tuple[Callable[[Any], Any], str]]] = {
 
 def parameters(subject: Subject, target: Target, claim: Claim, origin: Any, index: tuple[int, ...]) -> list[Note]:
     """What is off in one item's distribution."""
+    if isinstance(claim.d, Frozen):
+        return [(f"It is {claim.d}. {SCIPY}", SCIPY)]
     shape = origin.shape[: origin.ndim - claim.d.axes]
     d = base = next(
         itertools.islice(claim.d.items(shape), int(np.ravel_multi_index(index, shape)) if index else 0, None)

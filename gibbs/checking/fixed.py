@@ -1,5 +1,6 @@
 """Layer 3 where the joint can't be simulated: hold the other variables still, and use the joint's own conditional."""
 
+import contextlib
 import heapq
 import math
 from collections.abc import Callable, Collection
@@ -9,7 +10,7 @@ import numpy as np
 import scipy
 
 from gibbs.checking.evidence import Statistics, judge, ranks, shape_statistics
-from gibbs.checking.invariance import Layout, check_movement
+from gibbs.checking.invariance import TOO_WIDE, Layout, check_movement
 from gibbs.checking.report import Fault, NotChecked
 from gibbs.checking.subject import NO_STATE, Subject
 from gibbs.checking.target import Target
@@ -39,6 +40,12 @@ def check_at_fixed_states(subject: Subject, move: Move, trusted: Collection[Move
         _against_general_steps(subject, move, target, layout, states[0], count, alpha)
 
 
+def _refuse_impossible(subject: Subject, move: Move, target: Target, values: Values) -> None:
+    with contextlib.suppress(*BAD_LUCK):
+        if (blocked := target(values).blocked_by) and subject.is_tame(values, move.variables):
+            raise Fault(TOO_WIDE.format(blocked))
+
+
 def _against_a_grid(
     subject: Subject, move: Move, target: Target, layout: Layout, values: Values, count: int, alpha: float
 ) -> None:
@@ -59,6 +66,8 @@ def _against_a_grid(
         return result if result < math.inf else -math.inf
 
     seen = [layout.vector(values)[0], *(layout.vector(subject.step(move, values))[0] for _ in range(10))]
+    for x in seen[1:]:
+        _refuse_impossible(subject, move, target, state(x))
     nodes, cdf = tabulate(log_density, seen, whole)
     direct = name not in subject.reads(move)
 
@@ -89,8 +98,9 @@ def tabulate(log_density: Callable[[float], float], seen: list[float], whole: bo
 
     An integer k stands for the interval from k to k + 1.
     """
-    steps = 4.0 ** np.arange(0 if whole else -20, 21)
-    nodes = {*seen, *(seen[0] + steps), *(seen[0] - steps), *(() if whole else np.sign(seen[0]) * steps)}
+    centre = seen[-1]
+    steps = 4.0 ** np.arange(21) if whole else 4.0 ** np.arange(-20, 21) * (np.ptp(seen) or abs(centre) or 1)
+    nodes = {*seen, *(centre + steps), *(centre - steps), *(() if whole else np.sign(centre) * steps)}
     logs = {x: log_density(x) for x in nodes}
 
     def entry(a: float, b: float) -> tuple[float, float, float]:
@@ -139,8 +149,7 @@ def _against_general_steps(
         stepped = subject.step(move, start)
         moved[layout.vector(start) != layout.vector(stepped)] += 1
         chain.state |= {name: stepped[name] for name in move.variables}
-        if (blocked := target(stepped).blocked_by) and subject.is_tame(stepped, move.variables):
-            raise Fault(f"Its support is too wide: it gives values that the joint's `{blocked}` rules out.")
+        _refuse_impossible(subject, move, target, stepped)
         advance(chain, {}, 0, 1, 1, tuning)
         visited.append(start)
         return [stepped, values | chain.state]

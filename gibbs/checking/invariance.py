@@ -19,7 +19,9 @@ from gibbs.model.graph import BAD_LUCK, Values, reason
 from gibbs.sampling.general import General
 from gibbs.sampling.plan import Move
 
+TOO_WIDE = "Its support is too wide: it gives values that the joint's `{}` rules out."
 REPEATS = 4  # draws from each state, for a step that doesn't read its own variables
+IN_A_ROW = 5  # runs of a step that does read them, so that a small drift adds up
 
 
 class Layout:
@@ -107,6 +109,8 @@ class Trial:
             run = [before]
             try:
                 moves = [subject.for_data(move, before) for move in self.moves]
+                if len(moves) == 1 and not self.direct and not isinstance(moves[0].step, General):
+                    moves *= IN_A_ROW
                 for _ in range(REPEATS if self.direct else 1):
                     values = before
                     for move in moves:
@@ -129,7 +133,7 @@ class Trial:
         escaped = np.isfinite(logs[:, 0]).all(axis=1) & (logs[:, 1] == -inf).any(axis=1)
         if escaped.sum() > 0.005 * count + 3:  # a few may be probabilities that round to 0
             entry = self.entries[(logs[escaped, 1] == -inf).sum(axis=0).argmax()]
-            raise Fault(f"Its support is too wide: it gives values that the joint's `{entry}` rules out.")
+            raise Fault(TOO_WIDE.format(entry))
         if len(self.moves) == 1:
             check_movement(self.subject, self.moves[0], layout, (x[:, 0] != x[:, 1]).sum(axis=0), [r[0] for r in runs])
 

@@ -11,6 +11,7 @@ from gibbs.checking.report import Fault, NotChecked
 from gibbs.checking.subject import Subject
 from gibbs.checking.target import Claim
 from gibbs.distributions import Distribution
+from gibbs.distributions.frozen import Frozen
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Values
 from gibbs.sampling.plan import Move
@@ -38,6 +39,7 @@ def check_moments(subject: Subject, move: Move, states: list[Values], alpha: flo
 def _compare(d: Distribution, rng: np.random.Generator, alpha: float) -> bool:
     """Gives whether there was anything to compare."""
     count = max(50, min(DRAWS, 100_000 // int(np.prod(d.draw_shape))))
+    count = 50 if isinstance(d, Frozen) else count  # some of SciPy's CDFs take a quadrature each
     x, compared = d.draw(rng, np.empty((count, *d.draw_shape))), False
     with contextlib.suppress(GibbsError):  # if there is no CDF
         blur = 1 if d.discrete else 1e-290 + 1e-15 * np.abs(x)  # a draw stands for all that round to it

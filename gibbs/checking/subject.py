@@ -40,6 +40,11 @@ class Subject:
     def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
         self.plan, self.graph, self.rng = plan, plan.graph, rng
         self.memory = plan.fresh_memory()
+        # Data in very large or small units stretch what is ordinary; a variance has their units squared.
+        observed = [np.ravel(self.graph.data[name]) for name in self.graph.observed]
+        real = [np.abs(x) for x in observed if x.dtype.kind == "f"]
+        sizes = [float(np.median(x[x > 0])) for x in real if np.any(x > 0)]
+        self.wild = WILD * max([1.0, *(max(s, 1 / s) ** 2 for s in sizes if not 1e-3 < s < 1e3)])
 
     def apply(self, move: Move, values: Values, tuning: bool = False) -> Values:
         """The values after one step."""
@@ -123,8 +128,9 @@ class Subject:
                 continue
             if any(not same(values[name], graph.data[name]) for name in graph.properties if name in used):
                 return True
-            if any(name in graph.properties and not same(values[name], graph.data[name]) for name in graph.observed):
-                return True
+            for name in set(graph.observed) & set(graph.properties):
+                if not same(as_data(getattr(graph.model_for(values), name)), graph.data[name]):
+                    return True
             if isinstance(getattr(type(graph.model), "joint", None), property):
                 try:
                     if Graph(graph.model_for(values)).log_density(values) != graph.log_density(values):
@@ -144,10 +150,10 @@ class Subject:
         """Whether these variables are clear of overflow, underflow and the edges of their support."""
         for name in names:
             x = np.asarray(values[name])
-            if x.size and np.abs(x).max() > WILD:
+            if x.size and np.abs(x).max() > self.wild:
                 return False
-            lower, upper = self._edges.get(name, (None, None))
-            if x.size and any(edge is not None and np.abs(x - edge).min() < 1 / WILD for edge in (lower, upper)):
+            from_0, to_1 = self._edges.get(name, (False, False))
+            if (from_0 and np.any(np.abs(x) < 1 / self.wild)) or (to_1 and np.any(np.abs(1 - x) < 1 / WILD)):
                 return False
         return True
 
@@ -157,7 +163,7 @@ class Subject:
         return isinstance(error, OverflowError) or least < -600 or not self.is_tame(values, self.graph.unknowns)
 
     @cached_property
-    def _edges(self) -> dict[str, tuple[float | None, float | None]]:
+    def _edges(self) -> dict[str, tuple[bool, bool]]:
         """For each continuous variable, which of 0 and 1 bound it."""
         edges = {}
         for name in [name for name in self.graph.nodes if name not in self.graph.factors]:
@@ -165,7 +171,7 @@ class Subject:
                 d: Distribution = self.graph.evaluate(name, self.graph.example)
                 if not d.discrete:
                     lower, upper = d.support
-                    edges[name] = (0.0 if np.all(lower == 0) else None, 1.0 if np.all(upper == 1) else None)
+                    edges[name] = bool(np.all(lower == 0)), bool(np.all(upper == 1))
         return edges
 
     @cached_property

@@ -10,6 +10,7 @@ from numba import types
 from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.table import (
     FUNCTIONS,
+    REORDER,
     absent,
     axes_of,
     dtype_for,
@@ -36,10 +37,11 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
     return source(f"return {raised}" if absent(a_max) else f"return np.minimum({raised}, a_max)")
 
 
-@replaces(np.bincount)
+@replaces(np.bincount, fastmath=REORDER)
 def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
     if not (isinstance(x, types.Array) and x.ndim == 1 and dtype_for(x) != "np.float64"):
         return None
+    amount = "1" if absent(weights) else "weights[i]"
     return source(
         [
             "" if absent(weights) else "if len(weights) != len(x): raise ValueError('the lengths differ')",
@@ -48,8 +50,16 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
             "    least, greatest = min(least, np.int64(x[i])), max(greatest, np.int64(x[i]))",
             "if least < 0 or minlength < 0: raise ValueError('np.bincount needs values from 0')",
             f"out = np.zeros(max(minlength, greatest + 1), {'np.int64' if absent(weights) else 'np.float64'})",
+            "if greatest < 5:  # with few bins, one vectorised pass for each is quicker",
+            "    for j in range(greatest + 1):",
+            "        total = out[j]",
+            "        for i in range(len(x)):",
+            f"            amount = {amount}",
+            "            total += amount if x[i] == j else 0",
+            "        out[j] = total",
+            "    return out",
             "for i in range(len(x)):",
-            f"    out[np.uint64(x[i])] += {'1' if absent(weights) else 'weights[i]'}",
+            f"    out[np.uint64(x[i])] += {amount}",
             "return out",
         ]
     )

@@ -41,8 +41,10 @@ def put_row(table: Any, row: int, value: Any) -> None:
 class Loops:
     """Axes count from the right: `i1` runs over the last axis, which has length `n1`."""
 
-    def __init__(self) -> None:
+    def __init__(self, short_rows: bool = False) -> None:
+        self.short_rows = short_rows
         self.setup: list[str] = []
+        self.row_length = ""  # the source for it, if the items are rows
         self.stretched: list[str] = []
         self.lengths: list[list[str]] = []  # for each axis, the source of each operand's length
         self.namespace: dict[str, Any] = {"np": np, "merge": merge, "stretch": stretch, "put_row": put_row}
@@ -86,6 +88,7 @@ class Loops:
         if count == 1 and not axes:  # the common case, with plain indexing so that the loop is vectorised
             self.stretched.append(f"{name}_ = stretch({name}, n1)")
             return f"{name}_[np.uint64(i1)]"
+        self.row_length = f"{name}.shape[-1]" if axes == 1 and self.short_rows else self.row_length
         steps = [self.local(f"np.uint64({name}.shape[{axis}] > 1)") for axis in range(count)]
         return f"{name}[{', '.join(f'np.uint64(i{count - axis}) * {step}' for axis, step in enumerate(steps))}]"
 
@@ -105,7 +108,12 @@ class Loops:
         """These lines, inside the loops."""
         depth = len(self.lengths)
         heads = [f"{'    ' * level}for i{depth - level} in range(n{depth - level}):" for level in range(depth)]
-        return heads + ["    " * depth + line for line in body]
+        loops = heads + ["    " * depth + line for line in body]
+        if not (depth and self.row_length):
+            return loops
+        # Rows are often pairs. In a copy of the loops that knows this, the compiler unrolls the work on each row.
+        indented = ["    " + line for line in loops]
+        return [f"if {self.row_length} == 2:", *indented, "else:", *indented]
 
     def collect(self, call: str, dtype: str = "np.float64", item_shape: str = "", first: str = "") -> Any:
         """The code that returns `call` for each item, as an array, or as it is if there are no axes."""

@@ -14,7 +14,7 @@ from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.fingerprint import fingerprint
 from gibbs.compiler.pipeline import CONVERTERS, jit, options_for
 from gibbs.compiler.table import OPTIONS, absent, axes_of, helper, is_number, is_sequence, replaces, source
-from gibbs.distributions import Distribution
+from gibbs.distributions import Categorical, Distribution
 from gibbs.model.density import log_terms, log_total
 from gibbs.model.formula import define
 from gibbs.sampling.missing import fill_gaps, filler
@@ -132,7 +132,7 @@ def _item(loops: Loops, expression: str, kind: Any, look_inside: bool = False) -
 @replaces()
 def sized(d: Any, size: Any) -> Any:
     """Broadcast the parameters, and apply the family's rule to each item."""
-    loops = Loops()
+    loops = Loops(short_rows=family_of(d) is Categorical)
     item = _item(loops, "d", d, look_inside=True)
     count = loops.span_size(size)
     lines = [*loops.prepare(), "valid = d.valid"]
@@ -163,8 +163,8 @@ def _kernel(name: str, signature: str) -> None:
 
 
 for _name, _signature in {
-    **dict.fromkeys(["sample", "try_once"], "self, rng"),
-    "try_between": "self, rng, lower, upper",
+    "sample": "self, rng",
+    "sample_between": "self, rng, lower, upper",
     **dict.fromkeys(["log_pdf", "log_term", "tails", "contains"], "self, x"),
     **dict.fromkeys(["bounds", "consistent"], "self"),
 }.items():
@@ -189,22 +189,11 @@ def draw(self: Any, rng: Any, like: Any = None) -> Any:
     family = family_of(self)
     if family is None:
         return None
-    loops = Loops()
+    loops = Loops(short_rows=family is Categorical)
     item = _item(loops, "self", self)
     if not absent(like):
         loops.span("like.shape", axes_of(like) - family.axes)
     dtype = "np.int64" if _flag(self, "discrete") else "np.float64"
-    if hasattr(family, "try_once") and len(loops.lengths) == 1:  # in rounds, as `Truncated.draw` goes
-        rounds = [
-            f"out, waiting, count = np.empty(n1, {dtype}), np.arange(n1), n1",
-            "while count:",
-            "    tries, count = count, 0",
-            "    for at in range(np.uint64(tries)):",
-            "        i1 = waiting[np.uint64(count)] = waiting[at]",
-            f"        out[np.uint64(i1)], accepted = {item}.try_once(rng)",
-            "        count += not accepted",
-        ]
-        return source([REQUIRE_VALID, *loops.prepare(), *rounds, "return out"], **loops.namespace)
     shaped = [name for name, axes in family.parameters.items() if axes == family.axes > 0]
     return loops.collect(
         f"{item}.sample(rng)",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from gibbs.compiler import ziggurat
+from gibbs.compiler import pcg, ziggurat
 from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.table import absent, helper, replaces, source
 from gibbs.model.formula import define
@@ -18,6 +18,7 @@ GENERATOR = (types.NumPyRandomGeneratorType,)
 
 # Each method's arguments, and what NumPy demands of them. Outside that, the sweep is repeated in Python.
 METHODS = {
+    "random": ("", "True"),
     "standard_normal": ("", "True"),
     "normal": ("loc=0.0, scale=1.0", "{1} >= 0"),
     "uniform": ("low=0.0, high=1.0", "0 <= {1} - {0} < np.inf"),
@@ -40,6 +41,7 @@ METHODS = {
     "geometric": ("p", "0 < {0} <= 1"),
 }
 FORMULAS = {  # for what Numba lacks, or is slower at
+    "random": "next_fraction(rng.bit_generator)",
     "standard_normal": "normal(rng)",
     "normal": "loc + scale * normal(rng)",
     "standard_gamma": "gamma(rng, shape)",
@@ -57,7 +59,7 @@ def _register(method: str, signature: str, rule: str) -> None:
         f"if not ({rule.format(*names)}): raise ValueError('rng.{method} got an invalid parameter')",
         f"return {FORMULAS.get(method, f'rng.{method}({listed})')}",
     ]
-    namespace = {"np": np, "normal": ziggurat.normal, "gamma": ziggurat.gamma}
+    namespace = {"np": np, "normal": ziggurat.normal, "gamma": ziggurat.gamma, "next_fraction": pcg.next_fraction}
     one = helper(define("\n    ".join(body), namespace), forceinline=True)
 
     def write(size: Any, *kinds: Any) -> Any:

@@ -14,6 +14,7 @@ from numba.core import codegen, inline_closurecall
 from numba.core.registry import cpu_target
 
 ENTRY_POINTS = ("_ZN7cpython", "__ufunc__")
+KERNELS = "_ZN5gibbs13distributions"  # how their names begin; they run once for each element
 
 # Numba counts references with atomic instructions, in case threads share an array. Each call from Python wraps
 # its arrays afresh, so ours never share a count, and plain arithmetic does the job several times faster.
@@ -110,6 +111,8 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
             elif function.name not in self.own and function.name not in COUNTERS:
                 # Private functions inline better, and can't be confused with those of another cached loop.
                 function.linkage = "internal"
+                if function.name.startswith(KERNELS):
+                    function.add_function_attribute("alwaysinline")
         passes, builder = generator._module_pass_manager(loop_vectorize=False, slp_vectorize=False, opt=1)
         passes.run(module, builder)  # ends by pruning needless reference counts
         counting = binding.parse_assembly(PLAIN_COUNTING)

@@ -40,17 +40,26 @@ def _exp(x: float) -> float:
 _exp_of_negative = helper(_exp, fastmath={"contract"}, forceinline=True)
 
 
+def _less_the_largest(flat: Any, k: Any, out: Any) -> None:
+    for row in range(np.uint64(len(flat)) // k):  # unsigned indices need no test for counting from the end
+        top = -math.inf
+        for i in range(k):
+            top = flat[row * k + i] if flat[row * k + i] > top else top
+        for i in range(k):
+            out[row * k + i] = flat[row * k + i] - top
+
+
+_centre_rows = helper(_less_the_largest, forceinline=True)
+
+
 @replaces(rows.relative_weights)
 def relative_weights(logits: Any) -> Any:
     def weights(logits: Any) -> Any:
-        k = np.uint64(logits.shape[-1])
-        flat, out = logits.ravel(), np.empty(logits.size)
-        for row in range(np.uint64(logits.size) // k):  # unsigned indices need no test for counting from the end
-            top = -math.inf
-            for i in range(row * k, row * k + k):
-                top = flat[i] if flat[i] > top else top
-            for i in range(row * k, row * k + k):
-                out[i] = flat[i] - top
+        out = np.empty(logits.size)
+        if logits.shape[-1] == 2:  # a copy in which the loops over a row are unrolled
+            _centre_rows(logits.ravel(), np.uint64(2), out)
+        else:
+            _centre_rows(logits.ravel(), np.uint64(logits.shape[-1]), out)
         for i in range(len(out)):
             out[i] = _exp_of_negative(out[i])
         return out.reshape(logits.shape)
@@ -58,7 +67,7 @@ def relative_weights(logits: Any) -> Any:
     return weights
 
 
-@replaces(rows.choose)
+@replaces(rows.choose, forceinline=True)
 def choose(weights: Any, u: Any) -> Any:
     def index(weights: Any, u: float) -> int:
         total = 0.0

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from numba.np.random import _constants as tables
-from numba.np.random.generator_core import next_uint64
 
+from gibbs.compiler.pcg import next_bits, next_fraction
 from gibbs.compiler.table import helper
 
 WIDTHS = np.concatenate([tables.wi_double, -tables.wi_double])  # of each layer: positive, then negative
@@ -21,7 +21,7 @@ HEIGHTS, TAIL = tables.fi_double, tables.ziggurat_nor_r
 def _normal(rng: Any) -> float:
     """Marsaglia and Tsang's (2000) ziggurat: a point in a random layer, nearly always accepted at once."""
     while True:
-        bits = np.int64(next_uint64(rng.bit_generator))
+        bits = next_bits(rng.bit_generator)
         layer, position = bits & 0xFF, (bits >> 9) & 0xFFFFFFFFFFFFF
         x = position * WIDTHS[bits & 0x1FF]
         if position < CORES[layer]:
@@ -57,6 +57,6 @@ def gamma(rng: Any, shape: float) -> Any:
         z = normal(rng)
         root = 1 + step * z
         if root > 0:
-            cube, u = root * root * root, rng.random()
+            cube, u = root * root * root, next_fraction(rng.bit_generator)
             if u < 1 - 0.0331 * (z * z) * (z * z) or math.log(u) < z * z / 2 + centre * (1 - cube + math.log(cube)):
                 return centre * cube

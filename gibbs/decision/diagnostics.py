@@ -1,42 +1,86 @@
-"""R-hat, effective sample size and Monte Carlo error, from arviz-stats."""
+"""R-hat, effective sample size and Monte Carlo error, as defined by Vehtari et al. (2021).
 
+The tests hold these to ArviZ's values. ArviZ itself takes a second to import, and five times as long to run.
+"""
+
+import functools
 from math import nan
 from typing import Any
 
 import numpy as np
+import scipy
 
 LEAST_DRAWS = 8  # in a chain, for any of these to be defined
-
-
-def _arviz(name: str, x: Any, **options: Any) -> float:
-    from arviz_stats.base import array_stats
-
-    x = x - x.mean()
-    with np.errstate(all="ignore"):  # on a unit scale, since arviz-stats takes any range below 1e-15 for constant
-        return float(getattr(array_stats, name)(x / np.abs(x).max(), chain_axis=0, draw_axis=1, **options))
 
 
 def _undefined(x: Any) -> bool:
     return bool(x.shape[1] < LEAST_DRAWS or x.min() == x.max())
 
 
+def _halves(x: Any) -> Any:
+    """Each half of a chain counts as a chain, so that a drift shows as disagreement."""
+    half = x.shape[1] // 2
+    return np.concatenate([x[:, :half], x[:, -half:]], dtype=float)
+
+
+@functools.lru_cache(maxsize=2)
+def _scores(count: int) -> Any:
+    """The normal score of each rank 1, 1.5, 2, ... among `count` values."""
+    return scipy.special.ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+
+
+def _normal_scores(x: Any) -> Any:
+    """Replace each value by the normal quantile of its rank. Ties share their average rank."""
+    order = np.argsort(x, axis=None)
+    ordered, z = x.ravel()[order], np.empty(x.size)
+    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True])
+    z[order] = np.repeat(_scores(x.size)[starts[:-1] + starts[1:] - 1], np.diff(starts))
+    return z.reshape(x.shape)
+
+
+def _effective_size(x: Any) -> float:
+    """Sum the autocorrelations in pairs, while the pairs stay positive and keep falling (Geyer 1992)."""
+    if x.min() == x.max():
+        return nan
+    x, n = (x - x.mean()) / np.ptp(x), x.shape[1]
+    means, length = x.mean(axis=1, keepdims=True), scipy.fft.next_fast_len(2 * n, real=True)
+    spectrum = np.fft.rfft(x - means, length)
+    covariance = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=0), length)[:n] / n
+    rho = 1 - (covariance[0] * n / (n - 1) - covariance) / (covariance[0] + means.var(ddof=1))
+    rho[0] = 1
+    pairs = rho[: (n - 1) // 2 * 2].reshape(-1, 2).sum(axis=1)
+    stop = int(np.argmax(np.r_[pairs[:-1] <= 0, True]))
+    time = -1 + 2 * np.minimum.accumulate(pairs[:stop]).sum() + max(rho[2 * stop], 0)
+    return float(x.size / max(time, 1 / np.log10(x.size)))
+
+
+def _scale_reduction(z: Any) -> float:
+    """The square root of (the variance overall) / (the variance within a chain)."""
+    with np.errstate(all="ignore"):
+        return float(np.sqrt(1 - 1 / z.shape[1] + z.mean(axis=1).var(ddof=1) / z.var(axis=1, ddof=1).mean()))
+
+
 def ess(x: Any, method: str = "bulk") -> float:
-    """How many independent draws these are worth. NaN if they are too few or all equal."""
-    return nan if _undefined(x) else _arviz("ess", x, method=method)
-
-
-def rhat(x: Any) -> float:
-    """Rank-normalised split R-hat (Vehtari et al. 2021). A single chain's two halves stand for two chains."""
+    """How many independent draws these are worth, by rank or for the "mean". NaN if too few or all equal."""
     if _undefined(x):
         return nan
-    return _arviz("rhat", x if len(x) > 1 else x[0, x.shape[1] % 2 :].reshape(2, -1), method="rank")
+    return _effective_size(_normal_scores(_halves(x)) if method == "bulk" else _halves(x))
+
+
+def ess_and_rhat(x: Any) -> tuple[float, float]:
+    """The bulk ESS; and R-hat, the worse of its values for location and for spread."""
+    if _undefined(x):
+        return nan, nan
+    halves = _halves(x)
+    z, folded = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
+    return _effective_size(z), float(np.fmax(_scale_reduction(z), _scale_reduction(folded)))
 
 
 def mcse(x: Any) -> float:
     """The standard error of the mean of these draws, allowing for autocorrelation."""
     if x.shape[1] < LEAST_DRAWS:
         return nan
-    return 0.0 if x.min() == x.max() else sd(x) / float(np.sqrt(ess(x, "mean")))
+    return 0.0 if x.min() == x.max() else sd(x) / float(np.sqrt(np.nan_to_num(ess(x, "mean"), nan=x.size)))
 
 
 def sd(x: Any) -> float:

@@ -6,7 +6,7 @@ NumPy arrays, and `gibbs.compiler` compiles the same functions for one element a
 
 import inspect
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from math import inf
 from typing import Any, ClassVar, Self
 
@@ -21,6 +21,9 @@ Value = Any  # a number or a NumPy array
 Rng = np.random.Generator
 Size = int | tuple[int, ...] | None
 NUMBERS = frozenset({float, int, np.float64, np.int64})
+
+# A way to call a family: its positional names; whether the arguments are the parameters; and their ranges.
+_Spelling = tuple[list[tuple[int, str]], bool, list[tuple[str, float, float]]]
 
 
 class Distribution:
@@ -43,34 +46,33 @@ class Distribution:
     mean: Any
     variance: Any
 
-    _spellings: ClassVar[dict[tuple[Any, ...], tuple[tuple[str, ...], bool]]]
+    _spellings: ClassVar[dict[Any, _Spelling]]
 
     def __init_subclass__(cls) -> None:
         cls._spellings = {}
 
     def __init__(self, *args: Value, size: Size = None, **given: Value) -> None:
-        spelling = (len(args), *given)
-        positional, direct = self._spellings.get(spelling) or self._learn(spelling)
-        if args:
-            given.update(zip(positional, args))  # noqa: B905 (lengths were checked; this line is hot)
+        spelling = (len(args), *given) if given else len(args)
+        positional, direct, ranges = self._spellings.get(spelling) or self._learn(len(args), given)
+        for position, name in positional:
+            given[name] = args[position]
         arrays = size is not None
-        for name, value in given.items():
-            _, low, high, whole, axes = domain = self.domains[name]
-            if type(value) not in NUMBERS or whole or axes or not low <= value <= high:
-                given[name] = domain.checked(value, type(self).__name__, name)
+        for name, low, high in ranges:
+            value = given[name]
+            if type(value) not in NUMBERS or not low <= value <= high:  # anything but a plain, valid number
+                given[name] = self.domains[name].checked(value, type(self).__name__, name)
                 arrays = arrays or type(given[name]) is not float
         if arrays:
             self._check_core_shapes(given)
-        self.__dict__ = given if direct else dict(zip(self.parameters, type(self).read(**given), strict=True))
+        self.__dict__ = given if direct else dict(zip(self.parameters, type(self).read(**given)))  # noqa: B905
         if arrays:
             self._broadcast(size)
         if self.rule:
             self._check_rule(given)
 
     @classmethod
-    def _learn(cls, spelling: tuple[Any, ...]) -> tuple[tuple[str, ...], bool]:
-        """Vet one way to call the family. Gives its positional names, and whether they need no conversion."""
-        count, *keywords = spelling
+    def _learn(cls, count: int, keywords: Collection[str]) -> _Spelling:
+        """Vet one way to call the family, and remember it."""
         signature = inspect.signature(cls.read)
         if count and cls.keywords_only:
             raise SpellingError(f"Name the arguments: {cls.usage()}. {cls.keywords_only}")
@@ -85,8 +87,10 @@ class Distribution:
         for group in cls.one_of:
             if sum(name in names for name in group) != 1:
                 raise SpellingError(f"{cls.usage()} needs exactly one of {', '.join(group)}.")
-        cls._spellings[spelling] = tuple(names)[:count], set(names) == set(cls.parameters)
-        return cls._spellings[spelling]
+        domains = {name: cls.domains[name] for name in names}
+        ranges = [(name, inf if d.whole or d.axes else d.low, d.high) for name, d in domains.items()]
+        spelling = list(enumerate(names))[:count], set(names) == set(cls.parameters), ranges
+        return cls._spellings.setdefault((count, *keywords) if keywords else count, spelling)
 
     @classmethod
     def usage(cls) -> str:
@@ -154,9 +158,9 @@ class Distribution:
         """Kernel: the log density at any `x`."""
         return where(self.contains(x), self.log_pdf(x), -inf)
 
-    def try_between(self, rng: Rng, lower: float, upper: float) -> tuple[Value, bool]:
-        """Kernel: one try at a draw given lower ≤ X ≤ upper, and whether to accept it."""
-        return truncation.sample_between(self, rng, lower, upper), True
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+        """Kernel: one draw given lower ≤ X ≤ upper."""
+        return truncation.sample_between(self, rng, lower, upper)
 
     def narrowed(self, reach: float) -> "Distribution":
         """What a chain's start is drawn from: this distribution, narrowed if it is vague."""

@@ -65,32 +65,12 @@ class Truncated(Modified):
         lower, upper = self.bounds()
         return (lower < upper + 1) if self.discrete else (lower < upper)
 
-    def try_once(self, rng: Rng) -> tuple[Value, bool]:
-        """Kernel: one try at a draw, and whether to accept it."""
-        lower, upper = self.bounds()
-        return self.base.try_between(rng, float(lower), float(upper))
-
     def sample(self, rng: Rng) -> Value:
-        while True:
-            x, accepted = self.try_once(rng)
-            if accepted:
-                return x
+        lower, upper = self.bounds()
+        return self.base.sample_between(rng, float(lower), float(upper))
 
-    def try_between(self, rng: Rng, lower: float, upper: float) -> tuple[Value, bool]:
-        return self.base.try_between(rng, lower, upper)
-
-    def draw(self, rng: Rng, like: Value = None) -> Value:
-        """A vector is drawn in rounds, of one try for each element left. Compiled, that needs no branches."""
-        if like is not None or len(self.size or ()) != 1:
-            return super().draw(rng, like)
-        out, waiting = np.empty(self.draw_shape, int if self.discrete else float), list(enumerate(self.items()))
-        while waiting:
-            tries, waiting = waiting, []
-            for i, item in tries:
-                out[i], accepted = item.try_once(rng)
-                if not accepted:
-                    waiting.append((i, item))
-        return out
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+        return self.base.sample_between(rng, lower, upper)
 
     def log_pdf(self, x: Value) -> Value:
         lower, upper = self.bounds()
@@ -160,9 +140,8 @@ class Shifted(Modified):
     def sample(self, rng: Rng) -> Value:
         return self.base.sample(rng) + self.by
 
-    def try_between(self, rng: Rng, lower: float, upper: float) -> tuple[Value, bool]:
-        x, accepted = self.base.try_between(rng, lower - self.by, upper - self.by)
-        return min(max(x + self.by, lower), upper), accepted
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+        return min(max(self.base.sample_between(rng, lower - self.by, upper - self.by) + self.by, lower), upper)
 
     def log_pdf(self, x: Value) -> Value:
         return self.base.log_pdf(x - self.by)

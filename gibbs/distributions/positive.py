@@ -83,9 +83,9 @@ class Exponential(Positive):
     def sample(self, rng: Rng) -> Value:
         return rng.standard_exponential(self.size) / self.rate + TINY
 
-    def try_between(self, rng: Rng, lower: float, upper: float) -> tuple[Value, bool]:
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
         share = -math.expm1(-self.rate * (upper - lower))  # of the tail beyond `lower`
-        return min(lower - math.log1p(-share * rng.random()) / self.rate, upper), True
+        return min(lower - math.log1p(-share * rng.random()) / self.rate, upper)
 
     def log_pdf(self, x: Value) -> Value:
         return np.log(self.rate) - self.rate * x

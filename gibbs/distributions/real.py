@@ -9,8 +9,8 @@ import scipy
 
 from gibbs.distributions.base import Distribution, Rng, Value
 from gibbs.distributions.domains import POSITIVE, REAL
+from gibbs.distributions.normal_tails import normal_between
 from gibbs.distributions.numerics import ALMOST_ONE, LOG_2PI, TINY, log_complement, log_gamma_draw, where
-from gibbs.distributions.truncation import try_normal
 
 
 def capped(scale: Value, centre: Value, reach: float) -> Value:
@@ -39,8 +39,8 @@ class Normal(Distribution):
     def sample(self, rng: Rng) -> Value:
         return self.mean + self.sd * rng.standard_normal(self.size)
 
-    def try_between(self, rng: Rng, lower: float, upper: float) -> tuple[Value, bool]:
-        return try_normal(rng, self.mean, self.sd, lower, upper)
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+        return normal_between(rng, self.mean, self.sd, lower, upper)
 
     def log_pdf(self, x: Value) -> Value:
         return -0.5 * (((x - self.mean) / self.sd) ** 2 + LOG_2PI) - np.log(self.sd)

@@ -81,21 +81,3 @@ def _middle(low: float, high: float, discrete: bool) -> float:
     far = min(max(abs(low), abs(high)), 1e18 if discrete else HUGE)
     x = sign * math.sqrt(near) * math.sqrt(far) if far > 4 * near else low / 2 + high / 2
     return float(np.floor(x)) if discrete else x
-
-
-def try_normal(rng: np.random.Generator, mean: float, sd: float, lower: float, upper: float) -> tuple[float, bool]:
-    """One try at a truncated normal draw (Robert 1995), and whether to accept it. Over a quarter are accepted."""
-    if (lower < mean + sd / 2) & (upper > mean - sd / 2) & (upper - lower > 2 * sd):  # plenty of mass: a plain draw
-        x = mean + sd * rng.standard_normal()
-        return x, (lower <= x) & (x <= upper)
-    mirrored = lower - mean < mean - upper  # then work down from the upper end
-    a, width = max(lower - mean, mean - upper) / sd, (upper - lower) / sd
-    if a < 0 or width * (2 * a + width) < 2:  # narrow: a uniform proposal
-        excess = width * rng.random()
-        cost = (min(a, 0.0) + excess) * (a + max(a, 0.0) + excess)
-    else:  # a tail: an exponential proposal with rate a + offset
-        offset = 2 / (a + math.sqrt(a * a + 4))
-        excess = rng.standard_exponential() * offset
-        cost = (excess - offset) ** 2
-    x = upper - sd * excess if mirrored else lower + sd * excess
-    return x, (lower <= x) & (x <= upper) & (2 * rng.standard_exponential() >= cost)

@@ -258,7 +258,7 @@ class Graph:
     def with_statistics(self, values: Values) -> Values:
         """These values, with the properties and constants evaluated afresh for the observations among them."""
         values = dict(values)
-        if used := [name for name in self.properties if name in self.data]:
+        if used := [name for name in self.properties if name in self.data and name not in self.observed]:
             model = self.model_for(values)
             values |= {name: model_data.read_property(model, name) for name in used}
         for name in self.constants:

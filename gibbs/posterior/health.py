@@ -24,7 +24,7 @@ def examine(x: Any, may_be_constant: bool) -> Health:
     stuck = x.shape[1] >= diagnostics.LEAST_DRAWS and bool(still.any()) and not may_be_constant
     if still.all():  # R-hat divides by the variance within chains
         return Health(np.nan, np.nan if x.min() == x.max() else np.inf, stuck)
-    return Health(diagnostics.ess(x), diagnostics.rhat(x), stuck)
+    return Health(*diagnostics.ess_and_rhat(x), stuck)
 
 
 def problems(health: dict[str, Health], draws: int) -> list[str]:

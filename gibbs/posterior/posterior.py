@@ -206,9 +206,9 @@ def _interval_rule(level: float, kind: str) -> Callable[[Any], tuple[float, floa
 
     def ends(x: Any) -> tuple[float, float]:
         if kind == "hdi":
-            from arviz_stats.base import array_stats
-
-            lower, upper = array_stats.hdi(x.ravel(), level, axis=0)
+            ordered, span = np.sort(x, axis=None), int(level * x.size)
+            first = np.argmin(ordered[span:] - ordered[: x.size - span])
+            lower, upper = ordered[first], ordered[first + span]
         else:
             lower, upper = np.quantile(x, [(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
         return float(lower), float(upper)

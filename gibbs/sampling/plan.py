@@ -28,6 +28,7 @@ class Move:
     def __init__(self, step: Step, graph: Graph, position: int) -> None:
         self.step = step
         self.variables = tuple(step.variables)
+        self.single = self.variables[0] if len(self.variables) == 1 else None
         self.update = update = step.bind(graph)
         self.label = label(step)
         self.memory = None if update.memory is None else f"<memory {position}>"
@@ -55,7 +56,7 @@ class Move:
 
 def _getter(names: tuple[str, ...]) -> Callable[[Values], Any]:
     """Looks up these names, and always gives a sequence."""
-    return itemgetter(*names) if len(names) > 1 else lambda values: [values[name] for name in names]
+    return itemgetter(*names) if len(names) > 1 else lambda values: (values[names[0]],) if names else ()
 
 
 class Plan:

@@ -99,7 +99,7 @@ def run_chains(run: Run, advance: Advance, burn: int, jobs: int, progress: bool 
         _progress_bar(len(chains) * (burn + phases[1][1]), progress) as bar,
         ThreadPoolExecutor(jobs) as pool,
     ):
-        length = 256 if run.compiled else 4
+        length = 1
         for arrays, sweeps, thin, tuning in phases:
             stores = [{name: array[i] for name, array in arrays.items()} for i in range(len(chains))]
             first = 0

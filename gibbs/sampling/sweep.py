@@ -50,8 +50,7 @@ def advance(plan: Plan, chain: Chain, store: Values, first: int, last: int, thin
                     move = moves[int(rng.random() * len(moves))]
                 try:
                     new = move.function(*move.arguments(values))
-                    if len(move.variables) == 1:
-                        name = move.variables[0]
+                    if name := move.single:
                         values[name] = accept(new, values[name], name)
                     else:
                         values.update(accept_block(new, values, move.variables))
@@ -65,7 +64,7 @@ def advance(plan: Plan, chain: Chain, store: Values, first: int, last: int, thin
 
 def accept(new: Any, old: Any, name: str) -> Any:
     """A variable's new value, once it is known to be finite and of the old one's shape and type."""
-    if type(new) is type(old) and type(new) in (float, int) and -inf < new < inf:
+    if type(new) is type(old) and type(new) is not np.ndarray and -inf < new < inf:
         return new
     if isinstance(new, Distribution) or hasattr(new, "rvs"):
         raise GibbsError("It returned a distribution, not a value. Use Conditional for a distribution.")

@@ -40,6 +40,12 @@ class Identity(gibbs.Model):
     conditionals = [Conditional("x", lambda cov: MultivariateNormal(mean=np.zeros(2), precision=cov))]
 
 
+class UnitScale(gibbs.Model):
+    sd: float = 1
+    joint = Joint(x=lambda sd: Normal(mean=0, sd=sd))
+    conditionals = [gibbs.Draw("x", lambda sd, rng: rng.normal(0, sd**2))]
+
+
 class ThreeOnly(gibbs.Model):
     y: gibbs.Vector = [1, 2, 3]
     joint = Joint(mu=lambda: gibbs.Flat(), y=lambda mu: Normal(mean=mu, sd=1))
@@ -61,6 +67,7 @@ def test_a_correct_model_passes():
         (CopiedData, r"With heads=\d+:"),
         (Uncorrelated, "With rho=0.01:"),
         (Identity, "a precision passed as a covariance"),
+        (UnitScale, "the spread of `x` too high"),
         (ThreeOnly, r"With y=\[[^,]*\]:"),
     ],
 )

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from gibbs import Beta, Exponential, Gamma, Normal, ParameterError, Poisson, Shifted, Truncated
+from gibbs.distributions.normal_tails import normal_between
 from gibbs.distributions.numerics import log_lower_gamma, log_upper_gamma
 
 
@@ -35,6 +36,14 @@ def test_normal_in_any_interval(a, width):
     x = ours.draw(np.random.default_rng(0))
     assert stats.kstest(x, twin.cdf).pvalue > 1e-6
     np.testing.assert_allclose(ours.log_density(x), twin.logpdf(x), rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(("a", "b"), [(-np.inf, np.inf), (1.9, np.inf), (-np.inf, -1.9), (-0.13, 0.13)])
+def test_normal_strips_cover_the_curve_and_its_tails(a, b):
+    rng, twin = np.random.default_rng(0), stats.truncnorm(a, b)
+    x = np.array([normal_between(rng, 0.0, 1.0, a, b) for _ in range(100_000)])
+    edges = twin.ppf([0, 1e-4, 1e-3, *np.linspace(0.01, 0.99, 50), 0.999, 0.9999, 1])
+    assert stats.chisquare(np.histogram(x, edges)[0], len(x) * np.diff(twin.cdf(edges))).pvalue > 1e-6
 
 
 @pytest.mark.parametrize(

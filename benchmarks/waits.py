@@ -1,0 +1,167 @@
+"""Time everything else that a user waits for:  python benchmarks/waits.py [SECTION ...]"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+import warnings
+from pathlib import Path
+
+import cases  # noqa: F401 (it limits BLAS to one thread)
+import gibbs_models as gallery
+import numba
+import numpy as np
+
+import gibbs
+
+RNG = np.random.default_rng(0)
+
+
+def best(action, repeats=3):
+    """The least wall time."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def python(*args):
+    return subprocess.run([sys.executable, *args], check=True, capture_output=True, text=True).stdout
+
+
+def run(model, draws, **settings):
+    return gibbs.sample(model, **{"draws": draws, "chains": 1, "compile": True, "rng": 1} | settings)
+
+
+def grouped(n, groups):
+    group = np.arange(n) % groups
+    return gallery.Hierarchical(y=RNG.normal(5, 1, groups)[group] + RNG.normal(0, 2, n), group=group)
+
+
+@numba.njit
+def store_by_hand(rng, out):
+    lam = 0.5
+    for i in range(len(out)):
+        theta = rng.standard_gamma(501.0) / (lam + 7)
+        lam = rng.standard_gamma(3.0) / (theta + 4)
+        out[i] = theta, lam, rng.poisson(7 * theta)
+
+
+@numba.njit
+def groups_by_hand(rng, y, group, sizes, totals, out):
+    theta, mu, between, within = np.zeros(len(sizes)), 0.0, 1.0, 1.0
+    for i in range(len(out)):
+        for j in range(len(theta)):
+            precision = between + within * sizes[j]
+            theta[j] = (between * mu + within * totals[j]) / precision + rng.standard_normal() / np.sqrt(precision)
+        precision = 1e-4 + len(theta) * between
+        mu = between * theta.sum() / precision + rng.standard_normal() / np.sqrt(precision)
+        spread = noise = 0.0
+        for j in range(len(theta)):
+            spread += (theta[j] - mu) ** 2
+        for k in range(len(y)):
+            noise += (y[k] - theta[group[k]]) ** 2
+        between = rng.standard_gamma(1 + len(theta) / 2) / (1 + spread / 2)
+        within = rng.standard_gamma(1 + len(y) / 2) / (1 + noise / 2)
+        out[i] = mu, between, within
+
+
+def sweeps():
+    store, model = gallery.Visitors(scheme="collapsed"), gallery.Hierarchical()
+    group, keep = np.asarray(model.group), ["mu", "tau_between", "tau_within"]
+    data = model.y, group, np.bincount(group), np.bincount(group, model.y)
+    ours = best(lambda: run(store, 4_000_000)), best(lambda: run(model, 60_000, keep=keep))
+    theirs = (
+        best(lambda: store_by_hand(RNG, np.empty((4_000_000, 3)))),
+        best(lambda: groups_by_hand(RNG, *data, np.empty((61_000, 3)))),
+    )
+    yield (
+        "Sweep ÷ a hand-written Numba loop: visitors; hierarchical",
+        "{:.2f}×; {:.2f}×".format(*np.divide(ours, theirs)),
+    )
+    yield "Python path, visitors", f"{best(lambda: run(store, 100_000, compile=False)) * 10:.1f} µs a sweep"
+    loop = "a = b = w = numeric(n); t = 70; for (i in 1:n) {a[i] = rgamma(1, 3, 4 + t); b[i] = t = rgamma(1, 501, a[i] + 7)"
+    script = f"f = function(n) {{{loop}; w[i] = rpois(1, 7 * t)}}}}; f(9); cat(system.time(f(1e5))[[3]] * 10)"
+    yield "The same as a plain R loop", f"{subprocess.getoutput(f'Rscript -e {script!r}')} µs a sweep"
+
+
+def cores():
+    one, two = (best(lambda n=n: run(gallery.Probit(), 100_000, chains=2, n_jobs=n)) for n in (1, 2))
+    yield "Two chains on two cores", f"{one / two:.2f}× one core"
+
+
+def start_up():
+    commands = {
+        "import scipy.stats": ["-c", "import scipy.stats"],
+        "import gibbs": ["-c", "import gibbs"],
+        "gibbs --help": ["-m", "gibbs", "--help"],
+        "gibbs run visitors": ["-m", "gibbs", "run", "visitors"],
+        "gibbs check visitors": ["-m", "gibbs", "check", "visitors"],
+        "gibbs run hierarchical": ["-m", "gibbs", "run", "hierarchical"],
+    }
+    for label, args in commands.items():
+        yield f"`{label}`, whole process", f"{best(lambda args=args: python(*args)):.2f} s"
+
+
+def compiling():
+    code = "import time, gibbs, gibbs_models; m = gibbs_models.{}(); t = time.perf_counter()"
+    code += "; gibbs.sample(m, draws=9, burn=0, compile=True); print(time.perf_counter() - t)"
+    with tempfile.TemporaryDirectory() as os.environ["GIBBS_CACHE_DIR"]:
+        for label in ("First compile", "From the disk cache"):
+            times = {name: float(python("-c", code.format(name))) for name in gallery.__all__}
+            slowest = ", ".join(f"{name} {times[name]:.1f} s" for name in sorted(times, key=times.get)[-4:])
+            yield (
+                f"{label}, gallery, importing Numba included",
+                f"median {np.median([*times.values()]):.1f} s; {slowest}",
+            )
+    del os.environ["GIBBS_CACHE_DIR"]
+
+
+def scaling():
+    sizes = [(20_000, 200, 2000), (200_000, 200, 2000), (200_000, 2000, 2000), (20_000, 200, 20_000)]
+    times = [best(lambda m=grouped(n, groups), d=draws: run(m, d, burn=0)) for n, groups, draws in sizes]  # noqa: B008
+    yield (
+        "Ten times the data; data and groups; draws",
+        "{:.1f}×; {:.1f}×; {:.1f}×".format(*np.divide(times[1:], times[0])),
+    )
+    tracemalloc.start()
+    kept = run(gallery.Hierarchical(), 100_000)["theta"].nbytes
+    yield "Peak memory ÷ the kept draws", f"{tracemalloc.get_traced_memory()[1] / kept:.2f}×"
+    tracemalloc.stop()
+
+
+def results():
+    def lopsided(value, decision):
+        return np.where(value > decision, 3, -1) * (value - decision)
+
+    for draws in (10_000, 250_000):
+        posterior = run(gallery.Visitors(), draws, chains=4)
+        actions = [
+            posterior.summary,
+            lambda p=posterior: p.estimate("theta", lopsided),
+            lambda p=posterior: p.estimate("next_week", rao_blackwell=True),
+        ]
+        seconds = "; ".join(f"{best(action, 1):.2f} s" for action in actions)
+        yield f"{4 * draws:,} draws: summary; your own loss; Rao-Blackwell", seconds
+    for n in (1000, 100_000):
+        yield f"`check`, {n:,} observations", f"{best(lambda n=n: gibbs.check(grouped(n, n // 10), rng=1), 1):.1f} s"
+    with tempfile.TemporaryDirectory() as folder:
+        for n in (100_000, 1_000_000):
+            path = Path(folder, "data.csv")
+            path.write_text("group,y\n" + "".join(f"g{i % 99},{y:.5f}\n" for i, y in enumerate(RNG.normal(size=n))))
+            yield (
+                f"Reading {n:,} rows",
+                f"{best(lambda path=path: gibbs.from_file(gallery.Hierarchical, path), 1):.2f} s",
+            )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", gibbs.ConvergenceWarning)
+    print("| Measure | Result |\n|---|---|")
+    for section in (sweeps, cores, start_up, compiling, scaling, results):
+        for measure, result in section() if section.__name__ in (sys.argv[1:] or [section.__name__]) else ():
+            print(f"| {measure} | {result} |", flush=True)
