@@ -48,7 +48,7 @@ def store_by_hand(rng, out):
     for i in range(len(out)):
         theta = rng.standard_gamma(501.0) / (lam + 7)
         lam = rng.standard_gamma(3.0) / (theta + 4)
-        out[i] = theta, lam, rng.poisson(7 * theta)
+        out[i, 0], out[i, 1], out[i, 2] = theta, lam, rng.poisson(7 * theta)
 
 
 @numba.njit
@@ -67,7 +67,7 @@ def groups_by_hand(rng, y, group, sizes, totals, out):
             noise += (y[k] - theta[group[k]]) ** 2
         between = rng.standard_gamma(1 + len(theta) / 2) / (1 + spread / 2)
         within = rng.standard_gamma(1 + len(y) / 2) / (1 + noise / 2)
-        out[i] = mu, between, within
+        out[i, 0], out[i, 1], out[i, 2] = mu, between, within
 
 
 def sweeps():
@@ -84,7 +84,8 @@ def sweeps():
         "{:.2f}×; {:.2f}×".format(*np.divide(ours, theirs)),
     )
     yield "Python path, visitors", f"{best(lambda: run(store, 100_000, compile=False)) * 10:.1f} µs a sweep"
-    loop = "a = b = w = numeric(n); t = 70; for (i in 1:n) {a[i] = rgamma(1, 3, 4 + t); b[i] = t = rgamma(1, 501, a[i] + 7)"
+    loop = "a = b = w = numeric(n); t = 70; for (i in 1:n) {a[i] = rgamma(1, 3, 4 + t)"
+    loop += "; b[i] = t = rgamma(1, 501, a[i] + 7)"
     script = f"f = function(n) {{{loop}; w[i] = rpois(1, 7 * t)}}}}; f(9); cat(system.time(f(1e5))[[3]] * 10)"
     yield "The same as a plain R loop", f"{subprocess.getoutput(f'Rscript -e {script!r}')} µs a sweep"
 

@@ -48,11 +48,14 @@ from gibbs.inference import sample
 from gibbs.model.density import conditional_density
 from gibbs.model.fields import Counts, Labels, Matrix, Vector, refuse_entries
 from gibbs.model.model import Joint, Model
-from gibbs.posterior.posterior import Posterior
+from gibbs.posterior.posterior import Posterior, load
 from gibbs.posterior.results import Answer, Estimate, Interval
 from gibbs.reading.read import from_file
+from gibbs.report.page import write_report
 from gibbs.sampling.general import Metropolis, Slice
 from gibbs.sampling.steps import Conditional, Draw, Step, Update
+from gibbs.studies.grids import risk_curve, sensitivity
+from gibbs.studies.study import Study, study
 
 __all__ = [
     "Answer",
@@ -102,6 +105,7 @@ __all__ = [
     "Slice",
     "Step",
     "StudentT",
+    "Study",
     "Truncated",
     "Uniform",
     "Update",
@@ -110,15 +114,20 @@ __all__ = [
     "check",
     "conditional_density",
     "from_file",
+    "load",
     "losses",
     "refuse_entries",
     "register_loss",
+    "risk_curve",
     "sample",
+    "sensitivity",
+    "study",
+    "write_report",
 ]
 
 
 def __getattr__(name: str) -> object:
     """Submodules with slow imports load on first use."""
-    if name == "testing":
+    if name in ("plots", "testing"):
         return importlib.import_module(f"gibbs.{name}")
     raise AttributeError(f"module 'gibbs' has no attribute '{name}'")

@@ -1,5 +1,7 @@
 """`gibbs.sample`: from a model or a list of steps to a posterior."""
 
+import copy
+import dataclasses
 import functools
 import os
 import pickle
@@ -10,13 +12,14 @@ from typing import Any, Literal
 import numpy as np
 
 from gibbs.errors import CompileError, CompileWarning, GibbsError, show
+from gibbs.model.fields import as_data
 from gibbs.model.formula import has_loop
 from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model
 from gibbs.posterior.posterior import Posterior
 from gibbs.sampling.general import Slice
 from gibbs.sampling.plan import Move, Plan, as_steps
-from gibbs.sampling.run import Advance, Run, Settings, allocate, run_chains, whole_number
+from gibbs.sampling.run import Advance, Run, Settings, allocate, identity_of, run_chains, whole_number
 from gibbs.sampling.start import given_starts, start_chain
 from gibbs.sampling.steps import Step
 from gibbs.sampling.sweep import Chain, advance
@@ -28,16 +31,17 @@ def sample(
     model_or_steps: Model | Sequence[Step],
     *,
     draws: int = 10_000,
-    burn: int = 1_000,
-    thin: int = 1,
+    burn: int | None = None,
+    thin: int | None = None,
     chains: int | None = None,
     rng: Any = None,
     start: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
     data: Mapping[str, Any] | None = None,
     keep: str | Sequence[str] | None = None,
     keep_burn: bool = False,
-    scan: str = "fixed",
+    scan: str | None = None,
     compile: bool | Literal["auto"] = "auto",
+    resume: Posterior | None = None,
     n_jobs: int = 1,
     progress: bool | None = None,
 ) -> Posterior:
@@ -46,41 +50,98 @@ def sample(
     Args:
         model_or_steps: a model, or a list of steps.
         draws: the draws kept from each chain.
-        burn: the sweeps dropped from the start of each chain. General steps tune during them.
-        thin: keep every `thin`-th sweep.
+        burn: the sweeps dropped from the start of each chain; 1,000 by default. General steps tune during them.
+        thin: keep every `thin`-th sweep; by default, all.
         chains: 4, unless `start` is a list.
         rng: a seed, or anything else that `numpy.random.default_rng` takes.
         start: starting values by name, or a list with such a dict for each chain.
         data: values by name for a list of steps; other values for a model's fields.
         keep: the variables to store; all of them by default.
         keep_burn: store the burn-in too, apart, as `posterior.burn`.
-        scan: "fixed" runs the steps in order; "random" picks as many at random, with replacement.
+        scan: "fixed", the default, runs the steps in order; "random" picks as many at random, with replacement.
         compile: whether to compile the sweep. "auto" does so for long runs.
+        resume: add `draws` draws to this earlier run, under its settings.
         n_jobs: how many compiled chains run at once; -1 uses every core. The draws don't depend on it.
         progress: show a progress bar. By default, slow runs show one in a terminal or notebook.
     """
-    if chains is None:
-        chains = len(start) if isinstance(start, list | tuple) else 4
     if not (isinstance(compile, bool) or compile == "auto"):
         raise GibbsError(f'`compile` must be "auto", True or False, not {show(compile)}.')
     jobs = os.cpu_count() or 1 if n_jobs == -1 else whole_number("n_jobs", n_jobs, 1)
-    generator, seed = seeded(rng)
-    settings = Settings(draws, burn, thin, chains, scan, seed)
-    streams = generator.spawn(settings.chains)
     source = with_data(model_or_steps, data)
-    starts = given_starts(source, start, streams)
-    plan = make_plan(source, model_or_steps, starts[0], scan, keep)
+    chosen = {"burn": burn, "thin": thin, "chains": chains, "scan": scan}
+    if resume is None:
+        usual = {
+            "burn": 1000,
+            "thin": 1,
+            "chains": len(start) if isinstance(start, list | tuple) else 4,
+            "scan": "fixed",
+        }
+        generator, seed = seeded(rng)
+        values: Any = {name: usual[name] if value is None else value for name, value in chosen.items()}
+        run = begin(source, model_or_steps, Settings(draws, seed=seed, **values), generator, start, keep, keep_burn)
+    else:
+        run = _resume(source, model_or_steps, resume, draws, chosen | {"seed": rng, "start": start, "keep": keep})
+        compile = True if compile == "auto" and resume.compiled else compile
+    assert run.plan
+    sweeps = run.settings.sweeps - sum(chain.sweeps for chain in run.chains)
+    path = choose_path(run.plan, run.chains, run.draws, sweeps, compile)
+    return finish(run, path, jobs, progress)
 
-    shared = _global_position()
-    states = [start_chain(plan, i + 1, stream, starts[i]) for i, stream in enumerate(streams)]
+
+def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False) -> Posterior:
+    """Run the chains, and note what the draws' readers need to know."""
+    assert run.plan
+    moves, graph = run.plan.moves, run.plan.graph
+    run.compiled = not isinstance(path, functools.partial)
+    run_chains(run, path, jobs if run.compiled else 1, progress)
+    run.data, run.observed, run.identity = graph.data, graph.observed, identity_of(run.plan)
+    run.exact = {name: all(m.update.conditional for m in moves if name in m.variables) for name in graph.unknowns}
+    for move in moves:
+        if move.memory and (rate := move.update.acceptance):
+            run.acceptance[", ".join(move.variables)] = float(np.mean([rate(c.state[move.memory]) for c in run.chains]))
+    if run.interrupted:
+        warnings.warn(
+            f"Interrupted: kept {run.settings.draws:,} draws a chain. resume= continues the run.", stacklevel=3
+        )
+    return Posterior(run)
+
+
+def begin(
+    source: Any, steps: Any, settings: Settings, generator: np.random.Generator, start: Any, keep: Any, keep_burn: bool
+) -> Run:
+    streams = generator.spawn(settings.chains)
+    starts = given_starts(source, start, streams)
+    plan, shared = make_plan(source, steps, starts[0], settings.scan, keep), _global_position()
+    chains = [start_chain(plan, i + 1, stream, starts[i]) for i, stream in enumerate(streams)]
     if _global_position() != shared:
         message = "A step draws from np.random, so the seed won't repeat this run. Give it the parameter `rng`."
-        warnings.warn(message, stacklevel=2)
-    run = Run(settings, *allocate(plan, settings, states[0].state, keep_burn), plan, states)
-    path = choose_path(plan, states, run.draws, settings.sweeps, compile)
-    run.compiled = not isinstance(path, functools.partial)
-    run_chains(run, path, settings.burn, jobs if run.compiled else 1, progress)
-    return Posterior(run)
+        warnings.warn(message, stacklevel=3)
+    return Run(settings, *allocate(plan, settings, chains[0].state, keep_burn), plan, chains)
+
+
+def _resume(source: Any, steps: Any, earlier: Posterior, draws: int, chosen: Values) -> Run:
+    """A run that holds the earlier draws, with room for more. The earlier one is left as it is."""
+    if not isinstance(earlier, Posterior):
+        raise GibbsError("`resume` takes a posterior. For a saved run, pass gibbs.load(path).")
+    old = earlier.run
+    for name, value in chosen.items():
+        if value is not None and value != {} and value != getattr(old.settings, name, None):
+            raise GibbsError(f"A resumed run keeps its saved settings, so leave out `{name.replace('seed', 'rng')}`.")
+    settings = dataclasses.replace(old.settings, draws=old.settings.draws + whole_number("draws", draws, 1))
+    chains = copy.deepcopy(old.chains)
+    for chain in chains:
+        chain.state = {name: as_data(x) if name in old.exact else np.array(x) for name, x in chain.state.items()}
+    try:
+        plan = make_plan(source, steps, {n: chains[0].state[n] for n in old.exact}, settings.scan, list(old.draws))
+    except GibbsError as error:
+        raise GibbsError(f"This run can't be resumed with this model. {error}") from error
+    identity = identity_of(plan)
+    if changed := [name for name in identity | old.identity if identity.get(name) != old.identity.get(name)]:
+        raise GibbsError(f"This run can't be resumed, because {', '.join(changed)} changed. Start a new run instead.")
+    room, _ = allocate(plan, settings, chains[0].state, False)
+    for name, array in old.draws.items():
+        room[name][:, : old.settings.draws] = array
+    return Run(settings, room, old.burn, plan, chains)
 
 
 def _global_position() -> bytes:

@@ -93,6 +93,11 @@ class Visitors(gibbs.Model):
         weights = np.exp(log_density(u, peak))
         return np.exp(u), weights / weights.sum()
 
+    def exact_density(self, name: str) -> tuple[Any, Any] | None:
+        """θ's exact posterior density on a grid, for plots."""
+        theta, p = self.exact_posterior()
+        return (theta, p / np.gradient(theta)) if name == "theta" else None
+
     def exact(self) -> dict[str, float]:
         """The exact value of each answer."""
         theta, p = self.exact_posterior()

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # the tests already use every core
     os.environ.setdefault(variable, "1")
+os.environ["MPLBACKEND"] = "agg"
 
 settings.register_profile(
     "gibbs", derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)

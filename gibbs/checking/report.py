@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any, Literal
 
 LAYERS = {"exact": "against the joint", "moments": "draws and moments", "invariance": "invariance"}
@@ -70,6 +71,16 @@ class Report:
         lists = {"failures": self.failures, "results": self.results}
         plain = {key: [vars(result) for result in results] for key, results in lists.items()}
         return {"ok": self.ok, "verdict": self.verdict, "untested": self.untested, "seed": self.seed} | plain
+
+    def _repr_html_(self) -> str:
+        colours = {"passed": "#00775a", "failed": "#c04a00", "not checked": "#666"}
+        rows = "".join(
+            f"<tr><td>{escape(r.step)}</td><td>{LAYERS[r.layer]}</td>"
+            f'<td style="color:{colours[r.status]}">{r.status}</td>'
+            f'<td style="text-align:left;white-space:pre-line">{escape(r.message)}</td></tr>'
+            for r in self.results
+        )
+        return f"<p><b>{escape(self.title)}:</b> {escape(self.verdict)}</p><table>{rows}</table>"
 
     def __repr__(self) -> str:
         lines = [f"{self.title}: {self.verdict}"]

@@ -15,6 +15,10 @@ from gibbs.checking.check import check
 from gibbs.cli import loading, output, starter
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 from gibbs.model.model import describe_invalid
+from gibbs.posterior.posterior import load
+from gibbs.posterior.results import answers_of
+from gibbs.report.page import write_report
+from gibbs.studies.study import on_cluster, study
 
 app = typer.Typer(
     help="Run Gibbs samplers that are written as on paper.",
@@ -60,19 +64,26 @@ def run(
     columns: Columns = None,
     sheet: Sheet = None,
     draws: Annotated[int, typer.Option(help="Draws kept from each chain.")] = 10_000,
-    burn: Annotated[int, typer.Option(help="Sweeps dropped from the start of each chain.")] = 1_000,
-    thin: Annotated[int, typer.Option(help="Keep every THIN-th sweep.")] = 1,
-    chains: Annotated[int, typer.Option(help="Independent chains.")] = 4,
+    burn: Annotated[int | None, typer.Option(help="Sweeps dropped from each chain's start.  [default: 1000]")] = None,
+    thin: Annotated[int | None, typer.Option(help="Keep every THIN-th sweep.  [default: 1]")] = None,
+    chains: Annotated[int | None, typer.Option(help="Independent chains.  [default: 4]")] = None,
     seed: Seed = None,
     start: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A starting value.")] = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Store only these variables.")] = None,
-    scan: Annotated[str, typer.Option(help="The order of the steps: fixed or random.")] = "fixed",
+    scan: Annotated[str | None, typer.Option(help="The order of the steps: fixed (the default) or random.")] = None,
     compile: Annotated[bool | None, typer.Option(help="By default, long runs are compiled.")] = None,
     jobs: Annotated[int, typer.Option(help="Compiled chains to run at once.")] = 1,
+    resume: Annotated[Path | None, typer.Option(metavar="FILE", help="Add DRAWS draws to a saved run.")] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the run, as netCDF.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the draws, as CSV.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report, as one HTML page.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Sample a model, and print its summary and its answers."""
     model = loading.build_model(name, fields, data, columns, sheet)
+    output.check_destinations(
+        [save, csv, report], [data, Path(name.partition(".py")[0] + ".py"), None if resume == save else resume]
+    )
     posterior = inference.sample(
         model,
         draws=draws,
@@ -84,17 +95,66 @@ def run(
         keep=keep or None,
         scan=scan,
         compile="auto" if compile is None else compile,
+        resume=load(resume) if resume else None,
         n_jobs=jobs,
     )
+    if save:
+        posterior.save(save)
+    if csv:
+        output.write_csv(posterior, csv)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # they follow the results, once
-        answers = output.answers_of(model, posterior)
+        answers = answers_of(model, posterior)
+        if report:
+            write_report(posterior, report)
     if as_json:
         print(output.run_as_json(posterior, answers))
     else:
         output.print_run(model, posterior, answers)
     for problem in posterior.problems():
         _tell("Warning", problem)
+    if posterior.interrupted:
+        raise typer.Exit(130)
+
+
+@app.command("study")
+def run_study(
+    name: ModelName,
+    target: Annotated[str, typer.Argument(help="The variable to estimate, such as theta.")],
+    fields: Fields = None,
+    data: Data = None,
+    columns: Columns = None,
+    sheet: Sheet = None,
+    loss: Annotated[
+        list[str] | None, typer.Option(metavar="NAME[:KEY=VALUE]", help="As in squared, or linex:a=0.5.")
+    ] = None,
+    truth: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A true value; else from the prior.")
+    ] = None,
+    replicates: Annotated[int, typer.Option(help="Simulated data sets.")] = 1000,
+    draws: Annotated[int, typer.Option(help="Draws for each.")] = 2000,
+    burn: Annotated[int, typer.Option(help="Burn-in for each.")] = 500,
+    seed: Seed = None,
+    jobs: Annotated[int, typer.Option(help="Processes; -1 for every core.")] = 1,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure estimators on data simulated from the model."""
+    model = loading.build_model(name, fields, data, columns, sheet)
+    parts = [text.split(":") for text in loss or ["squared"]]
+    with on_cluster(scheduler):
+        result = study(
+            model,
+            target,
+            losses=[(first, loading.assignments(rest, "--loss")) for first, *rest in parts],
+            truth=loading.assignments(truth, "--truth"),
+            replicates=replicates,
+            draws=draws,
+            burn=burn,
+            rng=seed,
+            n_jobs=-1 if scheduler else jobs,
+        )
+    print(output.to_json(result.to_dict()) if as_json else result)
 
 
 @app.command("check")

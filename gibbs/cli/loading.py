@@ -40,6 +40,8 @@ def find_model(name: str) -> type[Model]:
 
 def run_file(path: Path) -> ModuleType:
     """Run a user's file as a module, which may import the files beside it."""
+    import cloudpickle
+
     if not path.is_file():
         raise GibbsError(f"There is no file {path}.")
     module = sys.modules[f"gibbs_file_{path.stem}"] = ModuleType(f"gibbs_file_{path.stem}")
@@ -51,6 +53,7 @@ def run_file(path: Path) -> ModuleType:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", "?")
         raise GibbsError(f"{path}, line {line}: {type(error).__name__}: {error}") from error
+    cloudpickle.register_pickle_by_value(module)  # other processes can't import it
     return module
 
 

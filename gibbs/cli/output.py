@@ -2,14 +2,18 @@
 
 import json
 import math
+import os
+import re
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich.console import Console
 from rich.table import Column, Table
 
-from gibbs.errors import GibbsError, show
+from gibbs.errors import GibbsError
+from gibbs.files import replacing
 from gibbs.model.model import Model, describe_fields
 from gibbs.posterior.posterior import Posterior
 from gibbs.posterior.results import Answer, rounded
@@ -17,12 +21,22 @@ from gibbs.posterior.results import Answer, rounded
 MOST_ROWS = 30  # of one variable, on screen
 
 
-def answers_of(model: Any, posterior: Posterior) -> list[Answer | str]:
-    """What a model's `answers` method returns, if it has one."""
-    items = model.answers(posterior) if callable(getattr(model, "answers", None)) else []
-    if not (isinstance(items, list | tuple) and all(isinstance(item, Answer | str) for item in items)):
-        raise GibbsError(f"`answers` must return a list of gibbs.Answer objects and headings, not {show(items)}.")
-    return list(items)
+def check_destinations(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse, before a long run, a file that can't be written or that would destroy another."""
+    taken = [path.resolve() for path in inputs if path]
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise GibbsError(f"{path} is already an input or an output of this run. Choose another name.")
+        if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
+            raise GibbsError(f"Can't write {path}. Give a file's name, in a folder that exists.")
+        taken.append(path.resolve())
+
+
+def write_csv(posterior: Posterior, path: Path) -> None:
+    """The draws. A name that a spreadsheet would take for a formula gets a leading quote."""
+    table = posterior.to_dataframe().rename(columns=lambda name: re.sub(r"^(?=[=+\-@\t\r])", "'", name))
+    with replacing(path) as draft:
+        table.to_csv(draft)
 
 
 def to_json(value: Any) -> str:

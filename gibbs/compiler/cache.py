@@ -6,7 +6,6 @@ import hashlib
 import os
 import pickle
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,9 @@ import platformdirs
 import scipy
 from numba.core import compiler, serialize
 from numba.core.registry import cpu_target
+
+from gibbs.errors import GibbsError
+from gibbs.files import replacing
 
 MOST_ENTRIES = 300
 
@@ -54,11 +56,9 @@ def save(key: str, result: Any) -> None:
     if result.library.has_dynamic_globals:  # it holds addresses in this process
         return
     payload = serialize.dumps(result._reduce())
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, GibbsError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder()) as scratch:
-            draft = Path(scratch, "draft")
+        with replacing(folder() / f"{key}.loop") as draft:
             draft.write_bytes(hashlib.sha256(key.encode() + payload).digest() + payload)
-            draft.replace(folder() / f"{key}.loop")
         for old in sorted(folder().glob("*.loop"), key=os.path.getmtime)[:-MOST_ENTRIES]:
             old.unlink()

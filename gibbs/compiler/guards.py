@@ -119,12 +119,16 @@ def _axes_taken(part: Any) -> int:
 @helper
 def _gather(a: Any, indices: Any) -> Any:
     """a[indices] for vectors, checked, and quicker than Numba's own."""
-    out = np.empty(len(indices), a.dtype)
+    out, bits = np.empty(len(indices), a.dtype), 0
     for i in range(len(indices)):
-        at = np.uint64(indices[i] + (len(a) if indices[i] < 0 else 0))
-        if at >= np.uint64(len(a)):
-            raise IndexError("an index is out of range")
-        out[i] = a[at]
+        bits |= indices[i] | (len(a) - 1 - indices[i])  # negative if any index is negative or too large
+    if bits >= 0:
+        for i in range(len(indices)):
+            out[i] = a[np.uint64(indices[i])]
+        return out
+    _in_range(indices, len(a))
+    for i in range(len(indices)):
+        out[i] = a[indices[i]]
     return out
 
 

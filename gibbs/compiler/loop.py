@@ -105,9 +105,8 @@ class CompiledSweep:
     """Advances chains as `sweep.advance` does. Raises CompileError if it can't give the same draws."""
 
     def __init__(self, plan: Plan, chains: list[Chain], store: Values, strict: bool) -> None:
-        self.plan, self.strict, self.replays = plan, strict, 0
-        self.empty = {name: np.empty((0, *array.shape[2:]), array.dtype) for name, array in store.items()}
-        self.constants = plan.graph.data | {f"<example of {n}>": plan.graph.example[n] for n in plan.graph.derived}
+        self.strict = strict
+        self._bind(plan, store)
         if len({str(self._types(chain.state.values())) for chain in chains}) > 1:
             raise CompileError("the chains' variables differ in type")
         try:
@@ -117,6 +116,29 @@ class CompiledSweep:
             raise
         for chain in chains[:2]:
             self._compare(copy.deepcopy(chain.rng), chain)
+
+    def for_plan(self, plan: Plan, chains: list[Chain], store: Values) -> "CompiledSweep":
+        """The sweep for the same model with other data. It is built afresh only if the code or the types differ."""
+        other = copy.copy(self)
+        other._bind(plan, store)
+        if other._kind(chains[0]) == self._kind(chains[0]) and list(map(np.shape, store.values())) == self.shapes:
+            return other
+        return CompiledSweep(plan, chains, store, self.strict)
+
+    def _bind(self, plan: Plan, store: Values) -> None:
+        self.plan, self.replays, self.shapes = plan, 0, list(map(np.shape, store.values()))
+        self.empty = {name: np.empty((0, *array.shape[2:]), array.dtype) for name, array in store.items()}
+        self.constants = plan.graph.data | {f"<example of {n}>": plan.graph.example[n] for n in plan.graph.derived}
+
+    def _kind(self, chain: Chain) -> Any:
+        """All that the compiled code depends on. A step that holds values of its own is never taken to match."""
+        functions = [getattr(move.step, "function", move.step) for move in self.plan.moves]
+        plain = [f for f in functions if not (getattr(f, "__closure__", None) or getattr(f, "__defaults__", None))]
+        joint = self.plan.graph.model.joint if self.plan.graph.model else None
+        values = self.constants | chain.state
+        kinds = [(type(v), getattr(v, "dtype", 0), getattr(v, "ndim", 0)) for v in map(values.get, self.reads)]
+        owners = [np.size(value) > 0 for name, value in values.items() if name.startswith("<owners")]
+        return [getattr(f, "__code__", f) if f in plain else f for f in functions], joint, kinds, owners
 
     @staticmethod
     def _types(values: Any) -> tuple[Any, ...]:

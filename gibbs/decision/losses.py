@@ -140,8 +140,10 @@ def losses() -> list[str]:
     return list(_registry)
 
 
-def find_loss(loss: str | Callable[..., Any]) -> Loss:
+def find_loss(loss: str | Callable[..., Any] | Loss) -> Loss:
     """A loss by name, or a function of (value, decision) used as it is."""
+    if isinstance(loss, Loss):
+        return loss
     if callable(loss):
         return Loss(getattr(loss, "__name__", "loss"), loss)
     if loss not in _registry:

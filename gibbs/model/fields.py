@@ -1,7 +1,7 @@
 """Field types for arrays, and the one form that data take inside the sampler."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from types import MappingProxyType
 from typing import Annotated, Any
 
@@ -104,13 +104,15 @@ def _labels(value: Any) -> Any:
     if isinstance(value, Codes) and value.names:
         return value
     labels = np.array(value, object)
-    if labels.ndim != 1:
+    if labels.ndim != 1 or not all(isinstance(label, Hashable) for label in labels[:1]):
         raise ValueError(f"expected a list of labels, but got shape {labels.shape}")
     blank = getattr(sys.modules.get("pandas"), "NA", None)
-    absent = [label is None or label is blank or label != label or label == "" for label in labels]
-    refuse_entries(labels, np.array(absent, bool), "every observation needs a group label")
-    names, codes = np.unique(labels.tolist(), return_inverse=True)
-    result = codes.astype(np.int64).view(Codes)
+    numbering: dict[Any, int] = {}
+    seen = np.array([numbering.setdefault(label, len(numbering)) for label in labels.tolist()], int)
+    absent = np.array([label is None or label is blank or label != label or label == "" for label in numbering], bool)
+    refuse_entries(labels, absent[seen], "every observation needs a group label")
+    names, codes = np.unique(list(numbering), return_inverse=True)
+    result = codes[seen].astype(np.int64).view(Codes)
     result.names = tuple(names.tolist())
     return read_only(result)
 

@@ -1,6 +1,7 @@
 """Functions whose parameter names say what they read."""
 
 import dis
+import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from types import CodeType
@@ -45,10 +46,15 @@ def formula(function: Callable[..., Any], known: Collection[str], owner: str) ->
     return program.finish(f"{program.use(function)}({keywords})")
 
 
+@functools.lru_cache(maxsize=512)
+def _code(source: str) -> CodeType:
+    return compile(source, GENERATED, "exec")
+
+
 def define(source: str, namespace: dict[str, Any]) -> Callable[..., Any]:
     """The function `generated` that this source defines."""
     scope = {**namespace, "__name__": __name__}
-    exec(compile(source, GENERATED, "exec"), scope)
+    exec(_code(source), scope)
     function: Callable[..., Any] = scope["generated"]
     return function
 

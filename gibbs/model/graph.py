@@ -37,6 +37,7 @@ class Graph:
             raise GibbsError(f"`joint` must be a Joint(...), not {show(joint)}.")
         entries = joint.entries if joint else {}
         self.data: Values = {name: as_data(value) for name, value in given.items()}
+        self.given = list(given)
         self.properties = model_data.property_names(self.model)
         variables = list(entries or dict.fromkeys(updated))
         self.known = {*self.data, *self.properties, *variables}

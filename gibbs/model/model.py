@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from graphlib import CycleError, TopologicalSorter
+from html import escape
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -85,6 +86,10 @@ class Model(pydantic.BaseModel):
     def replace(self, /, **fields: Any) -> Self:
         """The same model with other values in some fields."""
         return type(self)(**field_values(self) | fields)
+
+    def _repr_html_(self) -> str:
+        lines = [(type(self).__doc__ or "").strip().partition("\n")[0], *describe_fields(self)]
+        return f"<p><b>{escape(type(self).__name__)}</b><br>{'<br>'.join(map(escape, filter(None, lines)))}</p>"
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and all(same(v, getattr(other, k)) for k, v in field_values(self).items())

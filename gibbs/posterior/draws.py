@@ -31,8 +31,9 @@ class Draws:
         self.run = run
         self.settings = run.settings
         self.graph = run.plan.graph if run.plan else None
-        self.data: Values = self.graph.data if self.graph else {}
-        self.missing: Values = {n: mask for n, mask in (self.graph.missing if self.graph else {}).items() if mask.ndim}
+        self.data: Values = run.data
+        gapped = [name for name in run.exact if name in run.data and np.ndim(run.data[name])]
+        self.missing: Values = {name: np.isnan(run.data[name]) for name in gapped}
         self._health: dict[str, dict[str, Health]] = {}
         for array in [*run.draws.values(), *run.burn.values()]:
             read_only(array)
@@ -62,7 +63,7 @@ class Draws:
                 raise UnknownName(f"There is no `{name}`: `{match[1]}` has shape {draws.shape[2:]}.") from None
         if self.graph and name in self.graph.derived:
             return self._over_draws(self.graph.derived[name])
-        if self.graph and name in self.graph.unknowns:
+        if name in self.run.exact:
             raise UnknownName(f"`{name}` was not stored. Add it to keep= and sample again.")
         if not str(name).isidentifier():
             raise UnknownName(f"`{name}` is not a name. For an expression, write a function: lambda x: x > 0.")
@@ -94,7 +95,7 @@ class Draws:
 
     def is_random(self, name: str) -> bool:
         """Whether a name changes from draw to draw."""
-        return name in self.run.draws or name not in self.data or bool(self.graph and name in self.graph.missing)
+        return name in self.run.draws or name not in self.data or name in self.run.exact
 
     def series(self, name: str) -> dict[str, Any]:
         """Each unknown element of a variable by its label, as an array of shape (chains, draws)."""
@@ -116,12 +117,10 @@ class Draws:
 
     def _examine(self, name: str) -> dict[str, Health]:
         series = self.series(name)
-        moves = [move for move in (self.run.plan.moves if self.run.plan else []) if name in move.variables]
         # A draw from a conditional repeats only when that value is nearly certain.
         discrete = all(x.dtype.kind != "f" for x in series.values())
-        exact = all(move.update.conditional for move in moves)
         some_move = any((x.min(axis=1) < x.max(axis=1)).all() for x in series.values())
-        may_rest = not moves or (discrete and (exact or some_move))
+        may_rest = name not in self.run.exact or (discrete and (self.run.exact[name] or some_move))
         return {label: examine(np.ascontiguousarray(x, float), may_rest) for label, x in series.items()}
 
     def problems(self, names: Iterable[str] | None = None) -> list[str]:

@@ -1,6 +1,6 @@
 """Apply a function of one draw to every draw."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -36,21 +36,14 @@ def over_draws(formula: Formula, draws: Values, data: Values, shape: tuple[int, 
     return result.reshape(*shape, *result.shape[1:])
 
 
-def one_by_one(
-    formula: Formula,
-    flat: Values,
-    data: Values,
-    rows: Iterable[int],
-    then: Callable[[Any], Any] | None = None,
-) -> Any:
-    """Call the function on each of these draws, and stack the results (or what `then` makes of them)."""
+def one_by_one(formula: Formula, flat: Values, data: Values, rows: Iterable[int]) -> Any:
+    """Call the function on each of these draws, and stack the results."""
     values, results = dict(data), []
     for row in rows:
         for name, array in flat.items():
             values[name] = array[row] if array.ndim > 1 else array.item(row)
         try:
-            result = formula.at(values)
-            results.append(then(result) if then else result)
+            results.append(formula.at(values))
         except Exception as error:
             raise GibbsError(
                 f"The function failed on a draw. {reason(error)} Inputs: {formula.inputs(values)}."

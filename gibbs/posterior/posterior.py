@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Callable, Sequence
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gibbs.decision import diagnostics, rules
-from gibbs.decision.losses import find_loss
+from gibbs.decision.losses import Loss, find_loss
 from gibbs.distributions import Truncated
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import GibbsError, show
+from gibbs.model.formula import Formula
 from gibbs.model.graph import Values
+from gibbs.posterior import predictive, storage
 from gibbs.posterior.draws import Draws, Target
-from gibbs.posterior.evaluate import one_by_one
 from gibbs.posterior.results import Estimate, Interval
 from gibbs.sampling.steps import as_names
 
@@ -36,16 +39,58 @@ class Posterior(Draws):
     @property
     def acceptance(self) -> dict[str, float]:
         """For each Slice or Metropolis variable, the share of its moves after burn-in that changed its value."""
-        return {
-            ", ".join(move.variables): float(np.mean([rate(c.state[move.memory]) for c in self.run.chains]))
-            for move in (self.run.plan.moves if self.run.plan else [])
-            if move.memory and (rate := move.update.acceptance)
-        }
+        return self.run.acceptance
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C cut the run short."""
+        return self.run.interrupted
+
+    def predictive(self, name: str, *, draws: int | None = None, redraw: Sequence[str] = (), rng: Any = None) -> Any:
+        """Replicates of an observed variable, one for each draw, with shape (chains, draws, ...).
+
+        `draws` uses only that many from each chain, evenly spaced. `redraw` names unknowns to draw afresh from
+        their priors too, such as the effects of new groups.
+        """
+        return predictive.replicates(self, name, draws, redraw, rng)
+
+    def p_value(
+        self,
+        name: str,
+        statistic: Callable[..., Any],
+        *,
+        draws: int | None = None,
+        redraw: Sequence[str] = (),
+        rng: Any = None,
+    ) -> Estimate:
+        """The posterior predictive p-value: the chance that a replicate's statistic is at least the data's.
+
+        `statistic` takes the data first, as `np.max` does. Its other parameters may name variables.
+        """
+        replicated, observed = predictive.statistics(self, name, statistic, draws, redraw, rng)
+        return Estimate(*_each_element(rules.mean, 1.0 * (replicated >= observed)))
+
+    def save(self, path: str | Path) -> None:
+        """Write the run as netCDF in ArviZ's layout. A failed write leaves any earlier file whole."""
+        storage.save(self, Path(path))
+
+    def to_arviz(self) -> Any:
+        """The draws and data as an `xarray.DataTree` in ArviZ's layout."""
+        return storage.to_tree(self, whole=True)
+
+    def to_dataframe(self) -> Any:
+        """A row for each draw, indexed by chain and draw, and a column for each element."""
+        import pandas as pd
+
+        index = pd.MultiIndex.from_product(
+            [range(self.settings.chains), range(self.settings.draws)], names=["chain", "draw"]
+        )
+        return pd.DataFrame({label: x.ravel() for name in self for label, x in self.series(name).items()}, index)
 
     def estimate(
         self,
         target: Target,
-        loss: str | Callable[..., Any] = "squared",
+        loss: str | Callable[..., Any] | Loss = "squared",
         *,
         rao_blackwell: bool = False,
         **parameters: Any,
@@ -69,28 +114,28 @@ class Posterior(Draws):
             if logs.shape not in (x.shape, x.shape[:2]):
                 raise GibbsError(f"The weight has shape {logs.shape[2:]}. It must be one number, or fit the target.")
         linear = rao_blackwell and (rule.log_weights or rule.name == "squared")
-        moments = self._conditional_moments(target, weighed_by) if linear else None
+        moments = self._conditional_moment(target, "mean", weighed_by) if linear else None
 
         def decide(draws: Any, means: Any, logs: Any) -> tuple[float, ...]:
             value, error = rule.decide(means, logs, parameters)
             return value, error, rule.risk(draws, value, logs, parameters)
 
         logs = np.broadcast_to(logs.reshape(logs.shape + (1,) * (x.ndim - logs.ndim)), x.shape)
-        value, error, risk = _each_element(decide, x, moments[0] if moments else x, logs)
+        value, error, risk = _each_element(decide, x, x if moments is None else moments, logs)
         return Estimate(value, error, risk, moments is not None)
 
     def mean(self, target: Target, *, rao_blackwell: bool = False) -> Estimate:
         """The posterior mean."""
         x = self._finite(target)
-        moments = self._conditional_moments(target) if rao_blackwell else None
-        value, error = _each_element(rules.mean, moments[0] if moments else x)
+        moments = self._conditional_moment(target, "mean") if rao_blackwell else None
+        value, error = _each_element(rules.mean, x if moments is None else moments)
         return Estimate(value, error, rao_blackwell=moments is not None)
 
     def variance(self, target: Target, *, rao_blackwell: bool = False) -> Estimate:
         """The posterior variance. Rao-Blackwellised, it is E[Var(x | rest)] + Var(E[x | rest])."""
         x = self._finite(target)
-        moments = self._conditional_moments(target) if rao_blackwell else None
-        means, variances = moments or (x, 0)
+        moments = self._conditional_moment(target, "variance") if rao_blackwell else None
+        means, variances = (x, 0) if moments is None else (self._conditional_moment(target, "mean"), moments)
         value, error = _each_element(rules.mean, variances + (means - means.mean(axis=(0, 1))) ** 2)
         return Estimate(value, error, rao_blackwell=moments is not None)
 
@@ -136,16 +181,24 @@ class Posterior(Draws):
         parts = [f"{s.chains} chain{'s' * (s.chains > 1)} of {s.draws:,} draws", f"burn-in {s.burn:,}"]
         parts += [f"thinned by {s.thin}"] * (s.thin > 1) + ["random scan"] * (s.scan == "random")
         parts += [f"seed {s.seed}"] * (s.seed is not None) + ["compiled" if self.compiled else "in Python"]
-        return ", ".join(parts)
+        return ", ".join(parts + ["interrupted"] * self.interrupted)
 
     def __repr__(self) -> str:
         small = self._small()
         lines = [f"Posterior: {self.describe()}"]
         if small:
             lines.append(self.summary(small).to_string(float_format="{:.5g}".format))
-        lines += [f"{name}: see summary({name!r})" for name in self.variables if name not in small]
-        lines += [f"Acceptance rate of {name}: {rate:.2f}" for name, rate in self.acceptance.items()]
-        return "\n".join(lines)
+        return "\n".join(lines + self._notes())
+
+    def _repr_html_(self) -> str:
+        small = self._small()
+        table = self.summary(small).to_html(float_format="{:.5g}".format) if small else ""
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self._notes())
+        return f"<p><b>Posterior:</b> {escape(self.describe())}</p>{table}{notes}"
+
+    def _notes(self) -> list[str]:
+        notes = [f"{name}: see summary({name!r})" for name in self.variables if name not in self._small()]
+        return notes + [f"Acceptance rate of {name}: {rate:.2f}" for name, rate in self.acceptance.items()]
 
     def _small(self) -> list[str]:
         return [name for name, draws in self.run.draws.items() if draws[0, 0].size <= SMALL]
@@ -165,30 +218,37 @@ class Posterior(Draws):
         self.warn(dict.fromkeys([*(n for n in self._variables_in(target) if n in self.run.draws), *self._small()]))
         return x
 
-    def _conditional_moments(self, target: Target, weighed_by: Sequence[str] = ()) -> tuple[Any, Any] | None:
-        """A variable's conditional mean and variance at each draw, if they can stand in for its draws."""
-        for move in self.run.plan.moves if self.run.plan and self.graph else []:
+    def conditional_of(self, target: Target, weighed_by: Sequence[str] = ()) -> Formula | None:
+        """The function that gives a variable's conditional, if averaging that over the draws is valid."""
+        for move in self.run.plan.moves if self.run.plan else []:
             conditional = move.update.conditional
-            if move.variables != (target,) or not conditional or target in self.missing:
-                continue
-            assert self.graph
-            reads = [name for name in self.graph.parents(conditional.reads) if self.is_random(name)]
-            if {target, *move.update.integrates_out} & {*weighed_by, *reads} or not set(reads) <= set(self.variables):
-                continue
-            example = as_distribution(conditional.at(self.graph.complete(self.run.chains[0].state)))
-            if isinstance(example, Truncated):  # its moments take a quadrature each
-                continue
-            shape, zero = (self.settings.chains, self.settings.draws), np.zeros(example.draw_shape)[()]
-
-            def moments(result: Any, zero: Any = zero) -> Any:
-                distribution = as_distribution(result)
-                return distribution.mean + zero, distribution.variance + zero
-
-            flat = {n: self[n].reshape(-1, *self[n].shape[2:]) for n in conditional.reads if self.is_random(n)}
-            both = one_by_one(conditional, flat, self.data, range(shape[0] * shape[1]), moments)
-            if np.isfinite(both).all():
-                return both[:, 0].reshape(*shape, *zero.shape), both[:, 1].reshape(*shape, *zero.shape)
+            if self.graph and move.variables == (target,) and conditional and target not in self.missing:
+                reads = {name for name in self.graph.parents(conditional.reads) if self.is_random(name)}
+                if reads <= set(self.variables) and {*weighed_by, *reads}.isdisjoint(
+                    [target, *move.update.integrates_out]
+                ):
+                    return conditional
         return None
+
+    def _conditional_moment(self, target: Target, moment: str, weighed_by: Sequence[str] = ()) -> Any:
+        """A variable's conditional "mean" or "variance" at each draw; None if it can't stand in for the draws."""
+        conditional = self.conditional_of(target, weighed_by)
+        if not (conditional and self.graph):
+            return None
+        if isinstance(conditional.at(self.graph.complete(self.run.chains[0].state)), Truncated):
+            return None  # its moments take a quadrature each
+
+        def of_the_conditional(*values: Any) -> Any:
+            distribution = as_distribution(conditional.function(*values))
+            return np.broadcast_to(getattr(distribution, moment), distribution.draw_shape)
+
+        moments = self._over_draws(Formula(of_the_conditional, conditional.reads)).astype(float)
+        return moments if np.isfinite(moments).all() else None
+
+
+def load(path: str | Path) -> Posterior:
+    """Open a saved run. It holds no code, so `predictive` and Rao-Blackwellising need it resumed with its model."""
+    return Posterior(storage.load(Path(path)))
 
 
 def _each_element(rule: Callable[..., tuple[float, ...]], *arrays: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gibbs.errors import show
+from gibbs.errors import GibbsError, show
 
 
 @dataclass(frozen=True)
@@ -59,3 +59,11 @@ def rounded(value: float, error: float) -> str:
     if 1e-5 < abs(value) < 1e12:
         return f"{value:.{min(max(places, 0), 12)}f}"
     return f"{value:.{min(max(places + math.floor(math.log10(abs(value))), 0), 15)}e}"
+
+
+def answers_of(model: Any, posterior: Any) -> list[Answer | str]:
+    """What a model's `answers` method returns, if it has one."""
+    items = model.answers(posterior) if callable(getattr(model, "answers", None)) else []
+    if not (isinstance(items, list | tuple) and all(isinstance(item, Answer | str) for item in items)):
+        raise GibbsError(f"`answers` must return a list of gibbs.Answer objects and headings, not {show(items)}.")
+    return list(items)

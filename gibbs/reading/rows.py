@@ -16,7 +16,8 @@ SUMMARY = re.compile(r"((grand|sub)[ -]?)?(totals?|sum|mean|average|avg)\s*:?", 
 
 def data_rows(table: Table, used: Sequence[int]) -> list[Row]:
     """The rows that hold data, each with at least the columns in `used`."""
-    width, needed, rows, skipped = len(table.header), max(used) + 1, [], []
+    width, needed, skipped = len(table.header), max(used) + 1, []
+    rows: list[Row] = []
     for line, cells in table.rows:
         if not (cells and cells[0].strip()) and not "".join(cells).strip():
             skipped.append(line)
@@ -32,7 +33,7 @@ def data_rows(table: Table, used: Sequence[int]) -> list[Row]:
                 f"line {line} has {len(cells)} of the {width} cells ({_shown(cells)}). Write NA for a missing "
                 "value, or remove the line if it is a note."
             )
-        rows.append((line, cells))
+        rows.append((line, tuple(cells)))  # the garbage collector stops tracking a tuple of text
     if not rows:
         raise GibbsError("it has no rows below its header.")
     kept = {line for line, _ in rows} if width == 1 and skipped else set()

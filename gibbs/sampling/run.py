@@ -1,11 +1,13 @@
 """Running chains: burn-in, thinning, storage and progress."""
 
+import hashlib
+import itertools
 import operator
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -56,15 +58,33 @@ def whole_number(name: str, value: Any, least: int) -> int:
 
 @dataclass
 class Run:
-    """A finished run. Each stored array has shape (chains, draws, ...)."""
+    """A run. Each stored array has shape (chains, draws, ...). All but `plan` can be saved."""
 
     settings: Settings
     draws: Values
     burn: Values = field(default_factory=dict)
     plan: Plan | None = None
     chains: list[Chain] = field(default_factory=list)
+    data: Values = field(default_factory=dict)
+    identity: dict[str, str] = field(default_factory=dict)  # what must be the same for the run to be resumed
+    exact: dict[str, bool] = field(default_factory=dict)  # for each unknown, whether only conditionals update it
+    acceptance: dict[str, float] = field(default_factory=dict)
+    observed: list[str] = field(default_factory=list)
     compiled: bool = False
     interrupted: bool = False
+
+
+def identity_of(plan: Plan) -> dict[str, str]:
+    """The steps, the variables' shapes, and a digest of each piece of data."""
+    graph, found = plan.graph, {"the steps": ", ".join(move.label for move in plan.moves)}
+    for name in graph.given:
+        value = graph.data[name]
+        numeric = isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "bif"
+        content = (
+            (np.nan_to_num(np.asarray(value, float), nan=np.pi) + 0.0).tobytes() if numeric else repr(value).encode()
+        )
+        found[f"`{name}`"] = hashlib.sha256(f"{np.shape(value) if numeric else ''}".encode() + content).hexdigest()
+    return found
 
 
 def allocate(plan: Plan, settings: Settings, state: Values, keep_burn: bool) -> tuple[Values, Values]:
@@ -91,29 +111,35 @@ def allocate(plan: Plan, settings: Settings, state: Values, keep_burn: bool) -> 
     return room(settings.draws), room(settings.burn) if keep_burn else {}
 
 
-def run_chains(run: Run, advance: Advance, burn: int, jobs: int, progress: bool | None) -> None:
-    """Fill a run's arrays. The chains advance together, in rounds short enough to show progress."""
-    settings, chains = run.settings, run.chains
-    phases = [(run.burn, burn, 1, True), (run.draws, settings.draws * settings.thin, settings.thin, False)]
-    with (
-        _progress_bar(len(chains) * (burn + phases[1][1]), progress) as bar,
-        ThreadPoolExecutor(jobs) as pool,
-    ):
-        length = 1
-        for arrays, sweeps, thin, tuning in phases:
-            stores = [{name: array[i] for name, array in arrays.items()} for i in range(len(chains))]
-            first = 0
-            while first < sweeps:
-                last, began = min(first + length, sweeps), time.perf_counter()
-                tasks = [(chain, store, first, last, thin, tuning) for chain, store in zip(chains, stores, strict=True)]
-                list((pool.map if jobs > 1 else map)(lambda task: advance(*task), tasks))
-                bar.update(len(chains) * (last - first))
+def run_chains(run: Run, advance: Advance, jobs: int, progress: bool | None) -> None:
+    """Fill a run's arrays, from wherever its chains stand. After Ctrl-C, keep the last complete round."""
+    s, chains = run.settings, run.chains
+    total, length = s.burn + s.draws * s.thin, 1
+    saved = [chain.snapshot() for chain in chains]
+    try:
+        with progress_bar(len(chains) * (total - chains[0].sweeps), progress) as bar, ThreadPoolExecutor(jobs) as pool:
+            while (done := chains[0].sweeps) < total:  # all chains advance together, in short rounds
+                tuning = done < s.burn
+                arrays, thin, offset, end = (run.burn, 1, 0, s.burn) if tuning else (run.draws, s.thin, s.burn, total)
+                count, began = min(length, end - done), time.perf_counter()
+                stores = [{name: array[i] for name, array in arrays.items()} for i in range(len(chains))]
+                span = map(itertools.repeat, (done - offset, done - offset + count, thin, tuning))
+                list((pool.map if jobs > 1 else map)(advance, chains, stores, *span))
+                saved = [chain.snapshot() for chain in chains]
+                bar.update(len(chains) * count)
                 # The clock sets only the length of a round, which has no effect on the draws.
-                speed = (last - first) / (time.perf_counter() - began + 1e-9)
-                first, length = last, max(1, min(int(0.2 * speed), 16 * length))
+                length = max(1, min(int(0.2 * count / (time.perf_counter() - began + 1e-9)), 64 * length))
+    except KeyboardInterrupt:
+        for chain, snapshot in zip(chains, saved, strict=True):
+            chain.restore(snapshot)
+        kept = (chains[0].sweeps - s.burn) // s.thin
+        if kept < 1:
+            raise
+        run.settings, run.interrupted = replace(s, draws=kept), True
+        run.draws = {name: array[:, :kept] for name, array in run.draws.items()}
 
 
-def _progress_bar(total: int, progress: bool | None) -> Any:
+def progress_bar(total: int, progress: bool | None, unit: str = "sweeps") -> Any:
     """A text bar on stderr, which terminals and notebooks both show. By default, only once a run is slow."""
     from tqdm import tqdm
 
@@ -121,7 +147,7 @@ def _progress_bar(total: int, progress: bool | None) -> Any:
     return tqdm(
         total=total,
         desc="Sampling",
-        unit=" sweeps",
+        unit=f" {unit}",
         unit_scale=True,
         delay=0 if progress else 1,
         disable=not (watched if progress is None else progress),

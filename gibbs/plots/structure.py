@@ -1,0 +1,42 @@
+"""The model's graph."""
+
+from typing import Any
+
+import numpy as np
+
+from gibbs.errors import GibbsError
+from gibbs.model.graph import Graph
+from gibbs.model.model import Model
+from gibbs.plots.style import BLACK, SKY, axes, label
+
+
+def graph(model: Model, ax: Any = None) -> Any:
+    """Each variable, with arrows from its parents. Observed ones are shaded, and factors are square."""
+    joint = Graph(model)
+    if not joint.nodes:
+        raise GibbsError("The graph comes from the joint, and this model has none.")
+    parents = {name: [p for p in joint.parents(node.reads) if p in joint.nodes] for name, node in joint.nodes.items()}
+    depth: dict[str, int] = {}
+    for name in joint.nodes:
+        depth[name] = 1 + max((depth[parent] for parent in parents[name]), default=-1)
+    for name in reversed(joint.nodes):  # each sits just above its nearest child, so that arrows stay short
+        depth[name] = min((depth[child] - 1 for child in joint.children(name)), default=depth[name])
+    rows = [[name for name in joint.nodes if depth[name] == level] for level in range(max(depth.values()) + 1)]
+    ax, boxes = axes(ax, size=(max(3, 1.5 * max(map(len, rows))), 1.1 * len(rows) + 0.3)), {}
+    for level, row in enumerate(rows):
+        for i, name in enumerate(row):
+            shape = np.shape(joint.example.get(name, 0))
+            text = label(name) + f"\n({' × '.join(map(str, shape))})" * bool(shape)
+            box = {"boxstyle": "square" if name in joint.factors else "round,pad=0.5", "ec": BLACK}
+            box["fc"] = SKY if name in joint.observed else "white"
+            boxes[name] = ax.text(i - (len(row) - 1) / 2, -level, text, ha="center", va="center", bbox=box)
+    for child, names in parents.items():
+        for parent in names:
+            bend = 0.4 * (depth[child] - depth[parent] > 1)
+            arrow = {"arrowstyle": "-|>", "color": BLACK, "connectionstyle": f"arc3,rad={bend}"}
+            arrow |= {"patchA": boxes[parent].get_bbox_patch(), "patchB": boxes[child].get_bbox_patch()}
+            ax.annotate("", boxes[child].get_position(), boxes[parent].get_position(), arrowprops=arrow)
+    half = max(map(len, rows)) / 2
+    ax.set(xlim=(-half, half), ylim=(0.5 - len(rows), 0.5))
+    ax.set_axis_off()
+    return ax

@@ -1,0 +1,84 @@
+"""Posterior predictive simulation, from the joint."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gibbs.errors import GibbsError, suggest
+from gibbs.model.graph import Graph, Values
+from gibbs.posterior.draws import Draws
+from gibbs.sampling.run import whole_number
+from gibbs.sampling.steps import as_names
+
+MOST_VALUES = 200_000_000
+
+
+def _joint(draws: Draws, name: str) -> Graph:
+    graph = draws.graph
+    if not (graph and graph.nodes):
+        raise GibbsError("Predictive simulation needs a model with a joint. Resume a loaded run with its model first.")
+    if name not in graph.nodes or name in graph.factors:
+        raise GibbsError(f"The joint has no variable `{name}`. {suggest(name, graph.observed)}")
+    return graph
+
+
+def _each_draw(
+    draws: Draws, name: str, count: int | None, redraw: Sequence[str], rng: Any, also: Sequence[str] = ()
+) -> Iterator[tuple[Values, Any]]:
+    """The values at each chosen draw, chain by chain, and a replicate there."""
+    graph, fresh = _joint(draws, name), {name, *as_names(redraw, "redraw")}
+    for other in fresh:
+        _joint(draws, other)
+    needed = set(also)
+    for child in reversed(graph.nodes):
+        for parent in graph.parents(graph.nodes[child].reads) if child in fresh else ():
+            # A latent value for each observation belongs to the replicate, if the run didn't keep the real one.
+            latent = parent in graph.unknowns and parent not in draws.variables
+            own = latent and np.shape(graph.example[parent]) == np.shape(graph.example[name]) != ()
+            (fresh if own else needed).add(parent)
+    stored = {n: draws[n] for n in needed if draws.is_random(n) and (n not in fresh or n in also)}
+    total, seed = draws.settings.draws, draws.settings.seed
+    rows = np.linspace(0, total - 1, total if count is None else min(whole_number("draws", count, 1), total))
+    generator = np.random.default_rng([seed, 1] if rng is None and seed is not None else rng)
+    order = [(n, np.asarray(graph.example[n])) for n in graph.nodes if n in fresh]
+    for chain in range(draws.settings.chains):
+        for row in rows.astype(int):
+            values = graph.data | {n: a[chain, row] if a.ndim > 2 else a.item(chain, row) for n, a in stored.items()}
+            new = dict(values)
+            for entry, like in order:
+                d = graph.evaluate(entry, new)
+                new[entry] = d.draw(generator, None if d.draw_shape == like.shape else like)
+            yield values, new[name]
+
+
+def replicates(draws: Draws, name: str, count: int | None, redraw: Sequence[str], rng: Any) -> Any:
+    """See `Posterior.predictive`."""
+    size = np.size(_joint(draws, name).example[name]) * draws.settings.chains * (count or draws.settings.draws)
+    if size > MOST_VALUES:
+        raise GibbsError(f"That would be {size:,} values. Ask for fewer replicates, as with draws=100.")
+    found = np.array([replicate for _, replicate in _each_draw(draws, name, count, redraw, rng)])
+    return found.reshape(draws.settings.chains, -1, *found.shape[1:])
+
+
+def statistics(
+    draws: Draws, name: str, statistic: Callable[..., Any], count: int | None, redraw: Sequence[str], rng: Any
+) -> tuple[Any, Any]:
+    """A statistic of each replicate, and of the data, with shape (chains, draws, ...)."""
+    graph = _joint(draws, name)
+    own = inspect.isfunction(statistic) and not statistic.__module__.startswith(("numpy", "scipy"))
+    others = [n for n in list(inspect.signature(statistic).parameters)[1:] if n in graph.known] if own else []
+    for other in others:
+        graph.load(other)
+    pairs = np.array(
+        [
+            [statistic(y, **{other: values[other] for other in others}) for y in (replicate, values[name])]
+            for values, replicate in _each_draw(draws, name, count, redraw, rng, [name, *others])
+        ],
+        float,
+    )
+    if np.isnan(pairs).any():
+        raise GibbsError("The statistic is NaN for some data sets. Check its formula.")
+    pairs = pairs.reshape(draws.settings.chains, -1, *pairs.shape[1:])
+    return pairs[:, :, 0], pairs[:, :, 1]

@@ -1,0 +1,1 @@
+"""Simulation studies: how good is an estimator?"""

@@ -1,0 +1,70 @@
+"""One replicate of a study: simulate a data set, fit it, and score each estimator."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gibbs import inference
+from gibbs.decision import diagnostics
+from gibbs.decision.losses import Loss
+from gibbs.errors import GibbsError
+from gibbs.model.graph import Graph, Values, reason
+from gibbs.model.model import Model, field_values
+from gibbs.posterior.draws import Draws, Target
+from gibbs.sampling.run import Settings
+
+
+class Design(NamedTuple):
+    """All that a worker needs."""
+
+    model: Model
+    target: Target
+    losses: dict[str, tuple[Loss, Values]]
+    truth: Values
+    loose: list[str]  # entries that only lead to the true values, so needn't be drawn exactly
+    settings: Settings
+    level: float
+    compile: bool
+
+
+def run_batch(design: Design, seeds: list[np.random.SeedSequence]) -> list[Values | str]:
+    """Each replicate's results, or the reason that it failed."""
+    graph, results, path = Graph(design.model), [], None
+    for seed in seeds:
+        try:
+            result, path = run_one(design, graph, np.random.default_rng(seed), path)
+        except ValueError as error:  # ours, or pydantic's
+            result = reason(error)
+        results.append(result)
+    return results
+
+
+def run_one(design: Design, graph: Graph, rng: np.random.Generator, earlier: Any = None) -> tuple[Any, Any]:
+    """One replicate's results, and its way of sweeping, which the next may reuse."""
+    true = graph.simulate(rng, design.truth, design.loose)
+    model = design.model.replace(**field_values(graph.model_for(true)))
+    kept = [name for name in graph.unknowns if name in true]
+    run = inference.begin(model, None, design.settings, rng, None, kept, False)
+    assert run.plan
+    if earlier is None or isinstance(earlier, functools.partial):
+        path = inference.choose_path(run.plan, run.chains, run.draws, 0, design.compile)
+    else:
+        path = earlier.for_plan(run.plan, run.chains, run.draws)
+    posterior = inference.finish(run, path)
+    if posterior.interrupted:
+        raise KeyboardInterrupt
+    stored = {n: np.asarray(f.at(run.data | true) if (f := run.plan.stored[n]) else true[n])[None, None] for n in kept}
+    at_truth = Draws(dataclasses.replace(run, draws=stored, settings=dataclasses.replace(run.settings, draws=1)))
+    x, actual = posterior.evaluate(design.target).astype(float), at_truth.evaluate(design.target).astype(float)
+    if x.ndim > 2 or not np.isfinite(x).all():
+        raise GibbsError('A study\'s target must be one finite number. For an array, name an element: "theta[0]".')
+    lower, upper = np.quantile(x, [(1 - design.level) / 2, (1 + design.level) / 2], method="inverted_cdf")
+    result = {"true": actual.item(), "covered": bool(lower <= actual <= upper), "ess": diagnostics.ess(x, "mean")}
+    result["rank"] = (np.sum(x < actual) + rng.random() * (np.sum(x == actual) + 1)) / (x.size + 1)
+    for label, (loss, parameters) in design.losses.items():
+        logs = [loss.log_weights(d.evaluate, **parameters) if loss.log_weights else None for d in (posterior, at_truth)]
+        result[f"estimate {label}"] = decision = loss.decide(x, logs[0], parameters)[0]
+        result[f"loss {label}"] = loss.risk(actual, decision, logs[1], parameters)
+    return result, path

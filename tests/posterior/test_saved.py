@@ -1,0 +1,108 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from gibbs_models import Midge, Probit, Pumps, Visitors
+from helpers import Store, assert_near, bivariate
+from scipy import stats
+
+import gibbs
+from gibbs import Draw, GibbsError
+
+PUMPS = Pumps(failures=[5, None, 3], time=[9, 2, 4])
+SETTINGS = {"burn": 20, "thin": 2, "chains": 2, "keep_burn": True, "rng": 7}
+
+
+@pytest.mark.parametrize("rng", [7, np.random.MT19937])
+def test_a_resumed_run_equals_a_longer_one(tmp_path, compile, rng):
+    def run(draws):
+        return gibbs.sample(PUMPS, draws=draws, compile=compile, **SETTINGS | {"rng": rng(7) if callable(rng) else rng})
+
+    first, longer = run(10), run(25)
+    first.save(tmp_path / "run.nc")
+    for earlier in (first, first, gibbs.load(tmp_path / "run.nc")):
+        resumed = gibbs.sample(PUMPS, resume=earlier, draws=15)
+        assert resumed.acceptance == longer.acceptance
+        for name in longer:
+            np.testing.assert_array_equal(resumed[name], longer[name])
+
+
+def test_format_1_opens():
+    saved = gibbs.load(Path(__file__).parent / "saved" / "format-1.nc")
+    assert saved["alpha"].sum() == pytest.approx(8.32687020511932) and saved.seed == 7
+    assert saved["failures"].shape == (2, 10, 3) and saved.burn["beta"].shape == (2, 20)
+    assert saved.evaluate(lambda time, failures: time[0] + failures[2]).max() == 12
+    assert gibbs.sample(PUMPS, resume=saved, draws=1)["alpha"].shape == (2, 11)
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "message"),
+    [
+        (Visitors(visitors=[501]), {}, "`visitors` changed"),
+        (Visitors(scheme="collapsed"), {}, "`scheme` changed"),
+        (Store(), {}, "can't be resumed"),
+        (Visitors(), {"thin": 5}, "leave out `thin`"),
+    ],
+)
+def test_resuming_something_else_is_refused(model, settings, message):
+    with pytest.raises(GibbsError, match=message):
+        gibbs.sample(model, resume=gibbs.sample(Visitors(), draws=5, burn=0), **settings)
+
+
+def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
+    def fail(tree, path, **_):
+        path.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    posterior = bivariate(draws=5)
+    posterior.save(tmp_path / "run.nc")
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", fail)
+    with pytest.raises(GibbsError, match="No space left"):
+        posterior.save(tmp_path / "run.nc")
+    np.testing.assert_array_equal(gibbs.load(tmp_path / "run.nc")["x"], posterior["x"])
+    assert len(list(tmp_path.iterdir())) == 1
+    (tmp_path / "run.nc").write_text("x,y")
+    with pytest.raises(GibbsError, match="not a run saved by gibbs"):
+        gibbs.load(tmp_path / "run.nc")
+
+
+def test_exports_and_awkward_names(tmp_path):
+    posterior = gibbs.sample([Draw("draw", lambda rng: rng.random(2)), Draw("a/b", lambda: 1)], draws=3, burn=0)
+    posterior.save(tmp_path / "run.nc")
+    assert gibbs.load(tmp_path / "run.nc").to_dataframe().equals(posterior.to_dataframe())
+    assert list(posterior.to_dataframe()) == ["draw[0]", "draw[1]", "a/b"]
+    tree = gibbs.sample(PUMPS, draws=3, burn=0).to_arviz()
+    assert tree.posterior["theta"].dims == ("chain", "draw", "theta_dim_0") and "failures" in tree.observed_data
+
+
+def test_ctrl_c_keeps_the_draws_so_far():
+    limit = [500]
+
+    def count(n):
+        if n >= limit[0]:
+            raise KeyboardInterrupt
+        return n + 1
+
+    steps = [Draw("n", count)]
+    with pytest.warns(UserWarning, match="Interrupted"):
+        cut = gibbs.sample(steps, start={"n": 0.0}, burn=1, thin=3, compile=False)
+    kept, limit[0] = cut.settings.draws, np.inf
+    assert cut.interrupted and 0 < kept < 200
+    assert gibbs.sample(steps, resume=cut, draws=50)["n"][3].tolist() == list(range(4, 3 * (kept + 50) + 2, 3))
+
+
+def test_predictive_checks():
+    posterior = gibbs.sample(Store(), draws=3000, rng=1)
+    assert posterior.predictive("week1").shape == (4, 3000)
+    assert_near(
+        posterior.p_value("week1", lambda y: y),
+        Visitors().exact_posterior()[1] @ stats.poisson.sf(499, 7 * Visitors().exact_posterior()[0]),
+    )
+    midge = gibbs.sample(Midge(), draws=500, rng=1)
+    squares = midge.evaluate(lambda y, mu, tau: tau * np.sum((y - mu) ** 2))  # a replicate's is chi-squared
+    assert_near(midge.p_value("y", lambda y, mu, tau: tau * np.sum((y - mu) ** 2)), stats.chi2.sf(squares, 9).mean())
+    probit = gibbs.sample(Probit(), draws=20, burn=20, rng=1, compile=False)
+    assert 0.2 < probit.predictive("y").mean() < 0.5
+    with pytest.raises(GibbsError, match="`tau` was not stored"):
+        gibbs.sample(Midge(), draws=5, burn=0, keep=["mu"]).predictive("y")
