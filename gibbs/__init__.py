@@ -3,8 +3,9 @@
 import importlib
 
 from gibbs.checking.check import check
-from gibbs.checking.report import Report
+from gibbs.comparison.report import Report
 from gibbs.decision.losses import losses, register_loss
+from gibbs.derivation.derive import Auto, derive
 from gibbs.distributions import (
     Bernoulli,
     Beta,
@@ -59,6 +60,7 @@ from gibbs.studies.study import Study, study
 
 __all__ = [
     "Answer",
+    "Auto",
     "Bernoulli",
     "Beta",
     "Binomial",
@@ -113,6 +115,7 @@ __all__ = [
     "Wishart",
     "check",
     "conditional_density",
+    "derive",
     "from_file",
     "load",
     "losses",

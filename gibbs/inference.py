@@ -11,13 +11,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gibbs.derivation.derive import Auto, ClosedForm
 from gibbs.errors import CompileError, CompileWarning, GibbsError, show
 from gibbs.model.fields import as_data
 from gibbs.model.formula import has_loop
 from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model
 from gibbs.posterior.posterior import Posterior
-from gibbs.sampling.general import Slice
 from gibbs.sampling.plan import Move, Plan, as_steps
 from gibbs.sampling.run import Advance, Run, Settings, allocate, identity_of, run_chains, whole_number
 from gibbs.sampling.start import given_starts, start_chain
@@ -96,6 +96,7 @@ def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False
     run_chains(run, path, jobs if run.compiled else 1, progress)
     run.data, run.observed, run.identity = graph.data, graph.observed, identity_of(run.plan)
     run.exact = {name: all(m.update.conditional for m in moves if name in m.variables) for name in graph.unknowns}
+    run.updates = {", ".join(move.variables): _kind_of(move.step) for move in moves}
     for move in moves:
         if move.memory and (rate := move.update.acceptance):
             run.acceptance[", ".join(move.variables)] = float(np.mean([rate(c.state[move.memory]) for c in run.chains]))
@@ -104,6 +105,10 @@ def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False
             f"Interrupted: kept {run.settings.draws:,} draws a chain. resume= continues the run.", stacklevel=3
         )
     return Posterior(run)
+
+
+def _kind_of(step: Step) -> str:
+    return f"derived {step.family}" if isinstance(step, ClosedForm) else type(step).__name__
 
 
 def begin(
@@ -182,9 +187,13 @@ def make_plan(source: Any, steps: Any, start: Values, scan: str = "fixed", keep:
             raise GibbsError(f"{type(source).__name__} needs a `joint`, a list of `conditionals`, or both.")
         if steps is None:
             graph = Graph(source, (), start)
-            return Plan(graph, [Slice(name) for name in graph.unknowns if name not in graph.missing], scan, keep)
+            return Plan(
+                graph, [Auto(n).resolve(graph)[0] for n in graph.unknowns if n not in graph.missing], scan, keep
+            )
     steps = as_steps(steps)
-    return Plan(Graph(source, [name for step in steps for name in step.variables], start), steps, scan, keep)
+    graph = Graph(source, [name for step in steps for name in step.variables], start)
+    resolved = [one for step in steps for one in (step.resolve(graph) if isinstance(step, Auto) else [step])]
+    return Plan(graph, resolved, scan, keep)
 
 
 def choose_path(plan: Plan, chains: list[Chain], store: Values, sweeps: int, compile: bool | str) -> Advance:

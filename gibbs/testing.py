@@ -13,8 +13,8 @@ import pydantic
 from hypothesis import strategies as st
 
 from gibbs.checking.check import STATISTICAL, Checker, check
-from gibbs.checking.report import Report
-from gibbs.checking.subject import Subject
+from gibbs.comparison.report import Report
+from gibbs.comparison.subject import Subject
 from gibbs.errors import GibbsError
 from gibbs.inference import make_plan
 from gibbs.model.fields import as_data

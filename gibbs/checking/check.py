@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.checking.exact import check_exactly
 from gibbs.checking.fixed import check_at_fixed_states
 from gibbs.checking.invariance import check_invariance
 from gibbs.checking.moments import check_moments
-from gibbs.checking.report import SWEEP, Fault, NotChecked, Report, Result
-from gibbs.checking.subject import Subject, noting_overflow, step_fails
+from gibbs.comparison.exact import check_exactly
+from gibbs.comparison.report import SWEEP, Fault, NotChecked, Report, Result
+from gibbs.comparison.subject import Subject, noting_overflow, step_fails
+from gibbs.derivation.derive import find
 from gibbs.errors import GibbsError
 from gibbs.inference import make_plan, python_cost, seeded, with_data
 from gibbs.model.graph import Values
@@ -78,7 +79,7 @@ class Checker:
         try:
             message = test(*args) or ""
         except Fault as fault:
-            status, message = "failed", fault.hint if self.hints_only else fault.message
+            status, message = "failed", fault.hint if self.hints_only else fault.message + self._derived(move)
         except NotChecked as why:
             status, message = "not checked", str(why)
         names = move.variables if move else (None,)
@@ -87,6 +88,13 @@ class Checker:
         if status != "not checked" and layer != "moments":
             self.compared.add(move)
         return bool(status == "passed")
+
+    def _derived(self, move: Move | None) -> str:
+        """The right conditional, to set beside the student's."""
+        if not (move and move.single and self.subject.graph.nodes) or move.update.integrates_out:
+            return ""
+        derived = find(self.subject.graph, move.single).derived
+        return f"\nFrom the joint: {derived.lines[-1].text}" if derived.family else ""
 
     def failed(self, move: Move) -> bool:
         """Whether any layer has failed this step."""

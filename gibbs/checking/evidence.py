@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.checking.report import Fault
+from gibbs.comparison.report import Fault
 
 Statistics = dict[str, Any]  # what each measures, and its value in each independent replicate
 SUSPICIOUS = 3.0

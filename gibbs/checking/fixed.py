@@ -11,15 +11,15 @@ import scipy
 
 from gibbs.checking.evidence import Statistics, judge, ranks, shape_statistics
 from gibbs.checking.invariance import TOO_WIDE, Layout, check_movement
-from gibbs.checking.report import Fault, NotChecked
-from gibbs.checking.subject import NO_STATE, Subject
-from gibbs.checking.target import Target
+from gibbs.comparison.report import Fault, NotChecked
+from gibbs.comparison.subject import NO_STATE, Subject
+from gibbs.comparison.target import Target
 from gibbs.errors import GibbsError
 from gibbs.inference import choose_path
 from gibbs.model.fields import as_data
 from gibbs.model.graph import BAD_LUCK, Values
 from gibbs.sampling.general import Metropolis, Slice
-from gibbs.sampling.plan import Move
+from gibbs.sampling.plan import Move, Plan
 from gibbs.sampling.sweep import Chain
 
 SETTING = "With the other variables held fixed"
@@ -136,7 +136,7 @@ def _against_general_steps(
     """
     graph, size = subject.graph, len(layout.elements)
     try:
-        plan = subject.plan.only([(Slice if size <= 30 else Metropolis)(name) for name in move.variables])
+        plan = Plan.partial(graph, [(Slice if size <= 30 else Metropolis)(name) for name in move.variables])
     except GibbsError as error:
         raise NotChecked(f"No general step can stand in for it. {error}") from error
     chain = Chain(1, subject.rng, {name: values[name] for name in graph.unknowns} | plan.fresh_memory())

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from gibbs.checking.evidence import Statistics, judge, ranks, shape_statistics
-from gibbs.checking.report import Fault, NotChecked
-from gibbs.checking.subject import Subject
+from gibbs.comparison.report import Fault, NotChecked
+from gibbs.comparison.subject import Subject
 from gibbs.errors import element
 from gibbs.model.fields import as_data
 from gibbs.model.graph import BAD_LUCK, Values, reason

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.checking.report import Fault, NotChecked
-from gibbs.checking.subject import Subject
-from gibbs.checking.target import Claim
+from gibbs.comparison.report import Fault, NotChecked
+from gibbs.comparison.subject import Subject
+from gibbs.comparison.target import Claim
 from gibbs.distributions import Distribution
 from gibbs.distributions.frozen import Frozen
 from gibbs.errors import GibbsError

@@ -13,6 +13,7 @@ import typer
 from gibbs import inference
 from gibbs.checking.check import check
 from gibbs.cli import loading, output, starter
+from gibbs.derivation.derive import derive
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 from gibbs.model.model import describe_invalid
 from gibbs.posterior.posterior import load
@@ -174,6 +175,22 @@ def check_model(
     report = check(model, rng=seed, hints_only=hints_only, effort=effort)
     print(output.to_json(report.to_dict()) if as_json else report)
     raise typer.Exit(0 if report.ok else 1)
+
+
+@app.command("derive")
+def derive_conditionals(
+    name: ModelName,
+    variables: Annotated[list[str] | None, typer.Argument(help="Only these unknowns.")] = None,
+    fields: Fields = None,
+    data: Data = None,
+    columns: Columns = None,
+    sheet: Sheet = None,
+    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
+    python: Annotated[bool, typer.Option("--python", help="Print the steps, ready to paste.")] = False,
+) -> None:
+    """Derive the full conditionals from the joint, and show the working."""
+    derivation = derive(loading.build_model(name, fields, data, columns, sheet), *variables or ())
+    print(derivation.latex if latex else derivation.python if python else derivation)
 
 
 @app.command()

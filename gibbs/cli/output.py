@@ -65,6 +65,7 @@ def run_as_json(posterior: Posterior, answers: list[Answer | str]) -> str:
                 if isinstance(item, Answer)
             },
             "acceptance": posterior.acceptance,
+            "updates": posterior.updates,
             "warnings": posterior.problems(),
             "settings": asdict(posterior.settings) | {"compiled": posterior.compiled},
         }
@@ -101,8 +102,8 @@ def print_run(model: Model, posterior: Posterior, answers: list[Answer | str]) -
         if len(summary) > MOST_ROWS:
             rows.append([f"({len(summary) - MOST_ROWS:,} more: --json)"])
     print_table(["", "mean", "sd", "2.5%", "97.5%", "mcse", "ess", "rhat"], rows)
-    for name, rate in posterior.acceptance.items():
-        out.print(f"Acceptance rate of {name}: {rate:.2f}")
+    for line in posterior.describe_updates():
+        out.print(line)
     if answers:
         out.print()
     width = max((len(item.label) for item in answers if isinstance(item, Answer)), default=0)

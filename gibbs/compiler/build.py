@@ -10,9 +10,9 @@ from numba.core import errors
 from numba.core.compiler_lock import global_compiler_lock
 
 from gibbs.compiler import cache, families, pipeline  # noqa: F401 (families registers the distributions)
-from gibbs.compiler.fingerprint import fingerprint
 from gibbs.compiler.linking import optimised_once
 from gibbs.errors import CompileError
+from gibbs.model.fingerprint import fingerprint
 
 _built: dict[str, Any] = {}
 

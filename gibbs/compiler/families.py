@@ -11,11 +11,11 @@ from numba.core.registry import cpu_target
 from numba.extending import overload_attribute, overload_method
 
 from gibbs.compiler.broadcast import Loops
-from gibbs.compiler.fingerprint import fingerprint
 from gibbs.compiler.pipeline import CONVERTERS, jit, options_for
 from gibbs.compiler.table import OPTIONS, absent, axes_of, helper, is_number, is_sequence, replaces, source
 from gibbs.distributions import Categorical, Distribution
 from gibbs.model.density import log_terms, log_total
+from gibbs.model.fingerprint import fingerprint
 from gibbs.model.formula import define
 from gibbs.sampling.missing import fill_gaps, filler
 from gibbs.sampling.steps import draw_from

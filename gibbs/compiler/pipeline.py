@@ -16,9 +16,9 @@ from numba.core import compiler, errors, ir, ir_utils, typed_passes, untyped_pas
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
 from gibbs.compiler import arrays, generator, linalg, lists, reductions, rows, special  # noqa: F401 (they fill the table)
-from gibbs.compiler.fingerprint import is_fixed, is_library, is_ours, is_plain
 from gibbs.compiler.guards import AddGuards
 from gibbs.compiler.table import FUNCTIONS, METHODS, OPTIONS, PREFIX
+from gibbs.model.fingerprint import is_fixed, is_library, is_ours, is_plain
 
 CONVERTERS: list[Callable[[Any], Any]] = []  # each gives the compiled form of a value, or None
 DTYPES = {int: np.int64, float: np.float64, bool: np.bool_}

@@ -35,6 +35,7 @@ class Distribution:
     read: ClassVar[Callable[..., tuple[Value, ...]]]  # arguments to parameters
     one_of: ClassVar[tuple[tuple[str, ...], ...]] = ()  # alternative arguments: exactly one is given
     keywords_only: ClassVar[str] = ""  # why arguments must be named, if they must
+    spelt_back: ClassVar[tuple[str, ...]] = ()  # attributes that are valid arguments, if the parameters aren't
     rule: ClassVar[str] = ""  # what `consistent` demands
     axes: ClassVar[int] = 0  # of one draw: 0 for a number, 1 for a vector, 2 for a matrix
     vectorised: ClassVar[bool] = True  # `sample` calls the generator once, for all of `self.size`
@@ -60,6 +61,9 @@ class Distribution:
         for name, low, high in ranges:
             value = given[name]
             if type(value) not in NUMBERS or not low <= value <= high:  # anything but a plain, valid number
+                if any(getattr(argument, "is_symbolic", False) for argument in given.values()):
+                    self.__dict__ = {"is_symbolic": True, "given": given}  # for `gibbs.derive`
+                    return
                 given[name] = self.domains[name].checked(value, type(self).__name__, name)
                 arrays = arrays or type(given[name]) is not float
         if arrays:
@@ -108,7 +112,7 @@ class Distribution:
 
     def _broadcast(self, size: Any) -> None:
         shapes = {name: _batch(getattr(self, name), axes) for name, axes in self.parameters.items()}
-        wanted = None if size is None else tuple(map(operator.index, size if np.iterable(size) else [size]))
+        wanted = None if size is None else tuple(map(operator.index, size if np.ndim(size) else [size]))
         if wanted and min(wanted) < 0:
             raise ParameterError(f"{type(self).__name__}: size must not be negative, but size = {size}.")
         distinct = {*shapes.values(), wanted or ()} - {()}
@@ -209,6 +213,12 @@ class Distribution:
         """P(X ≤ x)."""
         with np.errstate(all="ignore"):
             return np.exp(truncation.log_tails(self, np.asarray(x, float)[()])[0])
+
+    def arguments(self) -> dict[str, Value]:
+        """Arguments that would make this distribution again, apart from `size`."""
+        if "given" in self.__dict__:
+            return dict(self.__dict__["given"])
+        return {name: getattr(self, name) for name in self.spelt_back or self.parameters}
 
     def resized(self, size: tuple[int, ...]) -> Self:
         """The same distribution, repeated to fill `size`."""

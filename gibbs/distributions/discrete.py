@@ -203,6 +203,7 @@ class Categorical(Distribution):
     domains = {"p": vector(NON_NEGATIVE), "logits": vector(LOG_WEIGHT)}
     parameters = {"weights": 1, "logits": 1}
     one_of = (("p", "logits"),)
+    spelt_back = ("p",)
     keywords_only = "p holds weights and logits holds their logs."
     rule = "some category must have a positive weight"
     discrete = True

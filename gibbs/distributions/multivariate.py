@@ -116,6 +116,7 @@ class MultivariateNormal(Distribution):
     parameters = {"mean": 1, "lower": 2, "inverted": 0}
     one_of = (("mean", "potential"), ("cov", "precision"))
     keywords_only = "Textbooks give the covariance matrix (cov) and BUGS its inverse (precision)."
+    spelt_back = ("mean", "cov")
     rule = "the matrix must be symmetric and positive definite"
     axes = 1
     lower: Value  # the Cholesky factor of the matrix that was given
@@ -176,6 +177,7 @@ class Wishart(Distribution):
     domains = {"df": POSITIVE, "scale": MATRIX}
     parameters = {"df": 0, "scale": 2, "root": 2}
     keywords_only = "Texts differ on whether the matrix is inverted: see the mean in help() for this one."
+    spelt_back = ("df", "scale")
     rule = "scale must be symmetric and positive definite, and df above its number of rows less 1"
     axes = 2
     vectorised = False

@@ -16,7 +16,7 @@ LOG_2PI = math.log(2 * math.pi)
 
 def where(condition: Any, yes: Any, no: Any) -> Any:
     """`np.where`, but numbers stay numbers."""
-    if isinstance(condition, np.ndarray) or isinstance(yes, np.ndarray) or isinstance(no, np.ndarray):
+    if not isinstance(condition, bool | np.bool_) or isinstance(yes, np.ndarray) or isinstance(no, np.ndarray):
         return np.where(condition, yes, no)
     return yes if condition else no
 

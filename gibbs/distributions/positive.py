@@ -151,6 +151,10 @@ class ScaledInverseChiSquared(InverseGamma):
     def read(df: Value, scale_squared: Value) -> tuple[Value, Value]:
         return df / 2, df * scale_squared / 2
 
+    def arguments(self) -> dict[str, Value]:
+        given = super().arguments()
+        return given if "df" in given else {"df": 2 * self.shape, "scale_squared": self.scale / self.shape}
+
 
 class HalfCauchy(Positive):
     """`HalfCauchy(scale)`: the absolute value of a Cauchy variable centred on 0."""

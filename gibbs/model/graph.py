@@ -78,6 +78,14 @@ class Graph:
                 "impute it from. Fill it in, drop that observation, or make it a field with an entry in the joint."
             )
 
+    def add_constant(self, name: str, formula: Formula) -> None:
+        """A new name for a statistic of the data."""
+        for read in formula.reads:
+            self.load(read)
+        self.known.add(name)
+        self.constants[name] = formula
+        self.data[name] = self.evaluate(name, self.data)
+
     def _explore(self, start: Values) -> None:
         """Evaluate each entry once, to learn which are random, derived or factors."""
         rng = np.random.default_rng(0)

@@ -42,6 +42,17 @@ class Posterior(Draws):
         return self.run.acceptance
 
     @property
+    def updates(self) -> dict[str, str]:
+        """The kind of step that each variable got, such as "derived Gamma" or "Slice"."""
+        return self.run.updates
+
+    def describe_updates(self) -> list[str]:
+        """The updates, if the library chose any of them; and the acceptance rates."""
+        listed = ", ".join(f"{name} by {kind}" for name, kind in self.updates.items())
+        lines = [f"Updates: {listed}"] * (" by derived" in listed)
+        return lines + [f"Acceptance rate of {name}: {rate:.2f}" for name, rate in self.acceptance.items()]
+
+    @property
     def interrupted(self) -> bool:
         """Whether Ctrl-C cut the run short."""
         return self.run.interrupted
@@ -198,7 +209,7 @@ class Posterior(Draws):
 
     def _notes(self) -> list[str]:
         notes = [f"{name}: see summary({name!r})" for name in self.variables if name not in self._small()]
-        return notes + [f"Acceptance rate of {name}: {rate:.2f}" for name, rate in self.acceptance.items()]
+        return notes + self.describe_updates()
 
     def _small(self) -> list[str]:
         return [name for name, draws in self.run.draws.items() if draws[0, 0].size <= SMALL]

@@ -54,7 +54,9 @@ def save(draws: Draws, path: Path) -> None:
     run, tree = draws.run, to_tree(draws, whole=False)
     states = {name: np.array([chain.state[name] for chain in run.chains]) for name in run.chains[0].state}
     tree["sampler_state"] = _group(states, ("chain",))
-    record = {name: getattr(run, name) for name in ("identity", "exact", "acceptance", "compiled", "interrupted")}
+    record = {
+        name: getattr(run, name) for name in ("identity", "exact", "acceptance", "updates", "compiled", "interrupted")
+    }
     record |= {"settings": asdict(run.settings), "sweeps": run.chains[0].sweeps}
     record["generators"] = [chain.rng.bit_generator.state for chain in run.chains]
     tree.attrs |= {"gibbs_format": FORMAT, "gibbs_run": json.dumps(record, default=np.ndarray.tolist)}

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gibbs.checking.check import check
+from gibbs.derivation.derive import ClosedForm, find, formulas
 from gibbs.errors import GibbsError
 from gibbs.files import replacing
 from gibbs.model.model import describe_fields
@@ -44,6 +45,7 @@ def write_report(posterior: Posterior, path: str | Path) -> None:
         fields=describe_fields(model),
         steps=posterior.run.plan.moves,
         source=source,
+        formulas=_formulas(posterior),
         check=check(model, rng=posterior.seed or 0),
         answers=answers_of(model, posterior),
         problems=posterior.problems(),
@@ -58,6 +60,21 @@ def write_report(posterior: Posterior, path: str | Path) -> None:
     )
     with replacing(Path(path)) as draft:
         draft.write_text(page, encoding="utf-8")
+
+
+def _formulas(posterior: Posterior) -> dict[str, list[str]]:
+    """The joint and the conditionals as MathML, which browsers draw with no script or download."""
+    from latex2mathml.converter import convert
+
+    plan = posterior.run.plan
+    assert plan
+    conditionals = {m.single: m.update.conditional for m in plan.moves if m.single and m.update.conditional}
+    for move in (move for move in plan.moves if isinstance(move.step, ClosedForm)):
+        del conditionals[move.variables[0]]
+    joint, own = formulas(plan.graph, conditionals) if plan.graph.nodes else ([], [])
+    derived = [find(plan.graph, m.variables[0]).derived.lines[-1] for m in plan.moves if isinstance(m.step, ClosedForm)]
+    groups = {"The joint": joint, "The conditionals": own + derived}
+    return {title: [convert(line.latex) for line in lines] for title, lines in groups.items() if lines}
 
 
 def _pictures(posterior: Posterior) -> Iterator[tuple[str, str]]:

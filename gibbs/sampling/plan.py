@@ -1,6 +1,5 @@
 """Steps bound to a model and checked: everything that can be refused before the first draw."""
 
-import copy
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
@@ -72,12 +71,13 @@ class Plan:
         self._check_collapsing()
         self.stored = {name: self._stored(name) for name in self._kept(keep)}
 
-    def only(self, steps: Sequence[Step]) -> "Plan":
-        """A plan that runs just these steps, and stores nothing."""
-        other = copy.copy(self)
-        other.moves = [Move(step, self.graph, i) for i, step in enumerate(steps)]
-        other.random_scan, other.stored = False, {}
-        return other
+    @classmethod
+    def partial(cls, graph: Graph, steps: Sequence[Step]) -> "Plan":
+        """A plan that runs just these steps, which needn't cover every unknown, and stores nothing."""
+        plan = cls.__new__(cls)
+        plan.graph, plan.random_scan, plan.stored = graph, False, {}
+        plan.moves = [Move(step, graph, i) for i, step in enumerate(steps)]
+        return plan
 
     def fresh_memory(self) -> Values:
         """Each step's memory as it is before tuning."""

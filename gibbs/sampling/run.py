@@ -70,6 +70,7 @@ class Run:
     exact: dict[str, bool] = field(default_factory=dict)  # for each unknown, whether only conditionals update it
     acceptance: dict[str, float] = field(default_factory=dict)
     observed: list[str] = field(default_factory=list)
+    updates: dict[str, str] = field(default_factory=dict)  # the kind of step that each variable got
     compiled: bool = False
     interrupted: bool = False
 

@@ -32,7 +32,6 @@ class Update:
     conditional: Formula | None = None  # returns the distribution drawn from, if there is one
     integrates_out: tuple[str, ...] = ()
     cost: float = 0.0  # microseconds in Python beyond a plain step's; helps `compile="auto"` to choose
-    note: str = ""  # says what update this is, if the step's own name doesn't
 
 
 class Step(Protocol):

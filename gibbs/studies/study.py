@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gibbs import inference
-from gibbs.checking.subject import Subject
+from gibbs.comparison.subject import Subject
 from gibbs.decision.losses import Loss, find_loss
 from gibbs.errors import CompileError, CompileWarning, GibbsError, suggest
 from gibbs.model.graph import Graph, Values

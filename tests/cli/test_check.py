@@ -33,3 +33,10 @@ def test_new_writes_nothing_if_only_the_test_exists(command):
 @pytest.mark.parametrize("name", ["../up", "class", "random", "gibbs", "2fast", "gamma", "a'b"])
 def test_new_refuses_names_that_would_not_work(command, name):
     assert command("new", name)[0] == 2 and not list(Path().iterdir())
+
+
+def test_derive(command):
+    assert "Gamma(shape=a + 1, rate=b + θ)" in command("derive", "visitors", "lam")[1]
+    assert "\\begin{document}" in command("derive", "visitors", "--latex")[1]
+    assert 'Slice("alpha")' in command("derive", "pumps", "--python")[1]
+    assert command("derive", "visitors", "lamb")[0] == 2

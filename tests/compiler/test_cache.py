@@ -8,7 +8,7 @@ import pytest
 
 import gibbs
 from gibbs.compiler import build, cache
-from gibbs.compiler.fingerprint import fingerprint
+from gibbs.model.fingerprint import fingerprint
 
 
 def value_of(function, **data):

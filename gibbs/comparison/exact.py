@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.checking import explain
-from gibbs.checking.report import Fault, NotChecked
-from gibbs.checking.subject import NO_STATE, Subject, noting_overflow, step_fails
-from gibbs.checking.target import Claim, Target
+from gibbs.comparison import explain
+from gibbs.comparison.report import Fault, NotChecked
+from gibbs.comparison.subject import NO_STATE, Subject, noting_overflow, step_fails
+from gibbs.comparison.target import Claim, Target
 from gibbs.distributions import Bernoulli, Binomial, MultivariateNormal
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import GibbsError, show

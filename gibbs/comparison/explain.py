@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gibbs import distributions as families
-from gibbs.checking.subject import Subject
-from gibbs.checking.target import Claim, Target
+from gibbs.comparison.subject import Subject
+from gibbs.comparison.target import Claim, Target
 from gibbs.distributions.frozen import Frozen
 from gibbs.distributions.modified import Modified
 from gibbs.errors import GibbsError, show

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gibbs.checking.report import Fault
+from gibbs.comparison.report import Fault
 from gibbs.distributions import Bernoulli, Distribution
 from gibbs.errors import GibbsError
 from gibbs.model.data import names_behind

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gibbs.checking.report import NotChecked
-from gibbs.checking.subject import Subject
+from gibbs.comparison.report import NotChecked
+from gibbs.comparison.subject import Subject
 from gibbs.distributions import Bernoulli, Binomial, Distribution
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import element

@@ -1,0 +1,1 @@
+"""The exact test of one conditional against the joint, which both `check` and `derive` rest on."""

@@ -1,0 +1,105 @@
+"""A distribution whose arguments are symbolic."""
+
+from collections.abc import Callable
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from gibbs import distributions as families
+from gibbs.derivation.printing import Hoist, Keyword, render
+from gibbs.derivation.tracing import OPAQUE, Tracer, Untraceable
+from gibbs.distributions import Distribution
+from gibbs.model.formula import Formula
+from gibbs.model.graph import Graph, Values
+
+
+class Law(NamedTuple):
+    """A family, and its arguments as they were spelt."""
+
+    family: Any
+    given: Values
+
+    def show(self, mode: str, hoist: Hoist | None = None) -> str:
+        """As code, text or LaTeX."""
+        parts = [
+            value.show(mode, hoist) if isinstance(value, Law) else render(Keyword(key, value), mode, hoist)
+            for key, value in self.given.items()
+            if mode == "code" or key != "size"
+        ]
+        name = self.family.__name__
+        return (rf"\mathrm{{{name}}}" if mode == "latex" else name) + f"({', '.join(parts)})"
+
+    def kernels(self) -> Any:
+        """An instance of the family with these arguments, whose kernels then give symbolic results."""
+        given = {k: v.kernels() if isinstance(v, Law) else v for k, v in self.given.items() if k != "size"}
+        instance = object.__new__(self.family)
+        instance.__dict__ = dict(zip(self.family.parameters, self.family.read(**given), strict=True))
+        return instance
+
+    def log_density(self, x: Any) -> Any:
+        """Element by element. A truncated distribution's normalising constant is left out."""
+        if self.family is families.Truncated:
+            return self.given["base"].log_density(x)
+        if self.family is families.Bernoulli:
+            return scipy.special.xlogy(x, self.given["p"]) + scipy.special.xlogy(1 - x, 1 - self.given["p"])
+        if self.family is families.Categorical:
+            ((spelling, weights),) = ((k, v) for k, v in self.given.items() if k != "size")
+            rows = () if weights.ndim == 1 else (np.arange(len(weights)) if x.ndim else slice(None),)
+            logs = weights[*rows, x] if spelling == "logits" else np.log(weights[*rows, x])
+            return logs if weights.ndim == 1 or not x.ndim else logs - _log_total(spelling, weights)
+        if self.family.axes:
+            raise Untraceable(f"no rule covers this use of {self.family.__name__}")
+        return self.kernels().log_pdf(x)
+
+    def support(self) -> tuple[Any, Any]:
+        """The least and greatest values."""
+        if self.family is families.Truncated:
+            lower, upper = self.given["base"].support()
+            return tighter(np.maximum, lower, self.given.get("lower", -inf)), tighter(
+                np.minimum, upper, self.given.get("upper", inf)
+            )
+        if self.family is families.Categorical:
+            return 0, next(iter(self.given.values())).shape[-1] - 1
+        lower, upper = self.kernels().bounds()
+        return lower, upper
+
+
+def _log_total(spelling: str, weights: Any) -> Any:
+    return np.log(np.sum(np.exp(weights) if spelling == "logits" else weights, axis=1))
+
+
+def constant(value: Any) -> float | None:
+    """The number that a value always is, if there is one."""
+    expr = getattr(value, "expr", value)
+    return float(expr) if isinstance(expr, int | float | np.number) or getattr(expr, "is_number", False) else None
+
+
+def tighter(pick: Callable[..., Any], a: Any, b: Any) -> Any:
+    """np.maximum of two lower bounds, or np.minimum of two upper ones, leaving out an infinite one."""
+    if constant(a) is not None and constant(b) is not None:
+        return pick(constant(a), constant(b))
+    return b if constant(a) in (inf, -inf) else a if constant(b) in (inf, -inf) else pick(a, b)
+
+
+def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
+    """Run a function on symbols. Derived quantities that depend on the names in `known` are looked into."""
+
+    def value(name: str) -> Any:
+        if name in graph.derived and not known.keys().isdisjoint(graph.parents([name])):
+            return graph.derived[name].function(*map(value, graph.derived[name].reads))
+        return known[name] if name in known else tracer.name(name)
+
+    def as_law(d: Any) -> Law:
+        if not isinstance(d, Distribution) or hasattr(d, "frozen"):
+            raise Untraceable("it doesn't return one of gibbs's distributions")
+        given = {k: as_law(v) if isinstance(v, Distribution) else tracer.wrap(v) for k, v in d.arguments().items()}
+        return Law(type(d), given)
+
+    try:
+        return as_law(formula.function(*map(value, formula.reads)))
+    except Untraceable:
+        raise
+    except Exception as error:  # a symbol is not a real array, and users' code may notice in any way
+        raise Untraceable(OPAQUE) from error

@@ -1,0 +1,194 @@
+"""Running a model's functions on symbols.
+
+Arithmetic, logs and powers become SymPy expressions, to be read element by element. Anything else (an index, a
+sum, a comparison) becomes an *atom*: a symbol that remembers how it was made.
+"""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+import sympy
+
+from gibbs.derivation import printing
+from gibbs.derivation.printing import Atom
+from gibbs.model.graph import Values
+
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "power": operator.pow,
+    "negative": operator.neg,
+    "square": lambda x: x**2,
+    "reciprocal": lambda x: 1 / x,
+    "sqrt": sympy.sqrt,
+    "log": sympy.log,
+    "exp": sympy.exp,
+    "log1p": lambda x: sympy.log(1 + x),
+}
+LOGS = {"xlogy": lambda x, y: x * sympy.log(y), "xlog1py": lambda x, y: x * sympy.log(1 + y)}
+OPAQUE = "its functions can't be followed symbolically"
+
+
+class Untraceable(Exception):
+    """A function does something that symbols can't follow."""
+
+
+class Tracer:
+    """Makes symbols, and knows what each stands for."""
+
+    def __init__(self, example: Values, random: set[str]) -> None:
+        self.example, self.random = example, random
+        self.atoms: dict[Any, Atom] = {}
+        self.used_values: set[str] = set()  # data whose value was needed, as for the length of np.arange(n)
+        self.keep_xlogy = False  # since 0 × log 0 is NaN
+
+    def name(self, name: str, value: Any = None) -> Any:
+        """The symbol for a variable or a piece of data."""
+        value = self.example[name] if value is None else value
+        if not isinstance(value, np.ndarray | int | float):
+            self.used_values.add(name)
+            return value
+        return self._symbol(Atom("name", (name,), frozenset([name]), value), name)
+
+    def fixed(self, name: str, value: int) -> "Symbolic":
+        """A variable, set to one number."""
+        return self._symbol(Atom("fixed", (value,), frozenset([name]), value), f"{name}={value}")
+
+    def atom(self, kind: str, value: Any, *args: Any) -> "Symbolic":
+        """The result of an operation that SymPy can't see into."""
+        return self._symbol(atom := Atom(kind, args, self.names_in(args), value), printing.render_atom(atom, "code"))
+
+    def _symbol(self, atom: Atom, key: str) -> "Symbolic":
+        symbol = sympy.Symbol(key, positive=True)  # so that roots simplify; the result is tested in any case
+        self.atoms[symbol] = atom
+        return Symbolic(self, symbol, atom.value)
+
+    def names_in(self, thing: Any) -> frozenset[str]:
+        """The variables and data that something depends on."""
+        if isinstance(thing, tuple | list):
+            return frozenset().union(*map(self.names_in, thing))
+        if isinstance(thing, slice):
+            return self.names_in((thing.start, thing.stop, thing.step))
+        symbols = getattr(getattr(thing, "expr", thing), "free_symbols", ())
+        return frozenset().union(*(self.atoms[symbol].names for symbol in symbols if symbol in self.atoms))
+
+    def wrap(self, thing: Any) -> "Symbolic":
+        """A number, an array or a SymPy expression, as a symbolic value."""
+        if isinstance(thing, Symbolic):
+            return thing
+        if isinstance(thing, sympy.Expr):
+            symbols = list(thing.free_symbols)
+            function = sympy.lambdify(symbols, thing, "numpy", dummify=True, docstring_limit=0) if symbols else None
+            return Symbolic(
+                self, thing, function(*(1.0 * self.atoms[s].value for s in symbols)) if function else float(thing)
+            )
+        if np.ndim(thing):
+            return self.atom("array", np.asarray(thing), np.asarray(thing))
+        number = float(thing)
+        simple = abs(number) < 1e15 and (2 * number).is_integer()
+        return Symbolic(self, sympy.Rational(int(2 * number), 2) if simple else sympy.Float(number, 17), thing)
+
+
+def plain(thing: Any) -> Any:
+    """The example value behind anything that holds symbols."""
+    if isinstance(thing, tuple | list):
+        return type(thing)(map(plain, thing))
+    if isinstance(thing, slice):
+        return slice(*plain((thing.start, thing.stop, thing.step)))
+    return thing.value if isinstance(thing, Symbolic) else thing
+
+
+@dataclass(eq=False)
+class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
+    """An expression, and its value at one state, which gives its shape."""
+
+    tracer: Tracer
+    expr: Any
+    value: Any
+    is_symbolic = True  # distributions accept it unchecked
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        tracer, name = self.tracer, ufunc.__name__
+        if method != "__call__" or options:
+            raise Untraceable(OPAQUE)
+        rule = ARITHMETIC.get(name) or (None if tracer.keep_xlogy else LOGS.get(name))
+        if rule is None:
+            module = "np" if getattr(np, name, None) is ufunc else "scipy.special"
+            return tracer.atom(name if name in printing.FORMS else f"{module}.{name}", ufunc(*plain(inputs)), *inputs)
+        parts = [tracer.wrap(part) for part in inputs]
+        parts = [tracer.atom("number", 1 * p.value, p) if np.asarray(p.value).dtype == bool else p for p in parts]
+        values = [1.0 * p.value if name == "power" else p.value for p in parts]
+        return Symbolic(tracer, rule(*(part.expr for part in parts)), ufunc(*values))
+
+    def __array_function__(self, function: Any, _: Any, args: Any, options: Values) -> Any:
+        name, value = function.__name__, function(*plain(args), **{k: plain(v) for k, v in options.items()})
+        if name in ("shape", "ndim", "size"):
+            return getattr(self, name)
+        if name == "dot":
+            return np.matmul(*args)
+        module = "np.linalg" if "linalg" in function.__module__ else "np"
+        kind = name if name in printing.FORMS and not options else f"{module}.{name}"
+        return self.tracer.atom(kind, value, *args, *(printing.Keyword(*item) for item in options.items()))
+
+    def __getitem__(self, key: Any) -> "Symbolic":
+        return self.tracer.atom("index", self.value[plain(key)], self, key)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("sum", "mean", "max", "min", "cumsum", "all", "any", "dot", "ravel"):
+            return lambda *args, **options: getattr(np, name)(self, *args, **options)
+        raise AttributeError(name)
+
+    def astype(self, _: Any) -> "Symbolic":
+        """Only a condition may be converted: it is already read as 0 or 1."""
+        return self if np.asarray(self.value).dtype == bool else self.concrete()
+
+    @property
+    def T(self) -> "Symbolic":
+        return self.tracer.atom("transpose", self.value.T, self)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(np.shape(self.value))
+
+    @property
+    def ndim(self) -> int:
+        return np.ndim(self.value)
+
+    @property
+    def size(self) -> int:
+        return int(np.size(self.value))
+
+    def concrete(self) -> Any:
+        """The value itself, if it is the same at every state."""
+        names = self.tracer.names_in(self)
+        if names & self.tracer.random:
+            raise Untraceable(f"it needs the actual value of {min(names & self.tracer.random)}")
+        self.tracer.used_values |= names
+        return self.value
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        return np.asarray(self.concrete())
+
+    def __index__(self) -> int:
+        return operator.index(self.concrete())
+
+    def __float__(self) -> float:
+        return float(self.concrete())
+
+    def __bool__(self) -> bool:
+        return bool(self.concrete())
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __hash__(self) -> int:
+        return hash(self.expr)
+
+
+NAMESPACE = {"np": np, "scipy": scipy}  # what printed code needs, besides the distributions

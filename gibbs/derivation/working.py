@@ -1,0 +1,199 @@
+"""One variable's derivation: keep the terms that involve it, collect them, and recognise the family."""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+import scipy
+import sympy
+
+from gibbs import distributions as families
+from gibbs.derivation import blocks
+from gibbs.derivation.laws import Law, constant, tighter, trace
+from gibbs.derivation.printing import name_in, render
+from gibbs.derivation.results import Line
+from gibbs.derivation.scalars import Collector, Kernel, X, recognise
+from gibbs.derivation.tracing import Symbolic, Tracer, Untraceable
+from gibbs.model.formula import Formula
+from gibbs.model.graph import Graph
+
+MOST_VALUES = 5000  # to enumerate
+
+
+def statement(tracer: Tracer, graph: Graph, name: str, formula: Formula, note: str = "", given: str = "") -> Line:
+    """`name ~ Family(...)`, from a function that returns a distribution."""
+    try:
+        law = trace(tracer, graph, formula, {})
+        return law_line(name, law, note, given)
+    except Untraceable:
+        reads = {mode: ", ".join(name_in(read, mode) for read in formula.reads) for mode in ("text", "latex")}
+        return Line(
+            note, f"{name_in(name, 'text')} ~ f({reads['text']})", rf"{name_in(name, 'latex')} \sim f({reads['latex']})"
+        )
+
+
+def law_line(name: str, law: Law, note: str, given: str) -> Line:
+    """`name | given ~ Family(...)`."""
+    text, latex = (f" | {given}", rf" \mid \text{{{given}}}") if given else ("", "")
+    return Line(
+        note,
+        f"{name_in(name, 'text')}{text} ~ {law.show('text')}",
+        rf"{name_in(name, 'latex')}{latex} \sim {law.show('latex')}",
+    )
+
+
+class Working:
+    """Adds each step to `lines` as it goes, so that a derivation that fails still shows how far it got."""
+
+    def __init__(self, tracer: Tracer, graph: Graph, name: str) -> None:
+        self.tracer, self.graph, self.name = tracer, graph, name
+        self.entries = [name, *graph.children(name)]
+        self.collector = Collector(tracer, name)
+        self.lines = [statement(tracer, graph, entry, graph.nodes[entry]) for entry in self.entries]
+        self.lines[0] = self.lines[0]._replace(note="The terms of the joint that involve it:")
+
+    def terms(self, variable: Symbolic) -> list[blocks.Term]:
+        """Each term's distribution and value, with this symbol for the variable."""
+        tracer, graph, known = self.tracer, self.graph, {self.name: variable}
+        values = [variable, *(tracer.wrap(0) if e in graph.factors else tracer.name(e) for e in self.entries[1:])]
+        return [(trace(tracer, graph, graph.nodes[e], known), x) for e, x in zip(self.entries, values, strict=True)]
+
+    def solve(self) -> tuple[Law, str]:
+        """The conditional, and the name of its family."""
+        (prior, _), *children = terms = self.terms(self.collector.variable)
+        if not children:
+            law, note = prior, "Nothing depends on it, so its conditional is its own term:"
+        elif np.asarray(self.collector.variable.value).dtype.kind == "i":
+            law, note = self.enumerate(prior), "It has finitely many values, so weigh each one:"
+        else:
+            law, note = self.conjugate(terms), "Recognise the family:"
+        self.lines.append(law_line(self.name, law, note, "rest"))
+        named = law.given["base"] if law.family is families.Shifted else law
+        return law, named.family.__name__
+
+    def conjugate(self, terms: list[blocks.Term]) -> Law:
+        """Try the rules for single numbers, and then those for blocks."""
+        (prior, _), *children = terms
+        if prior.family is families.Dirichlet:
+            return blocks.dirichlet(self.collector, prior, children)
+        if issubclass(prior.family, families.Wishart):
+            return blocks.wishart(self.collector, prior, children)
+        if prior.family.axes:
+            return blocks.linear(self.collector, prior, children)
+        try:
+            return self.elementwise(terms)
+        except Untraceable:
+            try:
+                return blocks.linear(self.collector, prior, children)
+            except Untraceable:
+                self.show_log_density(terms)
+                raise
+
+    def elementwise(self, terms: list[blocks.Term]) -> Law:
+        """Multiply the terms' kernels, and intersect their bounds."""
+        collector, kernels = self.collector, []
+        lower, upper = terms[0][0].support()
+        for entry, (law, x) in zip(self.entries, terms, strict=True):
+            if entry != self.name and _is_constraint(law):
+                always = entry in self.graph.observed and entry not in self.graph.missing and bool(np.all(x.value == 1))
+                self.tracer.used_values |= {entry} if always else set()
+                low, high = collector.constraint(law.given["p"], True if always else x == 1)
+                lower, upper = tighter(np.maximum, lower, low), tighter(np.minimum, upper, high)
+            else:
+                kernels.append(collector.kernel(self.tracer.wrap(law.log_density(x)), x))
+        total = {key: sum(kernel.get(key, 0) for kernel in kernels) for kernel in kernels for key in kernel}
+        law = recognise(self.tracer, total, lower, upper)
+        self.lines.append(self.product("Drop what is constant in it:", [kernel for kernel in kernels if kernel]))
+        if sum(map(bool, kernels)) > 1:
+            self.lines.append(self.product("Collect the powers and the exponents:", [total]))
+        return law
+
+    def product(self, note: str, kernels: list[Kernel]) -> Line:
+        """p(x | rest) ∝ x^a exp(-b x) × ..."""
+        shown, variable = {}, self.collector.variable.expr
+        for mode, power, exp, times in (
+            ("text", "{}^({})", "exp({})", " × "),
+            ("latex", "{}^{{{}}}", r"\exp\left({}\right)", r" \times "),
+        ):
+
+            def show(expr: Any, mode: str = mode) -> str:
+                return render(Symbolic(self.tracer, sympy.sympify(expr).subs(X, variable), 0), mode)
+
+            factors = []
+            for kernel in kernels:
+                logs = {s.args[0]: c for s, c in kernel.items() if s.func is sympy.log and c != 0}
+                bases = {x: show(x) if x == X else f"({show(x)})" for x in logs}
+                parts = [bases[x] if c == 1 else power.format(bases[x], show(c)) for x, c in logs.items()]
+                rest = sum(_minus_outside(c) * s for s, c in kernel.items() if s.func is not sympy.log)
+                factors.append(" ".join(parts + [exp.format(show(rest))] * (rest != 0)) or "1")
+            shown[mode] = times.join(factors) or "1"
+        text, latex = (name_in(self.name, mode) for mode in shown)
+        return Line(
+            note, f"p({text} | rest) ∝ {shown['text']}", rf"p({latex} \mid \text{{rest}}) \propto {shown['latex']}"
+        )
+
+    def log_density(self, terms: list[blocks.Term], name: str, by_element: bool) -> Symbolic:
+        """The sum of the terms, without the parts that are constant in `name`."""
+        total = self.tracer.wrap(0)
+        for law, x in terms:
+            parts = sympy.Add.make_args(self.tracer.wrap(law.log_density(x)).expr)
+            term = self.tracer.wrap(sympy.Add(*(part for part in parts if name in self.tracer.names_in(part))))
+            total = total + (term if by_element or not term.ndim else np.sum(term))
+        return total
+
+    def show_log_density(self, terms: list[blocks.Term]) -> None:
+        """With no family to name, the kernel is still worth seeing."""
+        total, names = self.log_density(terms, self.name, False), [name_in(self.name, m) for m in ("text", "latex")]
+        text = f"log p({names[0]} | rest) = constant + {render(total, 'text')}"
+        self.lines.append(
+            Line("Its kernel:", text, rf"\log p({names[1]} \mid \text{{rest}}) = c + {render(total, 'latex')}")
+        )
+
+    def enumerate(self, prior: Law) -> Law:
+        """The log weight of each value, for all the variable's elements at once."""
+        tracer, variable = self.tracer, self.collector.variable
+        lower, upper = (tracer.wrap(end) for end in prior.support())
+        if (
+            lower.ndim
+            or upper.ndim
+            or variable.ndim > 1
+            or constant(upper) == inf
+            or upper.value - lower.value > MOST_VALUES
+        ):
+            raise Untraceable("it has too many values to list")
+        tracer.keep_xlogy = True
+
+        def weight(value: Symbolic, name: str) -> Symbolic:
+            total = self.log_density(self.terms(value), name, variable.ndim > 0)
+            return (
+                total if total.shape == variable.shape else tracer.atom("spread", variable.value, total, variable.shape)
+            )
+
+        if prior.family is families.Bernoulli:
+            one, zero = (weight(tracer.fixed(self.name, value), self.name) for value in (1, 0))
+            return Law(families.Bernoulli, {"p": scipy.special.expit(one - zero)})
+        label = next(name for name in ("j", "value", "value_") if name not in self.graph.known)
+        tracer.random.add(label)
+        each = tracer.name(label, int(lower.value))
+        first, stop = (
+            int(end) if (end := constant(e)) is not None else tracer.atom("whole", 0, e) for e in (lower, upper + 1)
+        )
+        logits = tracer.atom(
+            "columns" if variable.ndim else "each", np.zeros(2), weight(each, label), each, first, stop
+        )
+        law = Law(families.Categorical, {"logits": logits})
+        return law if constant(lower) == 0 else Law(families.Shifted, {"base": law, "by": lower})
+
+
+def _minus_outside(coefficient: Any) -> Any:
+    """-(a + b), not -a - b."""
+    c = sympy.sympify(coefficient)
+    return sympy.Mul(-1, -c, evaluate=False) if c.is_Add and c.could_extract_minus_sign() else c
+
+
+def _is_constraint(law: Law) -> bool:
+    """Whether a term is a Bernoulli whose probability is a condition."""
+    if law.family is not families.Bernoulli:
+        return False
+    p = law.given["p"]
+    return bool(p.expr.is_Symbol and p.tracer.atoms[p.expr].kind != "name" and np.isin(p.value, (0, 1)).all())

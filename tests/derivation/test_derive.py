@@ -1,0 +1,119 @@
+import gibbs_models as gallery
+import numpy as np
+import pytest
+import scipy
+from helpers import Store, Z, assert_near, model_of, on_both_paths
+from scipy import special
+
+import gibbs
+from gibbs import (
+    Auto,
+    Bernoulli,
+    Beta,
+    Binomial,
+    Categorical,
+    Conditional,
+    Dirichlet,
+    Exponential,
+    Flat,
+    Gamma,
+    InverseGamma,
+    Joint,
+    Multinomial,
+    MultivariateNormal,
+    Normal,
+    Poisson,
+    Reciprocal,
+    Truncated,
+    Uniform,
+    Wishart,
+)
+
+X = np.array([-1.0, 0.2, 0.9, 2.0])
+Y = np.array([0.3, 1.1, 1.4, 3.2])
+
+
+def without_conditionals(model):
+    return type(type(model).__name__, (type(model),), {"conditionals": None, "__module__": __name__})(**dict(model))
+
+
+def test_the_store_models_working():
+    derivation = gibbs.derive(Store())
+    assert [derived.lines[-1].text for derived in derivation.values()] == [
+        "λ | rest ~ Gamma(shape=3, rate=θ + 4)",
+        "θ | rest ~ Gamma(shape=week1 + week2 + 1, rate=λ + 14)",
+        "week2 | rest ~ Poisson(mean=7·θ)",
+    ]
+    assert "θ^(week1 + week2) exp(-θ·(λ + 14))" in str(derivation)
+    assert r"{\theta} \mid \text{rest} \sim \mathrm{Gamma}" in derivation.latex
+
+
+@pytest.mark.parametrize("name", [name for name in gallery.__all__ if name != "Ising"])
+def test_the_gallerys_closed_forms_are_recovered(name):
+    model = getattr(gallery, name)()
+    derivation = gibbs.derive(model)
+    for step in model.conditionals:
+        assert (derivation[step.variables[0]].family is not None) == isinstance(step, Conditional), step
+
+
+@pytest.mark.parametrize("name", ["Probit", "Schools"])
+def test_derived_steps_compile_and_agree_with_hand_written_ones(name):
+    model = getattr(gallery, name)()
+    derived, written = on_both_paths(without_conditionals(model)), gibbs.sample(model, rng=2, compile=True)
+    assert all(kind.startswith("derived") for kind in derived.updates.values())
+    a, b = derived.mean(model.keep[0]), written.mean(model.keep[0])
+    assert np.all(np.abs(a.value - b.value) < Z * np.hypot(a.mcse, b.mcse))
+
+
+# ruff: noqa: E501 (one case a line)
+# fmt: off
+OTHERS = {
+    "zero-inflated": (Joint(p=lambda: Beta(1, 1), lam=lambda: Exponential(scale=2), r=lambda p: Bernoulli(p, size=4), y=lambda r, lam: Poisson(r * lam)), {"y": [0, 3, 0, 1]}, ["Beta", "Gamma", "Bernoulli"]),
+    "scale mixture": (Joint(mu=lambda: Flat(), v=lambda: Reciprocal(), w=lambda: Gamma(shape=2, rate=2, size=4), y=lambda mu, v, w: Normal(mean=mu, var=v / w)), {"y": Y}, ["Normal", "InverseGamma", "Gamma"]),
+    "line in scalars": (Joint(a=lambda: Normal(mean=0, var=9), b=lambda: Uniform(0, 5), y=lambda a, b, x: Normal(mean=a + b * x, sd=0.5)), {"y": Y, "x": X}, ["Normal", "Truncated"]),
+    "line in a vector": (Joint(b=lambda: MultivariateNormal(mean=[0, 1], cov=[[2, 1], [1, 3]]), y=lambda b, x: Normal(mean=b[0] + b[1] * x, var=1 + x**2)), {"y": Y, "x": X}, ["MultivariateNormal"]),
+    "mixed children": (Joint(r=lambda: Gamma(shape=2, scale=3), y=lambda r: Exponential(rate=r), n=lambda r: Poisson(2 * r), z=lambda r: Normal(mean=0, precision=r)), {"y": Y, "n": 3, "z": X}, ["Gamma"]),
+    "two-way": (Joint(u=lambda: Normal(mean=0, sd=1, size=2), v=lambda: Normal(mean=0, sd=2, size=2), y=lambda u, v: Normal(mean=u[:, None] + v, sd=1)), {"y": Y.reshape(2, 2)}, ["Normal", "Normal"]),
+    "counts": (Joint(w=lambda: Dirichlet([1, 2, 3]), p=lambda: Beta(2, 2, size=2), y=lambda w: Multinomial(6, w), k=lambda p: Binomial(5, p)), {"y": [1, 2, 3], "k": [0, 4]}, ["Dirichlet", "Beta"]),
+    "Wishart": (Joint(mu=lambda: Normal(mean=0, sd=3, size=2), P=lambda: Wishart(df=4, scale=np.eye(2)), y=lambda mu, P: MultivariateNormal(mean=mu, precision=P)), {"y": np.c_[X, Y]}, ["MultivariateNormal", "Wishart"]),
+    "comparison inside where": (Joint(z=lambda: Normal(mean=1, sd=2, size=4), ok=lambda z, s: Bernoulli(np.where(s > 0, z > s, z <= 0))), {"s": X, "ok": [1] * 4}, ["Truncated"]),
+    "ordered": (Joint(a=lambda: Truncated(Gamma(shape=2, rate=1), upper=9), b=lambda: InverseGamma(shape=3, scale=2), ok=lambda a, b: Bernoulli(a < b)), {"ok": 1}, ["Truncated", "Truncated"]),
+    "labels": (Joint(k=lambda: Categorical(p=[1, 1, 2]), y=lambda k, m: Normal(mean=m[k], sd=1)), {"y": Y, "m": [0.0, 1, 2]}, ["Categorical"]),
+    "not conjugate": (Joint(b=lambda: Normal(mean=0, sd=1), y=lambda b, x: Bernoulli(special.expit(b * x))), {"y": [0, 1, 1, 1], "x": X}, [None]),
+    "a branch": (Joint(b=lambda: Normal(mean=0, sd=1), y=lambda b: Normal(mean=b if b > 0 else 0, sd=1)), {"y": Y}, [None]),
+    "a bound that the rules overlook": (Joint(t=lambda: Gamma(shape=9, rate=1), y=lambda t: Uniform(0, t)), {"y": Y}, [None]),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_other_models_and_the_code_printed_for_them(name):
+    joint, data, families = OTHERS[name]
+    derivation = gibbs.derive(model_of(joint, **data))
+    assert [derived.family for derived in derivation.values()] == families
+    scope = vars(gibbs) | {"np": np, "scipy": scipy}
+    exec(derivation.python, scope)
+    assert gibbs.check(model_of(joint, scope["conditionals"], **data), rng=1, effort=0.1).ok
+
+
+def test_auto_stands_among_hand_written_steps():
+    model = model_of(Store.joint, [Auto("theta"), *Store.conditionals[1:]], week1=500)
+    posterior = gibbs.sample(model, draws=3000, rng=1)
+    assert_near(posterior.mean("theta"), 71.165705)
+    assert posterior.updates["theta"] == "derived Gamma" and "theta by derived Gamma" in repr(posterior)
+
+
+def test_a_remembered_derivation_follows_the_data():
+    joint = Joint(r=lambda: Gamma(shape=1, rate=1), y=lambda r, n: Poisson(r * np.arange(1, n + 1).sum()))
+    for y, n in (([2, 4], 1), ([9, 9], 1), ([9, 9], 3), ([9, None], 3)):
+        counted = [count for count in y if count is not None]
+        posterior = gibbs.sample(model_of(joint, y=y, n=n), draws=800, burn=20, rng=1, compile=False)
+        assert_near(posterior.mean("r"), (1 + sum(counted)) / (1 + len(counted) * n * (n + 1) / 2))
+
+
+def test_the_check_shows_the_derived_conditional_unless_it_only_hints():
+    model = model_of(
+        Store.joint, [Conditional("lam", lambda: Gamma(shape=3, rate=4)), *Store.conditionals[::2]], week1=5
+    )
+    assert "From the joint: λ | rest ~ Gamma(shape=3, rate=θ + 4)" in str(gibbs.check(model, rng=1))
+    assert "From the joint" not in str(gibbs.check(model, rng=1, hints_only=True))
