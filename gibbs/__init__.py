@@ -131,6 +131,6 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """Submodules with slow imports load on first use."""
-    if name in ("plots", "testing"):
+    if name in ("course", "plots", "testing"):
         return importlib.import_module(f"gibbs.{name}")
     raise AttributeError(f"module 'gibbs' has no attribute '{name}'")

@@ -1,9 +1,13 @@
-"""Writing a file in one step."""
+"""Running and writing users' files."""
 
 import contextlib
+import re
+import sys
 import tempfile
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 
 from gibbs.errors import GibbsError
 
@@ -18,3 +22,27 @@ def replacing(path: Path) -> Iterator[Path]:
             Path(folder, path.name).replace(path)
     except OSError as error:
         raise GibbsError(f"Can't write {path}: {error.strerror or error}.") from error
+
+
+def as_cell(text: str) -> str:
+    """Text for a CSV file. If a spreadsheet would take it for a formula, it gets a leading quote."""
+    return re.sub(r"^(?=\s*[=+\-@]|[\t\r])", "'", text)
+
+
+def run_file(path: Path) -> ModuleType:
+    """Run a user's file as a module, which may import the files beside it."""
+    import cloudpickle
+
+    if not path.is_file():
+        raise GibbsError(f"There is no file {path}.")
+    module = sys.modules[f"gibbs_file_{path.stem}"] = ModuleType(f"gibbs_file_{path.stem}")
+    module.__file__ = str(path)
+    sys.path.append(str(path.resolve().parent))  # last, so that a student's random.py hides nothing
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        line = lines[-1] if lines else getattr(error, "lineno", "?")
+        raise GibbsError(f"{path}, line {line}: {type(error).__name__}: {error}") from error
+    cloudpickle.register_pickle_by_value(module)  # other processes can't import it
+    return module

@@ -57,8 +57,12 @@ def _compare(d: Distribution, rng: np.random.Generator, alpha: float) -> bool:
     if np.any(np.abs(errors.mean(axis=0)) > MOST_Z * np.sqrt(np.maximum(variance, _var(errors)) / count) + rounding):
         raise Fault(f"The draws from {d} don't have its mean.")
     excess, margin = (errors**2).mean(axis=0) - variance, MOST_Z * np.sqrt(_var(errors**2) / count) + rounding**2
-    # A heavy tail can hold variance that no draw shows, so too little counts only when the tails look light.
-    light = (_var(errors**2) < 4 * _var(errors) ** 2) & (not d.discrete) & (np.sqrt(variance) > 1e3 * rounding)
+    # A heavy tail can hold variance that no draw shows, so too little counts only if many draws show a light one.
+    light = (
+        (_var(errors**2) < 4 * _var(errors) ** 2)
+        & (not d.discrete and count == DRAWS)
+        & (np.sqrt(variance) > 1e3 * rounding)
+    )
     if np.any((excess > margin + 1e-3 * variance) | (light & (excess < -margin - 0.05 * variance))):
         raise Fault(f"The draws from {d} don't have its variance.")
     return True

@@ -12,7 +12,7 @@ import typer
 
 from gibbs import inference
 from gibbs.checking.check import check
-from gibbs.cli import loading, output, starter
+from gibbs.cli import loading, output, starter, teaching
 from gibbs.derivation.derive import derive
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 from gibbs.model.model import describe_invalid
@@ -198,6 +198,10 @@ def new(name: Annotated[str, typer.Argument(help="The file's name, such as rainf
     """Write a small working model and its test, to edit."""
     model, test = starter.new_model(name)
     print(f"Wrote {model} and {test}. Next: gibbs check {model}, gibbs run {model}, pytest {test}")
+
+
+app.add_typer(teaching.exercise, name="exercise")
+app.command()(teaching.grade)
 
 
 def _tell(kind: str, message: object) -> None:

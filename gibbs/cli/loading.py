@@ -1,14 +1,12 @@
 """From what is typed on the command line to a model."""
 
 import json
-import sys
-import traceback
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from gibbs.errors import GibbsError, suggest
+from gibbs.files import run_file
 from gibbs.model.model import Model
 from gibbs.reading.read import read_into
 
@@ -36,25 +34,6 @@ def find_model(name: str) -> type[Model]:
     if not wanted and len(own) > 1:
         raise GibbsError(f"{file} defines {', '.join(own)}. Choose one, as in {file}:{own[0]}.")
     return models[wanted or own[0]]
-
-
-def run_file(path: Path) -> ModuleType:
-    """Run a user's file as a module, which may import the files beside it."""
-    import cloudpickle
-
-    if not path.is_file():
-        raise GibbsError(f"There is no file {path}.")
-    module = sys.modules[f"gibbs_file_{path.stem}"] = ModuleType(f"gibbs_file_{path.stem}")
-    module.__file__ = str(path)
-    sys.path.append(str(path.resolve().parent))  # last, so that a student's random.py hides nothing
-    try:
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        line = lines[-1] if lines else getattr(error, "lineno", "?")
-        raise GibbsError(f"{path}, line {line}: {type(error).__name__}: {error}") from error
-    cloudpickle.register_pickle_by_value(module)  # other processes can't import it
-    return module
 
 
 def _pairs(texts: list[str] | None, option: str) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from gibbs.errors import GibbsError
-from gibbs.files import replacing
+from gibbs.files import as_cell, replacing
 from gibbs.model.model import Model, describe_fields
 from gibbs.posterior.posterior import Posterior
 from gibbs.posterior.results import Answer, rounded
@@ -33,8 +32,8 @@ def check_destinations(outputs: list[Path | None], inputs: list[Path | None]) ->
 
 
 def write_csv(posterior: Posterior, path: Path) -> None:
-    """The draws. A name that a spreadsheet would take for a formula gets a leading quote."""
-    table = posterior.to_dataframe().rename(columns=lambda name: re.sub(r"^(?=[=+\-@\t\r])", "'", name))
+    """The draws."""
+    table = posterior.to_dataframe().rename(columns=as_cell)
     with replacing(path) as draft:
         table.to_csv(draft)
 

@@ -1,0 +1,1 @@
+"""The exercises that come with gibbs, one a file."""

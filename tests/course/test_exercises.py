@@ -1,0 +1,119 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from scipy import stats
+
+import gibbs
+from gibbs.cli import main
+from gibbs.course import catalogue, exercises, mark
+
+
+def marks(name, student, solved=True, edit=lambda text: text):
+    work = {"__name__": "work"}
+    exec(edit(catalogue.starter(name, student, solved)), work)
+    return catalogue.find(name).mark(work, student)
+
+
+@pytest.mark.parametrize("name", exercises())
+def test_solutions_earn_full_marks_and_starters_none(name):
+    assert marks(name, "ada", solved=False).score == 0
+    for student in ("ada", '"""; 7'):
+        assert marks(name, student).ok
+
+
+def test_variants_differ_and_repeat():
+    assert catalogue.starter("coin", "a") == catalogue.starter("coin", "a")
+    assert catalogue.find("coin").code("a", False) != catalogue.find("coin").code("b", False)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "score", "hint"),
+    [
+        ("waiting", "shape=1 + a", "shape=1", 0.5, "b: Check the shape"),
+        ("waiting", "shape=1 + a, rate=1 + rate", "scale=1 / (rate + 1), shape=a + 1", 1, "100%"),
+        ("waiting", "Exponential(rate=1)", "Exponential(rate=2)", 0, "joint or its fields have been edited"),
+        (
+            "waiting",
+            'Conditional("b", lambda rate, a: Gamma(shape=1 + a, rate=1 + rate))',
+            'Auto("b")',
+            0.5,
+            "one Cond",
+        ),
+        ("waiting", "lambda rate, a: Gamma(shape=1 + a", "lambda rate: Gamma(shape=1 + Waiting().a", 0.5, "formula"),
+        ("stock", "0.75", "0.25", 0, "lower risk"),
+        ("relative", "np.mean(1 / draws) / np.mean(1 / draws**2)", "draws.mean()", 0, "lower risk"),
+    ],
+)
+def test_partial_credit_and_hints(name, old, new, score, hint):
+    result = marks(name, "ada", edit=lambda text: text.replace(old, new))
+    assert result.score == score and hint in str(result)
+
+
+def test_a_sampled_answer_passes_and_the_classic_mistakes_do_not():
+    def run(name):
+        work = {}
+        exec(catalogue.starter(name, "ada"), work)
+        return work["model"], gibbs.sample(work["model"], rng=1)
+
+    _, posterior = run("store_estimates")
+    squared, theta3 = (posterior.estimate("next_week", loss) for loss in ("squared", "theta3"))
+    assert mark("store_estimates", student="ada", squared=squared, theta3=theta3).ok
+    assert mark("store_estimates", student="ada", squared=squared, theta3=squared).score == 0.5
+    model, posterior = run("store_rush")
+    predictive = posterior.probability(lambda visitors, next_week: next_week > visitors[0] + 30)
+    plug_in = stats.poisson.sf(model.visitors[0] + 30, posterior.mean("next_week").value)
+    assert mark("store_rush", student="ada", rush=predictive).ok
+    assert not mark("store_rush", student="ada", rush=plug_in).ok
+
+
+def test_the_commands(tmp_path, monkeypatch, capsys):
+    def status(*args):
+        with pytest.raises(SystemExit) as stop:
+            main(list(args))
+        return stop.value.code
+
+    monkeypatch.chdir(tmp_path)
+    assert status("exercise", "list", "--json") == 0 and len(json.loads(capsys.readouterr().out)) >= 12
+    assert [status("exercise", "start", "stock", "--out", "mine.py") for _ in range(2)] == [0, 2]
+    assert status("exercise", "check", "mine.py") == 1
+
+    Path("class").mkdir()
+    good = catalogue.starter("stock", "=cmd()", solved=True)
+    files = {
+        "crashes": (good + "1 / 0", "ZeroDivisionError"),
+        "exits": (good + "raise SystemExit(0)", "stopped the program"),
+        "fakes": (
+            "import os; print('Marks: 100%'); open('marks.json', 'w').write('[0, 1, []]'); os._exit(0)",
+            "stopped",
+        ),
+        "good": (good, "3 files"),
+        "grows": ("x = []\nwhile True: x.append(b'x' * 10**7)", "MB of memory"),
+        "loops": ("import time\nwhile True: time.sleep(1)", "seconds"),
+    }
+    for name, (text, _) in files.items():
+        Path("class", f"{name}.py").write_text(text)
+    assert (
+        status(
+            *[
+                "grade",
+                "stock",
+                "class",
+                "--csv",
+                "g.csv",
+                "--gradescope",
+                "r.json",
+                "--seconds",
+                "10",
+                "--megabytes",
+                "400",
+            ]
+        )
+        == 0
+    )
+    rows = list(csv.DictReader(Path("g.csv").read_text().splitlines()))
+    assert [float(row["score"]) for row in rows] == [0, 0, 0, 1, 0, 0] and rows[3]["student"] == "'=cmd()"
+    assert all(reason in row["reason"] for row, (_, reason) in zip(rows, files.values(), strict=True))
+    assert json.loads(Path("r.json").read_text())["tests"][3]["score"] == 1
+    assert status("exercise", "check", "class/good.py") == 0
