@@ -42,6 +42,13 @@ def test_imports_run_one_way():
                 assert order.index(name.split(".")[1]) <= order.index(package), f"{path} imports {name}"
 
 
+def test_every_public_name_has_a_docstring():
+    for module in (gibbs, gibbs.plots, gibbs.course):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            assert thing.__doc__ or name in ("Counts", "Labels", "Matrix", "Vector"), name  # those are aliases
+
+
 def test_models_use_only_public_names():
     for path in (ROOT / "models").glob("*.py"):
         for name in imports_in(path):

@@ -42,13 +42,13 @@ FORMS = {
     "index": ("{p[0]}[{1}]", "{p[0]}[{1}]", "{p[0]}[{1}]"),
     "transpose": ("{p[0]}.T", "{p[0]}ᵀ", r"{{{p[0]}}}^\top"),
     "matmul": ("({p[0]} @ {p[1]})", "({p[0]} {p[1]})", r"({p[0]}\,{p[1]})"),
-    "sum": ("np.sum({0})", "Σ{p[0]}", r"\textstyle\sum {p[0]}"),
+    "sum": ("np.sum({0})", "Σ({0})", r"\textstyle\sum({0})"),
     "inv": ("np.linalg.inv({0})", "{p[0]}⁻¹", "{{{p[0]}}}^{{-1}}"),
     "count": ("np.size({0})", "n({0})", "n_{{{0}}}"),
     "identity": ("np.eye({0})", "I", "I"),
     "spread": ("({0} + np.zeros({1}))", "{p[0]}", "{p[0]}"),
     "counts": ("np.bincount({0}, minlength={1})", "n({0} = j)", "n_{{{0} = j}}"),
-    "sums": ("np.bincount({0}, weights={1}, minlength={2})", "Σ[{0} = j]{p[1]}", r"\textstyle\sum_{{{0} = j}} {p[1]}"),
+    "sums": ("np.bincount({0}, weights={1}, minlength={2})", "Σ[{0} = j]({1})", r"\textstyle\sum_{{{0} = j}}({1})"),
     "reshape": ("np.reshape({0}, {1})", "{p[0]}", "{p[0]}"),
     "gammaln": ("scipy.special.gammaln({0})", "log Γ({0})", r"\log\Gamma({0})"),
     "xlogy": ("scipy.special.xlogy({0}, {1})", "{p[0]}·log({1})", r"{p[0]} \log({1})"),
@@ -133,7 +133,7 @@ def render(thing: Any, mode: str, hoist: Hoist | None = None, bare: bool = False
         return repr(np.asarray(thing).item()) if mode == "code" else f"{thing:g}"
     if not hasattr(thing, "tracer"):
         return repr(thing) if mode != "latex" else name_in(str(thing), mode)  # no user's text is ever markup
-    printer = (_Latex if mode == "latex" else _Plain)()
+    printer = _Latex({"mul_symbol": r"\,"}) if mode == "latex" else _Plain()
     printer.mode, printer.symbol = mode, lambda symbol: render_atom(thing.tracer.atoms[symbol], mode, hoist)
     return str(printer.doprint(thing.expr))
 

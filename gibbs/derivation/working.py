@@ -28,7 +28,7 @@ def statement(tracer: Tracer, graph: Graph, name: str, formula: Formula, note: s
     except Untraceable:
         reads = {mode: ", ".join(name_in(read, mode) for read in formula.reads) for mode in ("text", "latex")}
         return Line(
-            note, f"{name_in(name, 'text')} ~ f({reads['text']})", rf"{name_in(name, 'latex')} \sim f({reads['latex']})"
+            note, f"{name_in(name, 'text')} ~ f({reads['text']})", rf"{name_in(name, 'latex')} \;\sim\; f({reads['latex']})"
         )
 
 
@@ -38,7 +38,7 @@ def law_line(name: str, law: Law, note: str, given: str) -> Line:
     return Line(
         note,
         f"{name_in(name, 'text')}{text} ~ {law.show('text')}",
-        rf"{name_in(name, 'latex')}{latex} \sim {law.show('latex')}",
+        rf"{name_in(name, 'latex')}{latex} \;\sim\; {law.show('latex')}",
     )
 
 

@@ -64,7 +64,7 @@ def quantile_between(d: Any, u: float, lower: float, upper: float) -> float:
         guess = np.ceil(x + gap / np.log1p(slope)) if d.discrete else x + gap / slope
         if d.discrete:
             guess = min(guess, high - 1)
-        elif abs(gap) < tolerance or (guess == x and slope < inf):
+        elif abs(gap) < tolerance or (guess == x and abs(gap) < 1e-3):
             return x
         x = guess if attempt < 12 and low < guess < high else _middle(low, high, d.discrete)
         if not low < x < high:

@@ -45,7 +45,7 @@ def test_the_store_models_working():
         "week2 | rest ~ Poisson(mean=7·θ)",
     ]
     assert "θ^(week1 + week2) exp(-θ·(λ + 14))" in str(derivation)
-    assert r"{\theta} \mid \text{rest} \sim \mathrm{Gamma}" in derivation.latex
+    assert r"{\theta} \mid \text{rest} \;\sim\; \mathrm{Gamma}" in derivation.latex
 
 
 @pytest.mark.parametrize("name", [name for name in gallery.__all__ if name != "Ising"])

@@ -76,6 +76,12 @@ def test_log_gamma_tails_match_high_precision(a, low, high):
         assert ours == pytest.approx(float(mpmath.log(mpmath.gammainc(a, *ends, regularized=True))), rel=1e-12)
 
 
+@pytest.mark.parametrize("mean", np.linspace(-8, 9, 18) + 0.63)
+def test_moments_when_newtons_first_step_overshoots(mean):
+    ours, twin = Truncated(Normal(mean=mean, sd=1), lower=0), stats.truncnorm(-mean, np.inf, mean)
+    assert (ours.mean, ours.variance) == pytest.approx((twin.mean(), twin.var()), rel=1e-5)
+
+
 def test_says_so_when_it_cannot_be_exact():
     with pytest.raises(ParameterError, match="too little probability"):
         Truncated(Beta(2, 5000), lower=0.9).draw(np.random.default_rng(0))
