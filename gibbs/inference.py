@@ -188,7 +188,10 @@ def make_plan(source: Any, steps: Any, start: Values, scan: str = "fixed", keep:
         if steps is None:
             graph = Graph(source, (), start)
             return Plan(
-                graph, [Auto(n).resolve(graph)[0] for n in graph.unknowns if n not in graph.missing], scan, keep
+                graph,
+                [Auto(n).resolve(graph)[0] for n in graph.unknowns if n not in graph.missing or graph.children(n)],
+                scan,
+                keep,
             )
     steps = as_steps(steps)
     graph = Graph(source, [name for step in steps for name in step.variables], start)

@@ -1,5 +1,6 @@
 """The commands for exercises."""
 
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -66,4 +67,5 @@ def grade(
     if gradescope:
         grading.write_gradescope(grades, gradescope)
     for one in grades:
-        print(f"{one.marks.score:5.0%}  {one.file!a:30} {' '.join(one.marks.hints)!a:.100}".replace("''", "").rstrip())
+        line = f"{one.marks.score:5.0%}  {one.file:30} {textwrap.shorten(' '.join(one.marks.hints), 100)}"
+        print("".join(c if c.isprintable() else "?" for c in line).rstrip())

@@ -184,7 +184,10 @@ def _differences(label: str, yours: Values, implied: Values, values: Values) -> 
             continue
         digits = next((n for n in range(4, 12) if a.ndim or f"{a:.{n}g}" != f"{b:.{n}g}"), 12)
         first, second = (show(v) if v.ndim else f"{v:.{digits + 1}g}" for v in (a, b))
-        full, hint = f"{name}{where}: yours is {first}, the joint implies {second}.", f"Check the {name}{where}."
+        full, hint = (
+            f"{name}{where}: yours is {first}, the joint implies {second}.",
+            f"Check the {name} parameter{where}.",
+        )
         if not np.isfinite(b).all():
             full = f"{name}{where}: yours is {first}, and no value of it fits the joint."
         for right_from, mix_up in MIX_UPS.get(name, []):

@@ -34,6 +34,8 @@ def mark_file(name: str, path: Path, student: str, seconds: float = SECONDS, meg
     """The marks come back in a file, with a secret that the submission isn't given, so printing can't fake them."""
     import psutil
 
+    if path.suffix != ".py":
+        return Marks(0, ["It is not a .py file, so it was not marked."])
     name, secret = str(Path(name).resolve()) if name.endswith(".py") else name, secrets.token_hex()
     environment = os.environ | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1") | {"MPLBACKEND": "agg"}
     with tempfile.TemporaryDirectory() as folder:
@@ -71,7 +73,7 @@ def _worker() -> None:
     try:
         marks = exercise.mark(vars(run_file(Path(path))), student)
     except Exception as error:
-        marks = Marks(0, [f"It crashed: {str(error).replace(path, Path(path).name)[:500]}"])
+        marks = Marks(0, [f"It crashed: {str(error).replace(path, Path(path).name)[:500].rstrip('.')}."])
     Path(result).write_text(json.dumps([secret, marks.score, marks.hints]))
     os._exit(0)  # before anything that the submission left to run at exit
 
@@ -79,8 +81,13 @@ def _worker() -> None:
 def grade(name: str, folder: Path, by_file_name: bool, seconds: float, megabytes: float) -> list[Grade]:
     """Mark each .py file in a folder, as many at once as there are cores."""
     catalogue.find(name)
-    paths = [path for path in sorted(folder.rglob("*.py")) if path.is_file() and not path.name.startswith(".")]
-    if not paths:
+    paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    paths = [
+        path
+        for path in paths
+        if not any(part[0] == "." or part == "__pycache__" for part in path.relative_to(folder).parts)
+    ]
+    if not any(path.suffix == ".py" for path in paths):
         raise GibbsError(f"There are no .py files in {folder}.")
     stated = [None if by_file_name else catalogue.declared(path, "STUDENT") for path in paths]
     students = [path.stem if student is None else student for path, student in zip(paths, stated, strict=True)]
@@ -97,7 +104,7 @@ def grade(name: str, folder: Path, by_file_name: bool, seconds: float, megabytes
 def write_csv(grades: list[Grade], path: Path) -> None:
     """A row for each submission."""
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="replace") as file:
-        rows = [[g.file, g.student or Path(g.file).stem, g.marks.score, " ".join(g.marks.hints)] for g in grades]
+        rows = [[g.file, g.student or Path(g.file).stem, float(g.marks.score), " ".join(g.marks.hints)] for g in grades]
         cells = [[as_cell(item) if isinstance(item, str) else round(item, 4) for item in row] for row in rows]  # type: ignore[call-overload]
         csv.writer(file).writerows([["file", "student", "score", "reason"], *cells])
 

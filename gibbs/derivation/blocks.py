@@ -7,11 +7,10 @@ import sympy
 
 from gibbs import distributions as families
 from gibbs.derivation.laws import Law
-from gibbs.derivation.scalars import Collector
+from gibbs.derivation.scalars import NO_RULE, Collector
 from gibbs.derivation.tracing import Symbolic, Untraceable
 
 Term = tuple[Law, Symbolic]  # a child's distribution, and its value
-NO_RULE = "no standard family has this form"
 
 
 def _is_variable(collector: Collector, thing: Any) -> bool:
@@ -108,8 +107,11 @@ def _design(collector: Collector, mean: Symbolic, identity: Symbolic) -> tuple[A
         slope = tracer.wrap(sympy.diff(mean.expr, symbol))
         if kind == "name":
             basis = identity
-        elif kind == "matmul" and _is_variable(collector, args[1]):
-            basis = tracer.wrap(args[0])
+        elif kind == "matmul" and not collector.involved(args[0]):
+            inner, rest = _design(collector, args[1], identity)
+            basis = tracer.wrap(args[0]) if inner is identity else args[0] @ inner
+            if rest.expr != 0:
+                raise Untraceable(NO_RULE)
         elif kind == "index" and _is_variable(collector, args[0]):
             basis = identity[args[1]]
         else:

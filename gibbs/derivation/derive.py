@@ -92,7 +92,7 @@ def tracer_for(graph: Graph) -> Any:
 
 
 def _work_out(graph: Graph, name: str) -> Found:
-    from gibbs.derivation.tracing import OPAQUE, Untraceable
+    from gibbs.derivation.tracing import Untraceable
     from gibbs.derivation.working import Working
 
     tracer = tracer_for(graph)
@@ -105,15 +105,15 @@ def _work_out(graph: Graph, name: str) -> Found:
             found = _as_code(graph, name, law._replace(given=law.given | {"size": shape}))
         subject = Subject(Plan.partial(graph, [_step(graph, name, found)]), np.random.default_rng(0))
         check_exactly(subject, subject.plan.moves[0], [], simulated=0)
-    except (Fault, NotChecked):
-        working.lines, why = working.lines[: len(working.entries)], "the rules' result doesn't match the joint"
-    except (Untraceable, ValueError, TypeError, IndexError, AttributeError) as error:
-        why = str(error) if isinstance(error, Untraceable) else OPAQUE
+    except (Fault, NotChecked, Untraceable, ValueError, TypeError, IndexError, AttributeError) as error:
+        why = str(error) if isinstance(error, Untraceable) else "no rule covers it"
     else:
         used = tuple((key, graph.data[key]) for key in tracer.used_values if key in graph.data)
         return found._replace(derived=Derived(name, family, working.lines, found.derived.python), used_values=used)
     note = f"No closed form was found, since {why}. A general step updates it."
-    return Found(Derived(name, None, [*working.lines, Line(note, "", "")], f"Slice({name!r})".replace("'", '"')))
+    return Found(
+        Derived(name, None, [*working.what_stands(), Line(note, "", "")], f"Slice({name!r})".replace("'", '"'))
+    )
 
 
 def _shape_of(graph: Graph, name: str, found: Found) -> tuple[int, ...]:

@@ -25,7 +25,7 @@ class Law(NamedTuple):
         """As code, text or LaTeX."""
         parts = [
             value.show(mode, hoist) if isinstance(value, Law) else render(Keyword(key, value), mode, hoist)
-            for key, value in self.given.items()
+            for key, value in sorted(self.given.items(), key=lambda item: item[0] != "base")
             if mode == "code" or key != "size"
         ]
         name = self.family.__name__

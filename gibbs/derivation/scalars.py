@@ -18,6 +18,7 @@ from gibbs.derivation.tracing import Symbolic, Tracer, Untraceable
 Kernel = dict[Any, Any]  # each statistic's coefficient, as SymPy expressions
 X = sympy.Dummy("x", positive=True)
 LOG, LOG_1M = sympy.log(X), sympy.log(1 - X)
+NO_RULE = "no rule matches it to a standard family"
 ABOVE = {"greater": True, "greater_equal": True, "less": False, "less_equal": False}
 
 
@@ -43,30 +44,30 @@ class Collector:
                 return chosen * yes + (1 - chosen) * no
         return expr
 
-    def isolate(self, expr: Any) -> tuple[Any, Any]:
-        """The expression with X for the variable's element, and the index by which it is reached, if any."""
-        uses = [symbol for symbol in expr.free_symbols if self.involved(symbol)]
-        kind, args, *_ = self.tracer.atoms[uses[0]]
-        indexed = kind == "index" and args[0].expr == self.variable.expr and not self.involved(args[1])
-        if len(uses) > 1 or not (indexed or kind == "name"):
-            raise Untraceable("no standard family has this form")
-        return expr.subs(uses[0], X), args[1] if indexed else None
+    def uses(self, expr: Any) -> list[tuple[Any, Any]]:
+        """For each way the variable occurs, the expression with X in that place, and the index used, if any."""
+        found = []
+        for symbol in sorted(filter(self.involved, expr.free_symbols), key=str):
+            kind, args, *_ = self.tracer.atoms[symbol]
+            indexed = kind == "index" and args[0].expr == self.variable.expr and not self.involved(args[1])
+            if not (indexed or kind == "name"):
+                raise Untraceable(NO_RULE)
+            found.append((expr.subs(symbol, X), args[1] if indexed else None))
+        return found
 
     def kernel(self, log_density: Symbolic, x: Any) -> Kernel:
         """One term's coefficients, summed over its elements. `x` is the value whose density it is."""
-        if not self.involved(log_density):
-            return {}
-        expr, key = self.isolate(self.split_cases(log_density.expr))
         whole = x if np.size(x) >= log_density.size else log_density
-        hidden: dict[Any, Any] = {}
-        expanded = sympy.expand(sympy.expand_log(_shield(expr, hidden), force=True), force=True, power_exp=False)
         found: Kernel = defaultdict(int)
-        for term in sympy.Add.make_args(expanded):
-            coefficient, statistic = term.as_independent(X, as_Add=False)
-            if statistic.has(X):
-                if statistic.has(*hidden) or self.tracer.names_in(statistic):
-                    raise Untraceable("no standard family has this form")
-                found[statistic] += self.total(coefficient.xreplace(hidden), key, whole)
+        for expr, key in self.uses(self.split_cases(log_density.expr)):
+            hidden: dict[Any, Any] = {}
+            expanded = sympy.expand(sympy.expand_log(_shield(expr, hidden), force=True), force=True, power_exp=False)
+            for term in filter(lambda term: term.has(X), sympy.Add.make_args(expanded)):
+                coefficient, statistic = term.as_independent(X, as_Add=False)
+                coefficient = coefficient.xreplace(hidden)
+                if statistic.free_symbols != {X} or self.involved(coefficient):
+                    raise Untraceable(NO_RULE)
+                found[statistic] += self.total(coefficient, key, whole)
         return found
 
     def total(self, coefficient: Any, key: Any, whole: Symbolic) -> Any:
@@ -112,9 +113,9 @@ class Collector:
             return _choose(args[0], yes, no)
         if kind not in ABOVE:
             raise Untraceable("the constraint is not a comparison")
-        gap, key = self.isolate((self.tracer.wrap(args[0]) - args[1]).expr)
+        (gap, key), *others = self.uses((self.tracer.wrap(args[0]) - args[1]).expr)
         slope = sympy.diff(gap, X)
-        if slope.has(X) or key is not None:
+        if slope.has(X) or key is not None or others:
             raise Untraceable("the constraint is not a bound")
         edge = self.tracer.wrap(-gap.subs(X, 0) / slope)
         rising = bool(slope > 0) == ABOVE[kind] if slope.is_number else (self.tracer.wrap(slope) > 0) == ABOVE[kind]
@@ -179,7 +180,7 @@ def recognise(tracer: Tracer, kernel: Kernel, lower: Any, upper: Any) -> Law:
     elif present <= {LOG, LOG_1M} and (LOG_1M in present or (high is not None and high <= 1)):
         law, natural = Law(families.Beta, {"a": c[LOG] + 1, "b": c[LOG_1M] + 1}), (0, 1)
     else:
-        raise Untraceable("no standard family has this form")
+        raise Untraceable(NO_RULE)
     law = Law(law.family, {key: tracer.wrap(_tidy(sympy.sympify(value))) for key, value in law.given.items()})
     bounds = {"lower": lower} if low is None or low > natural[0] else {}
     bounds |= {"upper": upper} if high is None or high < natural[1] else {}

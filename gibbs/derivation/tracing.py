@@ -118,6 +118,8 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         if method != "__call__" or options:
             raise Untraceable(OPAQUE)
         rule = ARITHMETIC.get(name) or (None if tracer.keep_xlogy else LOGS.get(name))
+        if name == "xlogy" and np.ndim(plain(inputs[0])) == 0 and self._is_fixed(inputs[0]):
+            return tracer.wrap(0) if plain(inputs[0]) == 0 else inputs[0] * np.log(inputs[1])
         if rule is None:
             module = "np" if getattr(np, name, None) is ufunc else "scipy.special"
             return tracer.atom(name if name in printing.FORMS else f"{module}.{name}", ufunc(*plain(inputs)), *inputs)
@@ -125,6 +127,10 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         parts = [tracer.atom("number", 1 * p.value, p) if np.asarray(p.value).dtype == bool else p for p in parts]
         values = [1.0 * p.value if name == "power" else p.value for p in parts]
         return Symbolic(tracer, rule(*(part.expr for part in parts)), ufunc(*values))
+
+    def _is_fixed(self, thing: Any) -> bool:
+        symbols = getattr(getattr(thing, "expr", None), "free_symbols", ())
+        return bool(symbols) and all(self.tracer.atoms[symbol].kind == "fixed" for symbol in symbols)
 
     def __array_function__(self, function: Any, _: Any, args: Any, options: Values) -> Any:
         name, value = function.__name__, function(*plain(args), **{k: plain(v) for k, v in options.items()})

@@ -17,6 +17,7 @@ from gibbs.derivation.tracing import Symbolic, Tracer, Untraceable
 from gibbs.model.formula import Formula
 from gibbs.model.graph import Graph
 
+KERNEL = "Its kernel:"
 MOST_VALUES = 5000  # to enumerate
 
 
@@ -28,7 +29,9 @@ def statement(tracer: Tracer, graph: Graph, name: str, formula: Formula, note: s
     except Untraceable:
         reads = {mode: ", ".join(name_in(read, mode) for read in formula.reads) for mode in ("text", "latex")}
         return Line(
-            note, f"{name_in(name, 'text')} ~ f({reads['text']})", rf"{name_in(name, 'latex')} \;\sim\; f({reads['latex']})"
+            note,
+            f"{name_in(name, 'text')} ~ f({reads['text']})",
+            rf"{name_in(name, 'latex')} \;\sim\; f({reads['latex']})",
         )
 
 
@@ -51,6 +54,10 @@ class Working:
         self.collector = Collector(tracer, name)
         self.lines = [statement(tracer, graph, entry, graph.nodes[entry]) for entry in self.entries]
         self.lines[0] = self.lines[0]._replace(note="The terms of the joint that involve it:")
+
+    def what_stands(self) -> list[Line]:
+        """The lines that hold even though no family was confirmed."""
+        return [line for i, line in enumerate(self.lines) if i < len(self.entries) or line.note == KERNEL]
 
     def terms(self, variable: Symbolic) -> list[blocks.Term]:
         """Each term's distribution and value, with this symbol for the variable."""
@@ -99,8 +106,12 @@ class Working:
                 self.tracer.used_values |= {entry} if always else set()
                 low, high = collector.constraint(law.given["p"], True if always else x == 1)
                 lower, upper = tighter(np.maximum, lower, low), tighter(np.minimum, upper, high)
-            else:
-                kernels.append(collector.kernel(self.tracer.wrap(law.log_density(x)), x))
+                continue
+            if entry != self.name and law.family is families.Uniform:  # its ends bound the variable
+                for condition in filter(collector.involved, (law.given["lower"] <= x, x <= law.given["upper"])):
+                    low, high = collector.constraint(condition, True)
+                    lower, upper = tighter(np.maximum, lower, low), tighter(np.minimum, upper, high)
+            kernels.append(collector.kernel(self.tracer.wrap(law.log_density(x)), x))
         total = {key: sum(kernel.get(key, 0) for kernel in kernels) for kernel in kernels for key in kernel}
         law = recognise(self.tracer, total, lower, upper)
         self.lines.append(self.product("Drop what is constant in it:", [kernel for kernel in kernels if kernel]))
@@ -145,9 +156,7 @@ class Working:
         """With no family to name, the kernel is still worth seeing."""
         total, names = self.log_density(terms, self.name, False), [name_in(self.name, m) for m in ("text", "latex")]
         text = f"log p({names[0]} | rest) = constant + {render(total, 'text')}"
-        self.lines.append(
-            Line("Its kernel:", text, rf"\log p({names[1]} \mid \text{{rest}}) = c + {render(total, 'latex')}")
-        )
+        self.lines.append(Line(KERNEL, text, rf"\log p({names[1]} \mid \text{{rest}}) = c + {render(total, 'latex')}"))
 
     def enumerate(self, prior: Law) -> Law:
         """The log weight of each value, for all the variable's elements at once."""
@@ -171,7 +180,9 @@ class Working:
 
         if prior.family is families.Bernoulli:
             one, zero = (weight(tracer.fixed(self.name, value), self.name) for value in (1, 0))
-            return Law(families.Bernoulli, {"p": scipy.special.expit(one - zero)})
+            numbers = {tracer.fixed(self.name, value).expr: value for value in (0, 1)}
+            odds = Symbolic(tracer, (one - zero).expr.subs(numbers), variable.value * 1.0)
+            return Law(families.Bernoulli, {"p": scipy.special.expit(odds)})
         label = next(name for name in ("j", "value", "value_") if name not in self.graph.known)
         tracer.random.add(label)
         each = tracer.name(label, int(lower.value))

@@ -123,7 +123,11 @@ def _design(
     """Check that data can be simulated and fitted, before the work is shared out."""
     if not isinstance(model, Model) or model.joint is None:
         raise GibbsError("A study needs a model with a joint, such as Visitors().")
-    plan = inference.make_plan(model, None, truth)
+    inference.make_plan(model, None, {})
+    try:
+        plan = inference.make_plan(model, None, truth)
+    except GibbsError as error:
+        raise GibbsError(str(error).replace("The start", "The true value").partition(" To make")[0]) from error
     graph, subject = plan.graph, Subject(plan, np.random.default_rng(0))
     for name in truth:
         if name not in graph.unknowns or name in graph.observed:
@@ -132,6 +136,13 @@ def _design(
         raise GibbsError(
             "This model's data can't be simulated: it has a constraint, or its joint is built from the data."
         )
+    for name in (name for name in graph.missing if graph.children(name)):
+        raise GibbsError(
+            f"This model's data can't be simulated: which entries of `{name}` are missing may depend on them."
+        )
+    for move in plan.moves:
+        for name in subject.held(move) & set(subject.entries(move.variables)):
+            raise GibbsError(f"{move.label} doesn't read `{name}`, so it would be wrong for simulated data.")
     truth = {name: graph.example[name] for name in truth}  # checked, and in the right shape and type
     needed = {*graph.observed, *(name for name in graph.unknowns if not graph.children(name))}
     for name in reversed(graph.nodes):

@@ -19,7 +19,7 @@ def test_new_then_check(command):
     status, out, _ = command("check", "rain_days.py", "--seed", "1", "--json")
     report = json.loads(out)
     assert status == 1 and not report["ok"] and [failure["variable"] for failure in report["failures"]] == ["b"]
-    assert "Check the shape." in command("check", "rain_days.py", "--hints-only")[1]
+    assert "Check the shape parameter." in command("check", "rain_days.py", "--hints-only")[1]
 
     status, _, err = command("new", "rain_days")
     assert status == 2 and "already exists" in err and model.read_text() == edited

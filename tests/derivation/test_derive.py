@@ -81,7 +81,10 @@ OTHERS = {
     "labels": (Joint(k=lambda: Categorical(p=[1, 1, 2]), y=lambda k, m: Normal(mean=m[k], sd=1)), {"y": Y, "m": [0.0, 1, 2]}, ["Categorical"]),
     "not conjugate": (Joint(b=lambda: Normal(mean=0, sd=1), y=lambda b, x: Bernoulli(special.expit(b * x))), {"y": [0, 1, 1, 1], "x": X}, [None]),
     "a branch": (Joint(b=lambda: Normal(mean=0, sd=1), y=lambda b: Normal(mean=b if b > 0 else 0, sd=1)), {"y": Y}, [None]),
-    "a bound that the rules overlook": (Joint(t=lambda: Gamma(shape=9, rate=1), y=lambda t: Uniform(0, t)), {"y": Y}, [None]),
+    "a uniform's end": (Joint(t=lambda: Gamma(shape=9, rate=1), y=lambda t: Uniform(0, t)), {"y": Y}, ["Truncated"]),
+    "a constant that the rules overlook": (Joint(m=lambda: Normal(mean=0, sd=1), y=lambda m: Truncated(Normal(mean=m, sd=1), lower=0)), {"y": Y}, [None]),
+    "two rates": (Joint(r=lambda: Gamma(shape=1, rate=1, size=2), y=lambda r, x: Poisson(np.where(x < 0.5, r[0], r[1]))), {"y": [1, 0, 4, 6], "x": X}, ["Gamma"]),
+    "selection": (Joint(g=lambda: Bernoulli(0.5, size=2), b=lambda: Normal(mean=0, sd=1, size=2), y=lambda g, b, x: Normal(mean=x @ (g * b), sd=1)), {"y": Y, "x": np.c_[X, X**2]}, [None, "MultivariateNormal"]),
 }
 # fmt: on
 
@@ -91,6 +94,7 @@ def test_other_models_and_the_code_printed_for_them(name):
     joint, data, families = OTHERS[name]
     derivation = gibbs.derive(model_of(joint, **data))
     assert [derived.family for derived in derivation.values()] == families
+    assert not any("rest ~" in str(derived) for derived in derivation.values() if derived.family is None)
     scope = vars(gibbs) | {"np": np, "scipy": scipy}
     exec(derivation.python, scope)
     assert gibbs.check(model_of(joint, scope["conditionals"], **data), rng=1, effort=0.1).ok

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from gibbs_models import Lifetimes, Schools, Visitors
-from helpers import Z
+from helpers import Z, model_of
 from scipy import stats
 
 import gibbs
@@ -68,6 +68,15 @@ def test_improper_priors_need_a_truth():
     ]:
         with pytest.raises(gibbs.GibbsError, match=message):
             gibbs.study(model, target, **small)
+
+
+def test_data_that_would_be_simulated_wrongly_are_refused():
+    joint = Joint(mu=lambda: Normal(mean=0, sd=1), y=lambda mu: Normal(mean=mu, sd=1))
+    censored = model_of(joint.replace(low=lambda y: gibbs.Bernoulli(y < 0)), y=[1.0, None], low=[0, 1])
+    copied = model_of(joint, [Conditional("mu", lambda: Normal(mean=1, var=0.5))], y=2.0)
+    for model, message in [(censored, "may depend on them"), (copied, "doesn't read `y`")]:
+        with pytest.raises(gibbs.GibbsError, match=message):
+            gibbs.study(model, "mu")
 
 
 def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_table():
