@@ -222,6 +222,6 @@ def python_cost(values: Values, moves: Sequence[Move]) -> float:
         read = sum(values[n].size for n in move.formula.reads if isinstance(values.get(n), np.ndarray))
         written = sum(np.size(values[name]) for name in move.variables)
         per_element = 2 if has_loop(getattr(move.step, "function", None)) else 0.005
-        arrays = 15 * (read > 0) + 40 * (written > 1)
+        arrays = 25 * (read > 0) + 40 * (written > 1)
         cost += 1 + arrays + per_element * read + written + move.update.cost
     return cost

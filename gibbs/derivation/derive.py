@@ -133,7 +133,9 @@ def _as_code(graph: Graph, name: str, law: Any) -> Found:
     def function(code: str, extra: Any = ()) -> Formula:
         words = re.findall(r"(?<![\w.])[^\W\d]\w*(?![\w(]|=[^=])", code)
         reads = tuple(dict.fromkeys(word for word in words if word in graph.known or word in extra))
-        return Formula(define(f"def generated({', '.join(reads)}): return {code}", namespace), reads)
+        made = define(f"def generated({', '.join(reads)}): return {code}", namespace)
+        made.__module__ = "derived"  # it holds the user's indexing, so it is compiled with the user's checks
+        return Formula(made, reads)
 
     def hoist(atom: Any) -> str | None:
         if not atom.names <= set(graph.data) - set(graph.missing) or atom.kind in ("fixed", "whole"):

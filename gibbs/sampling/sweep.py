@@ -64,7 +64,9 @@ def advance(plan: Plan, chain: Chain, store: Values, first: int, last: int, thin
 
 def accept(new: Any, old: Any, name: str) -> Any:
     """A variable's new value, once it is known to be finite and of the old one's shape and type."""
-    if type(new) is type(old) and type(new) is not np.ndarray and -inf < new < inf:
+    if type(old) is float and isinstance(new, float) and -inf < new < inf:
+        return float(new)
+    if type(old) is int and type(new) is int and -9e18 < new < 9e18:
         return new
     if isinstance(new, Distribution) or hasattr(new, "rvs"):
         raise GibbsError("It returned a distribution, not a value. Use Conditional for a distribution.")

@@ -107,6 +107,18 @@ def test_auto_stands_among_hand_written_steps():
     assert posterior.updates["theta"] == "derived Gamma" and "theta by derived Gamma" in repr(posterior)
 
 
+def test_a_derived_step_is_compiled_with_bounds_checks():
+    joint = Joint(
+        mu=lambda: Normal(mean=0, sd=1, size=2),
+        k=lambda: Categorical(p=[1, 1, 0.002]),
+        s=lambda: Gamma(shape=1, rate=1),
+        y=lambda mu, k, s: Normal(mean=mu[k], precision=s),
+    )
+    steps = [Conditional("k", lambda: Categorical(p=[1, 1, 0.002])), Auto("s"), Conditional("mu", joint.entries["mu"])]
+    with pytest.raises(gibbs.SamplingError, match="IndexError"):
+        gibbs.sample(model_of(joint, steps, y=1.0), rng=1, compile=True)
+
+
 def test_a_remembered_derivation_follows_the_data():
     joint = Joint(r=lambda: Gamma(shape=1, rate=1), y=lambda r, n: Poisson(r * np.arange(1, n + 1).sum()))
     for y, n in (([2, 4], 1), ([9, 9], 1), ([9, 9], 3), ([9, None], 3)):
