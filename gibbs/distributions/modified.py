@@ -38,6 +38,10 @@ class Modified(Distribution):
     def discrete(self) -> bool:  # type: ignore[override]
         return self.base.discrete
 
+    def draw(self, rng: Rng, like: Value = None) -> Value:
+        with np.errstate(all="ignore"):  # a tail probability of 0 is routine here
+            return super().draw(rng, like)
+
     @cached_property
     def deep_tails(self) -> bool:  # type: ignore[override]
         return self.base.deep_tails
