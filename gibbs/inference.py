@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import functools
 import os
 import pickle
 import warnings
@@ -18,11 +17,12 @@ from gibbs.model.formula import has_loop
 from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model
 from gibbs.posterior.posterior import Posterior
+from gibbs.sampling.chain import Chain
 from gibbs.sampling.plan import Move, Plan, as_steps
-from gibbs.sampling.run import Advance, Run, Settings, allocate, identity_of, run_chains, whole_number
+from gibbs.sampling.run import Run, Settings, allocate, identity_of, run_chains, whole_number
 from gibbs.sampling.start import given_starts, start_chain
 from gibbs.sampling.steps import Step
-from gibbs.sampling.sweep import Chain, advance
+from gibbs.sampling.sweep import Sweep
 
 WORTH_COMPILING = 2.5e6  # estimated microseconds in Python
 
@@ -88,11 +88,11 @@ def sample(
     return finish(run, path, jobs, progress)
 
 
-def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False) -> Posterior:
+def finish(run: Run, path: Sweep, jobs: int = 1, progress: bool | None = False) -> Posterior:
     """Run the chains, and note what the draws' readers need to know."""
     assert run.plan
     moves, graph = run.plan.moves, run.plan.graph
-    run.compiled = not isinstance(path, functools.partial)
+    run.compiled = path.compiled
     run_chains(run, path, jobs if run.compiled else 1, progress)
     run.data, run.observed, run.identity = graph.data, graph.observed, identity_of(run.plan)
     run.exact = {name: all(m.update.conditional for m in moves if name in m.variables) for name in graph.unknowns}
@@ -199,7 +199,7 @@ def make_plan(source: Any, steps: Any, start: Values, scan: str = "fixed", keep:
     return Plan(graph, resolved, scan, keep)
 
 
-def choose_path(plan: Plan, chains: list[Chain], store: Values, sweeps: int, compile: bool | str) -> Advance:
+def choose_path(plan: Plan, chains: list[Chain], store: Values, sweeps: int, compile: bool | str) -> Sweep:
     """The compiled sweep, if it is wanted and possible, or else the Python one."""
     cost = sweeps * python_cost(plan.graph.data | chains[0].state, plan.moves)
     if compile is True or (compile and cost > WORTH_COMPILING):
@@ -212,7 +212,7 @@ def choose_path(plan: Plan, chains: list[Chain], store: Values, sweeps: int, com
                 raise
             message = f"{error} The run stays in Python, which is slower; compile=False skips the attempt."
             warnings.warn(message, CompileWarning, stacklevel=3)
-    return functools.partial(advance, plan)
+    return Sweep(plan)
 
 
 def python_cost(values: Values, moves: Sequence[Move]) -> float:

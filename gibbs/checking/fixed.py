@@ -18,9 +18,9 @@ from gibbs.errors import GibbsError
 from gibbs.inference import choose_path
 from gibbs.model.fields import as_data
 from gibbs.model.graph import BAD_LUCK, Values
+from gibbs.sampling.chain import Chain
 from gibbs.sampling.general import Metropolis, Slice
 from gibbs.sampling.plan import Move, Plan
-from gibbs.sampling.sweep import Chain
 
 SETTING = "With the other variables held fixed"
 

@@ -13,9 +13,9 @@ from gibbs.model.data import names_behind
 from gibbs.model.fields import as_data
 from gibbs.model.graph import BAD_LUCK, Graph, Values, reach_of, reason
 from gibbs.model.model import same
+from gibbs.sampling.chain import accept, parts
 from gibbs.sampling.general import General
 from gibbs.sampling.plan import TUNING, Move, Plan, as_steps
-from gibbs.sampling.sweep import accept, parts
 
 WILD = 1e9  # beyond this size, or within its reciprocal of a bound, rounding may hide the truth
 NO_STATE = "No state with a positive joint density was found. Give the model a `start` method."
@@ -49,7 +49,7 @@ class Subject:
     def apply(self, move: Move, values: Values, tuning: bool = False) -> Values:
         """The values after one step."""
         memory = self.memory if tuning else {name: array.copy() for name, array in self.memory.items()}
-        new = move.function(*move.arguments(values | memory | {"rng": self.rng, TUNING: tuning}))
+        new = move.formula.at(values | memory | {"rng": self.rng, TUNING: tuning})
         return values | {name: accept(part, values[name], name) for name, part in parts(new, move.variables).items()}
 
     def step(self, move: Move, values: Values) -> Values:

@@ -14,9 +14,10 @@ from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.pipeline import CONVERTERS, jit, options_for
 from gibbs.compiler.table import OPTIONS, absent, axes_of, helper, is_number, is_sequence, replaces, source
 from gibbs.distributions import Categorical, Distribution
+from gibbs.distributions.spelling import passes_through
+from gibbs.generated import define
 from gibbs.model.density import log_terms, log_total
 from gibbs.model.fingerprint import fingerprint
-from gibbs.model.formula import define
 from gibbs.sampling.missing import fill_gaps, filler
 from gibbs.sampling.steps import draw_from
 
@@ -95,7 +96,7 @@ def _constructor(family: Any) -> Any:
                 cores += [f"{name}_.shape[-{axis + 1}]" for axis in range(axes)]
         if cores:
             lines.append(f"if not 0 < {' == '.join(cores)}: raise ValueError('the sizes do not fit together')")
-        if set(defaults) == set(family.parameters) or set(given) == set(family.parameters):
+        if passes_through(family, given):
             lines += [f"p{i} = {name}_" for i, name in enumerate(family.parameters)]
         else:
             lines.append(f"{values} = read({', '.join(name + '_' for name in defaults)})")

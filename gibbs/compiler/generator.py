@@ -12,7 +12,7 @@ from numba import types
 from gibbs.compiler import pcg, ziggurat
 from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.table import absent, helper, replaces, source
-from gibbs.model.formula import define
+from gibbs.generated import define
 
 GENERATOR = (types.NumPyRandomGeneratorType,)
 

@@ -8,7 +8,7 @@ import numba
 from numba import types
 from numba.extending import overload, overload_method
 
-from gibbs.model.formula import define
+from gibbs.generated import define
 
 OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 REORDER = {"reassoc", "nsz"}  # lets a sum be vectorised; NaN and infinity keep their meaning

@@ -12,8 +12,9 @@ from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
 from gibbs.derivation.results import Derivation, Derived, Line
 from gibbs.errors import GibbsError, suggest
+from gibbs.generated import define
 from gibbs.model.fingerprint import fingerprint
-from gibbs.model.formula import Formula, define
+from gibbs.model.formula import Formula
 from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model, same
 from gibbs.sampling.general import Slice

@@ -6,7 +6,7 @@ NumPy arrays, and `gibbs.compiler` compiles the same functions for one element a
 
 import inspect
 import operator
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from math import inf
 from typing import Any, ClassVar, Self
 
@@ -15,15 +15,12 @@ import numpy as np
 from gibbs.distributions import truncation
 from gibbs.distributions.domains import Domain
 from gibbs.distributions.numerics import where
-from gibbs.errors import GibbsError, ParameterError, SpellingError, show, suggest
+from gibbs.distributions.spelling import positional_names, with_shortcut
+from gibbs.errors import GibbsError, ParameterError, show
 
 Value = Any  # a number or a NumPy array
 Rng = np.random.Generator
 Size = int | tuple[int, ...] | None
-NUMBERS = frozenset({float, int, np.float64, np.int64})
-
-# A way to call a family: its positional names; whether the arguments are the parameters; and their ranges.
-_Spelling = tuple[list[tuple[int, str]], bool, list[tuple[str, float, float]]]
 
 
 class Distribution:
@@ -47,61 +44,22 @@ class Distribution:
     mean: Any
     variance: Any
 
-    _spellings: ClassVar[dict[Any, _Spelling]]
-
     def __init_subclass__(cls) -> None:
-        cls._spellings = {}
+        if hasattr(cls, "read") and inspect.unwrap(cls.__init__) is Distribution.__init__:
+            cls.__init__ = with_shortcut(cls, Distribution.__init__)  # type: ignore[method-assign]
 
     def __init__(self, *args: Value, size: Size = None, **given: Value) -> None:
-        spelling = (len(args), *given) if given else len(args)
-        positional, direct, ranges = self._spellings.get(spelling) or self._learn(len(args), given)
-        for position, name in positional:
-            given[name] = args[position]
-        arrays = size is not None
-        for name, low, high in ranges:
-            value = given[name]
-            if type(value) not in NUMBERS or not low <= value <= high:  # anything but a plain, valid number
-                if any(getattr(argument, "is_symbolic", False) for argument in given.values()):
-                    self.__dict__ = {"is_symbolic": True, "given": given}  # for `gibbs.derive`
-                    return
-                given[name] = self.domains[name].checked(value, type(self).__name__, name)
-                arrays = arrays or type(given[name]) is not float
-        if arrays:
-            self._check_core_shapes(given)
-        self.__dict__ = given if direct else dict(zip(self.parameters, type(self).read(**given)))  # noqa: B905
-        if arrays:
-            self._broadcast(size)
+        family: Any = type(self)
+        given = dict(zip(positional_names(family, len(args), tuple(given)), args, strict=True)) | given
+        if any(getattr(value, "is_symbolic", False) for value in given.values()):
+            self.__dict__ = {"is_symbolic": True, "given": given}  # for `gibbs.derive`
+            return
+        given = {name: self.domains[name].checked(value, family.__name__, name) for name, value in given.items()}
+        self._check_core_shapes(given)
+        self.__dict__ = dict(zip(self.parameters, family.read(**given), strict=True))
+        self._broadcast(size)
         if self.rule:
             self._check_rule(given)
-
-    @classmethod
-    def _learn(cls, count: int, keywords: Collection[str]) -> _Spelling:
-        """Vet one way to call the family, and remember it."""
-        signature = inspect.signature(cls.read)
-        if count and cls.keywords_only:
-            raise SpellingError(f"Name the arguments: {cls.usage()}. {cls.keywords_only}")
-        for name in keywords:
-            if name not in signature.parameters:
-                hint = suggest(name, signature.parameters)
-                raise SpellingError(f"{cls.usage()} has no argument `{name}`. {hint} {cls.keywords_only}".strip())
-        try:
-            names = signature.bind(*range(count), **dict.fromkeys(keywords)).arguments
-        except TypeError as error:
-            raise SpellingError(f"{cls.usage()}: {error}.") from None
-        for group in cls.one_of:
-            if sum(name in names for name in group) != 1:
-                raise SpellingError(f"{cls.usage()} needs exactly one of {', '.join(group)}.")
-        domains = {name: cls.domains[name] for name in names}
-        ranges = [(name, inf if d.whole or d.axes else d.low, d.high) for name, d in domains.items()]
-        spelling = list(enumerate(names))[:count], set(names) == set(cls.parameters), ranges
-        return cls._spellings.setdefault((count, *keywords) if keywords else count, spelling)
-
-    @classmethod
-    def usage(cls) -> str:
-        """How to call the family, as in `Gamma(shape=, rate= or scale=)`."""
-        groups = {name: group for group in cls.one_of for name in group}
-        arguments = dict.fromkeys(groups.get(name, (name,)) for name in inspect.signature(cls.read).parameters)
-        return f"{cls.__name__}({', '.join(' or '.join(f'{n}=' for n in group) for group in arguments)})"
 
     def _check_core_shapes(self, given: dict[str, Value]) -> None:
         """Vectors and matrices must all have one length."""

@@ -22,6 +22,8 @@ class Domain(NamedTuple):
 
     def checked(self, value: Any, family: str, name: str) -> Any:
         """The value as a float or a float array, or an error that points at the bad entry."""
+        if type(value) in (float, int) and self.low <= value <= self.high and not (self.whole or self.axes):
+            return float(value)
         array = np.asarray(value)
         if array.dtype.kind not in "biuf" and not isinstance(value, int):
             raise ParameterError(f"{family}: {name} must be a number or an array of numbers, not {show(value)}.")

@@ -31,9 +31,9 @@ class Normal(Distribution):
     @staticmethod
     def read(mean: Value, sd: Value = None, var: Value = None, precision: Value = None) -> tuple[Value, Value]:
         if var is not None:
-            return mean, np.sqrt(var)
+            return mean, var**0.5
         if precision is not None:
-            return mean, 1 / np.sqrt(precision)
+            return mean, 1 / precision**0.5
         return mean, sd
 
     def sample(self, rng: Rng) -> Value:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from gibbs.distributions import Distribution
-from gibbs.model.formula import GENERATED, code_objects
+from gibbs.generated import GENERATED
+from gibbs.model.formula import code_objects
 
 LIBRARIES = {"numpy", "scipy", "math", "builtins", "operator", "_operator", "numba"}  # hashed by version
 SCALARS = (int, float, complex, str, bytes, slice, range, type(None), type(...), np.generic, np.dtype)

@@ -1,22 +1,20 @@
 """Functions whose parameter names say what they read."""
 
 import dis
-import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from types import CodeType
 from typing import Any, NamedTuple
 
 from gibbs.errors import GibbsError, show, suggest
-
-GENERATED = "<generated>"  # the file name of functions that `define` writes
+from gibbs.generated import define
 
 
 class Formula(NamedTuple):
     """A function, and the names of the values to pass it."""
 
     function: Callable[..., Any]
-    reads: tuple[str, ...]
+    reads: tuple[Any, ...]
 
     def at(self, values: Mapping[str, Any]) -> Any:
         """The function's result at these values."""
@@ -46,19 +44,6 @@ def formula(function: Callable[..., Any], known: Collection[str], owner: str) ->
     return program.finish(f"{program.use(function)}({keywords})")
 
 
-@functools.lru_cache(maxsize=512)
-def _code(source: str) -> CodeType:
-    return compile(source, GENERATED, "exec")
-
-
-def define(source: str, namespace: dict[str, Any]) -> Callable[..., Any]:
-    """The function `generated` that this source defines."""
-    scope = {**namespace, "__name__": __name__}
-    exec(_code(source), scope)
-    function: Callable[..., Any] = scope["generated"]
-    return function
-
-
 class Program:
     """Joins formulas into one function, which computes each derived quantity that they read.
 
@@ -78,17 +63,23 @@ class Program:
         self.namespace[name] = thing
         return name
 
-    def value(self, name: str | tuple[str, ...]) -> str:
-        """The source for a named value, or for a tuple of them."""
+    def value(self, name: Any) -> str:
+        """The source for a named value, a formula's result, or a tuple of these."""
+        if isinstance(name, Formula):
+            return self.call(*name)
         if isinstance(name, tuple):
             return f"({''.join(self.value(item) + ', ' for item in name)})"
         if name not in self.locals:
             if name in self.derived:
-                self.locals[name] = self.assign(self.call(*self.derived[name]))
+                self.locals[name] = self.derive(name)
             else:
                 self.locals[name] = f"v{len(self.reads)}"
                 self.reads.append(name)
         return self.locals[name]
+
+    def derive(self, name: str) -> str:
+        """Add the line that computes a derived quantity; gives the name of its result."""
+        return self.assign(self.call(*self.derived[name]))
 
     def call(self, function: Callable[..., Any], reads: tuple[Any, ...]) -> str:
         """The source for a call."""

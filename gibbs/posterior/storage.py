@@ -12,8 +12,8 @@ from gibbs.files import replacing
 from gibbs.model.fields import as_data
 from gibbs.model.graph import Values
 from gibbs.posterior.draws import Draws
+from gibbs.sampling.chain import Chain
 from gibbs.sampling.run import Run, Settings
-from gibbs.sampling.sweep import Chain
 
 FORMAT = 1
 GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")

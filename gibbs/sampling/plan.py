@@ -1,14 +1,13 @@
 """Steps bound to a model and checked: everything that can be refused before the first draw."""
 
-from collections.abc import Callable, Sequence
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from gibbs.errors import GibbsError, show, suggest
 from gibbs.model.data import refuse_unused_fields
-from gibbs.model.formula import Formula
+from gibbs.model.formula import Formula, Program
 from gibbs.model.graph import Graph, Values
 from gibbs.sampling.general import General, Slice
 from gibbs.sampling.missing import gap_positions, keep_observed, take_gaps
@@ -31,31 +30,26 @@ class Move:
         self.update = update = step.bind(graph)
         self.label = label(step)
         self.memory = None if update.memory is None else f"<memory {position}>"
-        reads = (*update.reads, self.memory, TUNING) if self.memory else update.reads
-        for read in update.reads:
-            for name in read if isinstance(read, tuple) else [read]:
-                if name != "rng" and name not in graph.known and name not in graph.data:
-                    raise GibbsError(f"{self.label} reads `{name}`, which is unknown. {suggest(name, graph.known)}")
-                graph.load(name)
+        self.gaps = {n: gap_positions(graph, n) for n in self.variables if n in graph.missing and graph.missing[n].ndim}
         program = graph.program()
-        result = program.call(update.function, reads)
-        partial = [name for name in self.variables if name in graph.missing and graph.missing[name].ndim]
-        if partial and not (update.conditional and len(self.variables) == 1):
-            new = program.assign(result)
-            parts = [new] if len(self.variables) == 1 else [f"{new}[{i}]" for i in range(len(self.variables))]
-            for name in partial:
-                i, gaps = self.variables.index(name), program.value(gap_positions(graph, name))
-                parts[i] = f"{program.use(keep_observed)}({parts[i]}, {program.value(name)}, {gaps})"
-            result = f"({', '.join(parts)})"
-        plain = not program.lines and tuple(program.reads) == reads
-        self.formula = Formula(update.function, tuple(program.reads)) if plain else program.finish(result)
-        self.function = self.formula.function
-        self.arguments = _getter(self.formula.reads)
+        self.formula = program.finish(self.write(program))
+        for name in program.reads:
+            if name not in ("rng", TUNING, self.memory) and name not in graph.known and name not in graph.data:
+                raise GibbsError(f"{self.label} reads `{name}`, which is unknown. {suggest(name, graph.known)}")
+            graph.load(name)
 
-
-def _getter(names: tuple[str, ...]) -> Callable[[Values], Any]:
-    """Looks up these names, and always gives a sequence."""
-    return itemgetter(*names) if len(names) > 1 else lambda values: (values[names[0]],) if names else ()
+    def write(self, program: Program) -> str:
+        """The source for the step's result."""
+        update = self.update
+        result = program.call(update.function, (*update.reads, self.memory, TUNING) if self.memory else update.reads)
+        if not self.gaps or (update.conditional and self.single):
+            return result
+        new = program.assign(result)
+        parts = [new] if self.single else [f"{new}[{i}]" for i in range(len(self.variables))]
+        for name, gaps in self.gaps.items():
+            i = self.variables.index(name)
+            parts[i] = f"{program.use(keep_observed)}({parts[i]}, {program.value(name)}, {program.value(gaps)})"
+        return f"({', '.join(parts)})"
 
 
 class Plan:

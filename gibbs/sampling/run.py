@@ -5,7 +5,6 @@ import itertools
 import operator
 import sys
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,10 +13,10 @@ import numpy as np
 
 from gibbs.errors import GibbsError, show
 from gibbs.model.graph import Values
+from gibbs.sampling.chain import Chain
 from gibbs.sampling.plan import Plan
-from gibbs.sampling.sweep import Chain
+from gibbs.sampling.sweep import Sweep
 
-Advance = Callable[[Chain, Values, int, int, int, bool], None]  # `sweep.advance` for one plan, or its compiled form
 MOST_CHAINS = 10_000
 MOST_SWEEPS = 10**12
 
@@ -112,7 +111,7 @@ def allocate(plan: Plan, settings: Settings, state: Values, keep_burn: bool) -> 
     return room(settings.draws), room(settings.burn) if keep_burn else {}
 
 
-def run_chains(run: Run, advance: Advance, jobs: int, progress: bool | None) -> None:
+def run_chains(run: Run, advance: Sweep, jobs: int, progress: bool | None) -> None:
     """Fill a run's arrays, from wherever its chains stand. After Ctrl-C, keep the last complete round."""
     s, chains = run.settings, run.chains
     total, length = s.burn + s.draws * s.thin, 1

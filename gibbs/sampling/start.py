@@ -8,8 +8,9 @@ import numpy as np
 from gibbs.errors import GibbsError, ParameterError, SamplingError, element, show, suggest
 from gibbs.model.fields import as_data
 from gibbs.model.graph import BAD_LUCK, START_TRIES, Values, reach_of
+from gibbs.sampling.chain import Chain, accept, failure, parts
 from gibbs.sampling.plan import TUNING, Plan
-from gibbs.sampling.sweep import Chain, accept, advance, failure, parts
+from gibbs.sampling.sweep import Sweep
 
 
 def given_starts(model: Any, start: Any, rngs: list[np.random.Generator]) -> list[Values]:
@@ -35,6 +36,7 @@ def start_chain(plan: Plan, number: int, rng: np.random.Generator, given: Values
     if not graph.nodes:
         return Chain(number, rng, _without_joint(plan, Chain(number, rng, {}, 1), given) | plan.fresh_memory())
     problem: Exception | None = None
+    advance = Sweep(plan)
     for attempt in range(START_TRIES):
         try:
             values = graph.draw_start(rng, given, reach_of(attempt))
@@ -42,7 +44,7 @@ def start_chain(plan: Plan, number: int, rng: np.random.Generator, given: Values
             state = {name: values[name] for name in graph.unknowns}
             trial = Chain(number, rng, state | plan.fresh_memory())
             for _ in range(1 + min(attempt, 5) + 20 * plan.random_scan):
-                advance(plan, trial, {}, 0, 1, 1, False)
+                advance(trial, {}, 0, 1, 1, False)
                 if np.isfinite(graph.log_density(trial.state)):
                     # What the user gave is where the chain starts; otherwise the trial is progress.
                     return Chain(number, rng, (state if given else trial.state) | plan.fresh_memory())
@@ -112,7 +114,7 @@ def _trial(plan: Plan, chain: Chain, start: Values) -> Values:
                 raise GibbsError(f'{move.label} reads `{name}` before any step draws it. Give start={{"{name}": ...}}.')
         try:
             with np.errstate(all="ignore"):
-                for name, new in parts(move.function(*move.arguments(values)), move.variables).items():
+                for name, new in parts(move.formula.at(values), move.variables).items():
                     shape = np.asarray(values.get(name, new)).shape
                     whole = np.asarray(new).dtype.kind in "biu"
                     values[name] = accept(new, np.zeros(shape, int if whole else float), name)

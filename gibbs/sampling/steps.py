@@ -9,7 +9,7 @@ import numpy as np
 from gibbs.distributions import Distribution
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import GibbsError, show
-from gibbs.model.formula import Formula
+from gibbs.model.formula import Formula, Program
 from gibbs.model.graph import Graph
 from gibbs.sampling.missing import fill_gaps, gap_positions
 
@@ -20,13 +20,14 @@ Names = str | Sequence[str]
 class Update:
     """A step bound to a model: `function(*reads)` gives the new value, or a tuple of them for a block.
 
-    Each item of `reads` is a name, "rng", or a tuple of names whose values are passed as one tuple.
+    Each item of `reads` is a name, "rng", a tuple of names whose values are passed as one tuple, or a
+    formula whose result is passed.
     With `memory`, the function gets two more arguments: its chain's own copy of that array, which it may
     change, and a flag that is true during burn-in. `acceptance` turns the memory into a rate to report.
     """
 
     function: Callable[..., Any]
-    reads: tuple[str | tuple[str, ...], ...]
+    reads: tuple[str | tuple[str, ...] | Formula, ...]
     memory: Any = None
     acceptance: Callable[[Any], float] | None = None
     conditional: Formula | None = None  # returns the distribution drawn from, if there is one
@@ -71,17 +72,12 @@ class Conditional(NamedStep):
 
     def bind(self, graph: Graph) -> Update:
         conditional = graph.formula(self.function, repr(self))
-        program = graph.program()
-        distribution, name = program.call(*conditional), self.variables[0]
+        name, update = self.variables[0], Formula(draw_from, (conditional, "rng"))
         if len(self.variables) > 1:
-            draw = program.assign(f"{program.use(draw_from)}({distribution}, {program.value('rng')})")
-            result = _split(program, draw, [np.shape(graph.example.get(name, 0)) for name in self.variables])
+            update = Formula(_splitter([np.shape(graph.example.get(name, 0)) for name in self.variables]), (update,))
         elif name in graph.missing and graph.missing[name].ndim:
-            others = ", ".join(map(program.value, ["rng", name, gap_positions(graph, name)]))
-            result = f"{program.use(fill_gaps)}({distribution}, {others})"
-        else:
-            result = f"{program.use(draw_from)}({distribution}, {program.value('rng')})"
-        return Update(*program.finish(result), conditional=conditional, integrates_out=self.integrates_out)
+            update = Formula(fill_gaps, (conditional, "rng", name, gap_positions(graph, name)))
+        return Update(*update, conditional=conditional, integrates_out=self.integrates_out)
 
 
 class Draw(NamedStep):
@@ -111,15 +107,17 @@ def draw_from(distribution: Any, rng: np.random.Generator) -> Any:
     return distribution.draw(rng)
 
 
-def _split(program: Any, draw: str, shapes: list[tuple[int, ...]]) -> str:
-    """The source that cuts a block's vector into its variables."""
+def _splitter(shapes: list[tuple[int, ...]]) -> Callable[..., Any]:
+    """The function that cuts a block's vector into its variables."""
+    program = Program()
+    draw = program.value("draw")
     ends = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)])
     program.lines.append(f"{program.use(_check_length)}({draw}, {ends[-1]})")
     parts = [
         f"{draw}[{first}:{last}].reshape({shape})" if shape else f"{draw}[{first}]"
         for first, last, shape in zip(ends, ends[1:], shapes, strict=False)
     ]
-    return f"({', '.join(parts)})"
+    return program.finish(f"({', '.join(parts)})").function
 
 
 def _check_length(draw: Any, length: int) -> None:

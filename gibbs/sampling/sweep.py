@@ -1,124 +1,174 @@
-"""The Gibbs sweep, in plain Python. `gibbs.compiler.loop` writes out this same loop for Numba."""
+"""The Gibbs sampler's loop. It is written out for each plan; Python runs it as it is, and Numba compiles it.
 
-from dataclasses import dataclass
-from math import inf
+For the store model it comes to this, where `accept` checks that a value is finite and of the right shape:
+
+    for sweep in range(first, last):
+        theta = accept(draw_from(conditional_of_theta(total, next_week, lam, days), rng))
+        lam = accept(draw_from(conditional_of_lam(theta, a, b), rng))
+        next_week = accept(draw_from(conditional_of_next_week(theta), rng))
+        if this is a thin-th sweep:
+            thetas[row], lams[row], next_weeks[row] = theta, lam, next_week
+"""
+
+import copy
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from gibbs.distributions import Distribution
-from gibbs.errors import GibbsError, ParameterError, SamplingError, element, show
-from gibbs.model.fields import read_only
-from gibbs.model.graph import Values, reason
+from gibbs.errors import SamplingError
+from gibbs.generated import define
+from gibbs.model.formula import Program
+from gibbs.model.graph import Graph, Values, reason
+from gibbs.sampling.chain import Chain, accept, failure, parts
 from gibbs.sampling.plan import TUNING, Move, Plan
+from gibbs.sampling.steps import draw_from
 
 
-@dataclass
-class Chain:
-    """Where one chain stands."""
+class SweepProgram(Program):
+    """A program that computes a derived quantity again only once a variable behind it has changed."""
 
-    number: int  # from 1
-    rng: np.random.Generator
-    state: Values  # each unknown, and each step's memory
-    sweeps: int = 0  # done so far
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph.derived)
+        self.graph = graph
+        self.current: dict[str, tuple[str, int]] = {}  # each one's value, and the line that first hands it out
 
-    def snapshot(self) -> tuple[Any, Values, int]:
-        """All that `restore` needs to come back here."""
-        return self.rng.bit_generator.state, _fresh(self.state), self.sweeps
+    def derive(self, name: str) -> str:
+        if name not in self.current:
+            self.current[name] = super().derive(name), len(self.lines)
+            return self.assign(self.current[name][0])
+        value, line = self.current[name]
+        if np.isscalar(self.graph.example[name]):
+            return value
+        duplicate = f"{self.use(copy.copy)}({value})"  # a step may change its own copy
+        self.lines[line] = f"t{line} = {duplicate}"
+        return self.assign(duplicate)
 
-    def restore(self, snapshot: tuple[Any, Values, int]) -> None:
-        """Go back to a snapshot."""
-        self.rng.bit_generator.state, state, self.sweeps = snapshot
-        self.state = _fresh(state)
-
-
-def _fresh(state: Values) -> Values:
-    """A copy. Only memories can change in place, so only they need copying."""
-    return {k: v.copy() if isinstance(v, np.ndarray) and v.flags.writeable else v for k, v in state.items()}
-
-
-def advance(plan: Plan, chain: Chain, store: Values, first: int, last: int, thin: int, tuning: bool) -> None:
-    """Run sweeps `first` to `last - 1` of one phase, and write every `thin`-th state into `store`."""
-    rng, moves = chain.rng, plan.moves
-    values = plan.graph.data | chain.state | {"rng": rng, TUNING: tuning}
-    columns = [(name, plan.stored[name], column) for name, column in store.items()]
-    with np.errstate(all="ignore"):  # `accept` reports a NaN with more context than NumPy's warning has
-        for sweep in range(first, last):
-            chain.sweeps += 1
-            for move in moves:
-                if plan.random_scan:
-                    move = moves[int(rng.random() * len(moves))]
-                try:
-                    new = move.function(*move.arguments(values))
-                    if name := move.single:
-                        values[name] = accept(new, values[name], name)
-                    else:
-                        values.update(accept_block(new, values, move.variables))
-                except Exception as error:
-                    raise failure(move, chain, values, error) from error
-            if (sweep + 1) % thin == 0:
-                for name, formula, column in columns:
-                    column[sweep // thin] = derive(plan, chain, name, values) if formula else values[name]
-    chain.state = {name: values[name] for name in chain.state}
+    def changed(self, variables: Collection[str]) -> None:
+        """Note that a step has ended, and has updated these variables."""
+        self.locals = {name: local for name, local in self.locals.items() if name not in self.derived}
+        self.current = {n: kept for n, kept in self.current.items() if not {*self.graph.parents([n])} & {*variables}}
 
 
-def accept(new: Any, old: Any, name: str) -> Any:
-    """A variable's new value, once it is known to be finite and of the old one's shape and type."""
-    if type(old) is float and isinstance(new, float) and -inf < new < inf:
-        return float(new)
-    if type(old) is int and type(new) is int and -9e18 < new < 9e18:
-        return new
-    if isinstance(new, Distribution) or hasattr(new, "rvs"):
-        raise GibbsError("It returned a distribution, not a value. Use Conditional for a distribution.")
-    array, like = np.array(new, order="C"), np.asarray(old)
-    if array.dtype.kind not in "biuf":
-        raise GibbsError(f"It gave `{name}` the value {show(new)}, which is not a number.")
-    if array.shape != like.shape:
-        raise GibbsError(
-            f"It gave `{name}` a value of shape {array.shape}, but `{name}` has shape {like.shape}. "
-            "A distribution's shape comes from its parameters, or from size=."
-        )
-    if array.dtype.kind == "f":
-        bad = ~np.isfinite(array) if like.dtype.kind == "f" else ~(np.abs(array) < 9e18) | (array % 1 != 0)
-        if bad.any():
-            index = tuple(np.argwhere(bad)[0])
-            wanted = "finite" if like.dtype.kind == "f" else "a whole number"
-            raise ParameterError(f"It gave {element(name, index)} = {show(array[index])}, which is not {wanted}.")
-    array = array.astype(like.dtype, copy=False)
-    return read_only(array) if array.ndim else array.item()
+class Sweep:
+    """Advances chains in Python."""
 
+    compiled = False
 
-def accept_block(new: Any, values: Values, names: tuple[str, ...]) -> Values:
-    """The new values of a block."""
-    return {name: accept(part, values[name], name) for name, part in parts(new, names).items()}
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._loops: dict[bool, tuple[Any, list[str]]] = {}  # with storing and without
 
+    def __call__(self, chain: Chain, store: Values, first: int, last: int, thin: int, tuning: bool) -> None:
+        """Run sweeps `first` to `last - 1` of one phase, and write every `thin`-th state into `store`."""
+        if bool(store) not in self._loops:
+            self._loops[bool(store)] = self.write(self.plan.moves, self.plan.stored if store else {}, chain.state)
+        loop, reads = self._loops[bool(store)]
+        values = self.constants() | chain.state | {"rng": chain.rng, TUNING: tuning}
+        reached = [first, 0]
+        try:
+            with np.errstate(all="ignore"):  # `accept` reports a NaN with more context than NumPy's warning has
+                state = loop(reached, first, last, thin, bool(store), *store.values(), *map(values.get, reads))
+        except Exception as error:
+            chain.sweeps += reached[0] + 1 - first
+            raise self._explain(error, chain, reached[1], reads) from error
+        chain.state = dict(zip(chain.state, state, strict=True))
+        chain.sweeps += last - first
 
-def parts(new: Any, names: tuple[str, ...]) -> Values:
-    """What a step returned, by variable."""
-    if len(names) == 1:
-        return {names[0]: new}
-    if not isinstance(new, tuple | list | np.ndarray) or len(new) != len(names):
-        raise GibbsError(f"It must return {len(names)} values, in the order {', '.join(names)}, not {show(new)}.")
-    return dict(zip(names, new, strict=True))
+    def constants(self) -> Values:
+        """The data, and an example of each derived quantity."""
+        graph = self.plan.graph
+        return graph.data | {f"<example of {name}>": graph.example[name] for name in graph.derived}
 
+    def write(self, moves: list[Move], stored: Values, state: Values) -> tuple[Any, list[str]]:
+        """The loop over these moves, and the names of the values that it takes after its own arguments.
 
-def derive(plan: Plan, chain: Chain, name: str, values: Values) -> Any:
-    """A quantity that is computed for storing."""
-    formula = plan.stored[name]
-    assert formula
-    try:
-        value = formula.at(values)
-        return accept(value, plan.graph.example[name], name) if name in plan.graph.derived else value
-    except Exception as error:
-        raise SamplingError(
+        It notes in `reached` the sweep and the move that it is on, in case of an error.
+        """
+        program = SweepProgram(self.plan.graph)
+        variables = "".join(program.value(name) + ", " for name in state)
+        indents: dict[int, int] = {}  # of the lines from each position on
+        if self.plan.random_scan:
+            program.lines.append(f"for _ in range({len(moves)}):")
+            program.lines.append(f"    choice = int({program.value('rng')}.random() * {len(moves)})")
+        for i, move in enumerate(moves):
+            if self.plan.random_scan:
+                indents |= {len(program.lines): 1, len(program.lines) + 1: 2}
+                program.lines.append(f"if choice == {i}:")
+            self._write_move(program, move, state)
+        indents |= {len(program.lines): 0, len(program.lines) + 2: 1}
+        program.lines += ["countdown -= 1", "if countdown == 0 and storing:", "countdown = thin"]
+        for i, name in enumerate(stored):
+            self._write_storing(program, name, f"s{i}", state)
+        arguments = [f"s{i}" for i in range(len(stored))] + [f"v{i}" for i in range(len(program.reads))]
+        lines = [
+            f"def generated(reached, first, last, thin, storing, {', '.join(arguments)}):",
+            "    row, countdown = first // thin, thin - first % thin",
+            "    for sweep in range(first, last):",
+            "        reached[0] = sweep",
+        ]
+        depth = 0
+        for position, line in enumerate([*program.lines, "row += 1"]):
+            depth = indents.get(position, depth)
+            lines.append("    " * (2 + depth) + line)
+        return define("\n".join([*lines, f"    return ({variables})"]), program.namespace), program.reads
+
+    def _write_move(self, program: SweepProgram, move: Move, state: Values) -> None:
+        program.lines.append(f"reached[1] = {self.plan.moves.index(move)}")
+        result = self._result(program, move)
+        new = [f"new{len(program.lines)}_{i}" for i in range(len(move.variables))]
+        old = [program.value(name) for name in move.variables]
+        result = result if move.single else self._unpacked(program, result, move.variables)
+        accepted = [self._accepted(program, name, new[i], old[i], state[name]) for i, name in enumerate(move.variables)]
+        program.lines += [f"{', '.join(new)} = {result}", f"{', '.join(old)} = {', '.join(accepted)}"]
+        program.changed(state if self.plan.random_scan else move.variables)
+
+    def _write_storing(self, program: SweepProgram, name: str, column: str, state: Values) -> None:
+        formula, example = self.plan.stored[name], (self.plan.graph.example | state)[name]
+        if name in self.plan.graph.derived:
+            program.lines.append(f"reached[1] = {-1 - list(self.plan.stored).index(name)}")
+            value = self._accepted(program, name, program.value(name), program.value(f"<example of {name}>"), example)
+        else:
+            value = program.value(formula or name)
+        program.lines.append(self._put(program, column, value) if np.ndim(example) else f"{column}[row] = {value}")
+
+    # The compiled sweep writes these four in its own way.
+
+    def _result(self, program: Program, move: Move) -> str:
+        """The source for a step's result. A single distribution is asked for its draw directly."""
+        if move.update.function is not draw_from:
+            return move.write(program)
+        d, rng = program.assign(program.value(move.update.conditional)), program.value("rng")
+        single = f"isinstance({d}, {program.use(Distribution)}) and {d}.size is None"
+        return f"{d}.sample({rng}) if {single} else {program.use(draw_from)}({d}, {rng})"
+
+    def _accepted(self, program: Program, name: str, new: str, old: str, example: Any) -> str:
+        """The source for a new value, checked. A plain number in range needs no call."""
+        call = f"{program.use(accept)}({new}, {old}, {program.use(name)})"
+        if type(example) not in (int, float):
+            return call
+        limit = "1e999" if isinstance(example, float) else 9 * 10**18
+        return f"{new} if type({new}) is {type(example).__name__} and -{limit} < {new} < {limit} else {call}"
+
+    def _unpacked(self, program: Program, result: str, names: tuple[str, ...]) -> str:
+        """The source for a block's new values."""
+        return f"{program.use(parts)}({result}, {program.use(names)}).values()"
+
+    def _put(self, program: Program, column: str, value: str) -> str:
+        """The line that stores an array."""
+        return f"{column}[row] = {value}"
+
+    def _explain(self, error: Exception, chain: Chain, position: int, reads: list[str]) -> SamplingError:
+        """The error for a step or a derived quantity that failed, with the values that the loop had reached."""
+        assert error.__traceback__ and error.__traceback__.tb_next
+        held = error.__traceback__.tb_next.tb_frame.f_locals
+        values = {name: held[f"v{i}"] for i, name in enumerate(reads)}
+        if position >= 0:
+            return failure(self.plan.moves[position], chain, values, error)
+        name, formula = list(self.plan.stored.items())[-1 - position]
+        assert formula
+        return SamplingError(
             f"The joint's entry `{name}` failed in chain {chain.number}, iteration {chain.sweeps}. "
             f"{reason(error)} Inputs: {formula.inputs(values)}."
-        ) from error
-
-
-def failure(move: Move, chain: Chain, values: Values, error: Exception) -> SamplingError:
-    """The error for a step that failed."""
-    return SamplingError(
-        f"{move.label} failed in chain {chain.number}, iteration {chain.sweeps}. {reason(error)} "
-        f"Inputs: {move.formula.inputs(values)}."
-    )
+        )

@@ -1,7 +1,6 @@
 """One replicate of a study: simulate a data set, fit it, and score each estimator."""
 
 import dataclasses
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +47,7 @@ def run_one(design: Design, graph: Graph, rng: np.random.Generator, earlier: Any
     kept = [name for name in graph.unknowns if name in true]
     run = inference.begin(model, None, design.settings, rng, None, kept, False)
     assert run.plan
-    if earlier is None or isinstance(earlier, functools.partial):
+    if earlier is None or not earlier.compiled:
         path = inference.choose_path(run.plan, run.chains, run.draws, 0, design.compile)
     else:
         path = earlier.for_plan(run.plan, run.chains, run.draws)
