@@ -1,14 +1,14 @@
 """What the compiled sweep does with values between steps: checking, locking and copying them."""
 
-import copy
 from typing import Any
 
-import numpy as np  # noqa: F401 (the generated code uses it)
 from numba import types
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
+from gibbs.compiler.reductions import array_sum  # noqa: F401 (the generated code uses it)
 from gibbs.compiler.table import axes_of, is_number, is_sequence, replaces, source
+from gibbs.sampling.sweep import own_copy
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -24,26 +24,20 @@ def accept(new: Any, old: Any) -> Any:
     if not (is_number(new) or is_sequence(new) or isinstance(new, types.Array)) or axes_of(new) != axes_of(old):
         return None
     whole = getattr(old, "dtype", old) != types.float64
-    good = "(abs(x) < 9e18) & (x == np.floor(x))" if whole else "abs(x) < np.inf"
+    good = "(np.abs(x) < 9e18) & (x == np.floor(x))" if whole else "np.abs(x) < np.inf"
     good = good if "float" in str(new) else "True"
     fail = "raise ValueError('a value is not finite, not whole, or of the wrong shape')"
     if not axes_of(old):
         number = "new" if is_number(new) else "new[()]"
         return source(f"x = {number}\nif not ({good}): {fail}\nreturn np.{'bool_' if old == types.boolean else old}(x)")
     ready = isinstance(new, types.Array) and new.dtype == old.dtype and new.layout == "C"
+    lines = ["x = np.asarray(new)" if is_sequence(new) else "x = new"]
+    lines.append(f"if x.shape != old.shape{f' or array_sum({good}) != x.size' * (good != 'True')}: {fail}")
     return source(
-        [
-            "array = np.asarray(new)" if is_sequence(new) else "array = new",
-            "flat, good = array.ravel(), array.shape == old.shape",
-            "for i in range(len(flat)):",
-            "    x = flat[i]",
-            f"    good &= {good}",
-            f"if not good: {fail}",
-            "return locked(array)" if ready else "return locked(flat.astype(old.dtype).reshape(array.shape))",
-        ]
+        [*lines, "return locked(x)" if ready else "return locked(x.ravel().astype(old.dtype).reshape(x.shape))"]
     )
 
 
-@replaces(copy.copy)
+@replaces(own_copy)
 def duplicate(x: Any) -> Any:
     return source("return x.copy()" if isinstance(x, types.Array | types.List) else "return x")

@@ -17,12 +17,13 @@ from gibbs.compiler.table import (
     helper,
     is_number,
     replaces,
+    replaces_elementwise,
     source,
 )
 from gibbs.distributions import numerics
 
 
-@replaces(np.where, numerics.where)
+@replaces_elementwise(np.where, numerics.where, count=3, dtype=lambda *kinds: dtype_for(*kinds[1:]))
 def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     if absent(x):
         return source("return np.nonzero(condition)")
@@ -31,10 +32,26 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     return loops.collect(f"({yes} if {test} else {no})", dtype_for(x, y))
 
 
-@replaces(np.clip, method="clip", on=(types.Array, types.Number))
+@replaces(np.clip, method="clip")
 def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
     raised = "a" if absent(a_min) else "np.maximum(a, a_min)"
     return source(f"return {raised}" if absent(a_max) else f"return np.minimum({raised}, a_max)")
+
+
+@helper
+def _bins(x: Any, least: int) -> int:
+    """How many bins `np.bincount` needs."""
+    bits = least
+    for i in range(len(x)):
+        bits |= x[i] | (least - 1 - x[i])  # negative if a value is negative or too large; quicker than min and max
+    if bits >= 0:
+        return least
+    bits = least
+    for i in range(len(x)):
+        bits, least = bits | x[i], max(least, x[i] + 1)
+    if bits < 0:
+        raise ValueError("np.bincount needs values from 0")
+    return least
 
 
 @replaces(np.bincount, fastmath=REORDER)
@@ -45,13 +62,9 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
     return source(
         [
             "" if absent(weights) else "if len(weights) != len(x): raise ValueError('the lengths differ')",
-            "least, greatest = 0, -1",
-            "for i in range(len(x)):",
-            "    least, greatest = min(least, np.int64(x[i])), max(greatest, np.int64(x[i]))",
-            "if least < 0 or minlength < 0: raise ValueError('np.bincount needs values from 0')",
-            f"out = np.zeros(max(minlength, greatest + 1), {'np.int64' if absent(weights) else 'np.float64'})",
-            "if greatest < 5:  # with few bins, one vectorised pass for each is quicker",
-            "    for j in range(greatest + 1):",
+            f"out = np.zeros(_bins(x, np.int64(minlength)), {'np.int64' if absent(weights) else 'np.float64'})",
+            "if len(out) < 6:  # with few bins, one vectorised pass for each is quicker",
+            "    for j in range(len(out)):",
             "        total = out[j]",
             "        for i in range(len(x)):",
             f"            amount = {amount}",
@@ -157,7 +170,7 @@ def _order(a: Any, ties_allowed: bool) -> Any:
     return order
 
 
-@replaces(np.argsort, method="argsort", on=(types.Array,))
+@replaces(np.argsort, method="argsort")
 def argsort(a: Any, kind: Any = None) -> Any:
     stable = "False" if absent(kind) else "kind == 'stable' or kind == 'mergesort'"
     return source(f"return _order(np.asarray(a), {stable})") if axes_of(a) == 1 else None

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.extending import intrinsic
 
+from gibbs.compiler.one_pass import WORD, hidden
 from gibbs.compiler.table import absent, axes_of, helper, is_sequence, source
 
 
@@ -17,15 +19,14 @@ def merge(a: int, b: int) -> int:
     return b if a == 1 else a
 
 
-@helper
-def stretch(vector: Any, length: int) -> Any:
-    """A vector of one element, repeated; any other as it is."""
-    if len(vector) == length:
-        return vector
-    out = np.empty(length, vector.dtype)
-    for i in range(length):
-        out[i] = vector[0]
-    return out
+@intrinsic  # type: ignore[untyped-decorator]
+def step_of(_: Any, length: Any) -> Any:
+    """How far a loop moves along an axis of this length: 1, or 0 if its one element is stretched."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return hidden(builder, builder.zext(builder.icmp_signed(">", args[0], WORD(1)), WORD))
+
+    return types.uint64(types.int64), generate
 
 
 @helper
@@ -41,13 +42,10 @@ def put_row(table: Any, row: int, value: Any) -> None:
 class Loops:
     """Axes count from the right: `i1` runs over the last axis, which has length `n1`."""
 
-    def __init__(self, short_rows: bool = False) -> None:
-        self.short_rows = short_rows
+    def __init__(self) -> None:
         self.setup: list[str] = []
-        self.row_length = ""  # the source for it, if the items are rows
-        self.stretched: list[str] = []
         self.lengths: list[list[str]] = []  # for each axis, the source of each operand's length
-        self.namespace: dict[str, Any] = {"np": np, "merge": merge, "stretch": stretch, "put_row": put_row}
+        self.namespace: dict[str, Any] = {"np": np, "merge": merge, "step_of": step_of, "put_row": put_row}
 
     def use(self, thing: Any) -> str:
         """The name of an object in the source."""
@@ -85,11 +83,7 @@ class Loops:
         if count <= 0:
             return name if axes else f"{name}[()]"
         self.span(f"{name}.shape", count)
-        if count == 1 and not axes:  # the common case, with plain indexing so that the loop is vectorised
-            self.stretched.append(f"{name}_ = stretch({name}, n1)")
-            return f"{name}_[np.uint64(i1)]"
-        self.row_length = f"{name}.shape[-1]" if axes == 1 and self.short_rows else self.row_length
-        steps = [self.local(f"np.uint64({name}.shape[{axis}] > 1)") for axis in range(count)]
+        steps = [self.local(f"step_of({name}.shape[{axis}])") for axis in range(count)]
         return f"{name}[{', '.join(f'np.uint64(i{count - axis}) * {step}' for axis, step in enumerate(steps))}]"
 
     @property
@@ -102,18 +96,13 @@ class Loops:
         lines = list(self.setup)
         for axis, (first, *others) in enumerate(self.lengths, start=1):
             lines += [f"n{axis} = {first}", *(f"n{axis} = merge(n{axis}, {other})" for other in others)]
-        return lines + self.stretched
+        return lines
 
     def around(self, *body: str) -> list[str]:
         """These lines, inside the loops."""
         depth = len(self.lengths)
         heads = [f"{'    ' * level}for i{depth - level} in range(n{depth - level}):" for level in range(depth)]
-        loops = heads + ["    " * depth + line for line in body]
-        if not (depth and self.row_length):
-            return loops
-        # Rows are often pairs. In a copy of the loops that knows this, the compiler unrolls the work on each row.
-        indented = ["    " + line for line in loops]
-        return [f"if {self.row_length} == 2:", *indented, "else:", *indented]
+        return heads + ["    " * depth + line for line in body]
 
     def collect(self, call: str, dtype: str = "np.float64", item_shape: str = "", first: str = "") -> Any:
         """The code that returns `call` for each item, as an array, or as it is if there are no axes."""

@@ -56,7 +56,7 @@ def _explain(error: Exception) -> str:
         r"name '(\w+)' is not defined": "compiled code lacks `{}`",
         r"The use of yield": "compiled code lacks generator expressions; put [ ] around it",
         r"Use of unsupported NumPy function '([\w.]+)'": "compiled code lacks `{}`",
-        r"Unknown attribute '(?:gibbs_)?(\w+)'": "compiled code lacks `.{}` for this type",
+        r"Unknown attribute '(\w+)'": "compiled code lacks `.{}` for this type",
         r"(?:Cannot unify|Can't unify return type) (.*)": "a value changes type between branches or iterations: {}",
         r">>> (.*)": "compiled code lacks `{}`",
         r"^(?!Failed in)\s*(\S.*)": "{}",

@@ -5,13 +5,13 @@ import math
 from collections import namedtuple
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.core.registry import cpu_target
 from numba.extending import overload_attribute, overload_method
 
 from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.pipeline import CONVERTERS, jit, options_for
+from gibbs.compiler.reductions import array_sum
 from gibbs.compiler.table import OPTIONS, absent, axes_of, helper, is_number, is_sequence, replaces, source
 from gibbs.distributions import Categorical, Distribution
 from gibbs.distributions.spelling import passes_through
@@ -41,15 +41,9 @@ def _flag(kind: Any, name: str) -> int:
     return value if isinstance(value, int) else _flag(_field(kind, "base"), name)
 
 
-def _inside(array: Any, low: float, high: float, whole: bool) -> bool:
-    flat, bad = array.ravel(), 0
-    for i in range(len(flat)):
-        x = np.float64(flat[i])
-        bad += not ((low <= x) & (x <= high) & ((not whole) | (x == np.floor(x))))
-    return bad == 0
-
-
-_all_inside = helper(_inside, forceinline=True)
+@helper
+def _all_inside(array: Any, low: float, high: float) -> Any:
+    return array_sum((low <= array) & (array <= high)) == array.size
 
 
 def constructor(family: Any) -> Any:
@@ -92,7 +86,8 @@ def _constructor(family: Any) -> Any:
             else:
                 convert = is_sequence(kind) or (axes and kind.dtype != types.float64)
                 lines.append(f"{name}_ = np.asarray({name}, np.float64)" if convert else f"{name}_ = {name}")
-                lines.append(f"valid &= _all_inside({name}_, {name}_low, {name}_high, {whole})")
+                lines.append(f"valid &= _all_inside({name}_, {name}_low, {name}_high)")
+                lines += [f"valid &= array_sum({name}_ != np.floor({name}_)) == 0"] * (whole and "float" in str(kind))
                 cores += [f"{name}_.shape[-{axis + 1}]" for axis in range(axes)]
         if cores:
             lines.append(f"if not 0 < {' == '.join(cores)}: raise ValueError('the sizes do not fit together')")
@@ -130,17 +125,24 @@ def _item(loops: Loops, expression: str, kind: Any, look_inside: bool = False) -
     return f"{loops.use(kind.instance_class)}({''.join(part + ', ' for part in parts)}None, True)"
 
 
+def _by_columns(kind: Any) -> bool:
+    """Whether this is a table of Categoricals, whose kernels take all its rows at once: see `rows.py`."""
+    return family_of(kind) is Categorical and axes_of(_field(kind, "weights")) == 2
+
+
 @replaces()
 def sized(d: Any, size: Any) -> Any:
     """Broadcast the parameters, and apply the family's rule to each item."""
-    loops = Loops(short_rows=family_of(d) is Categorical)
+    loops = Loops()
     item = _item(loops, "d", d, look_inside=True)
     count = loops.span_size(size)
     lines = [*loops.prepare(), "valid = d.valid"]
     if count:
         wanted = "size" if isinstance(size, types.BaseTuple) else "(size,)"
         lines.append(f"if {loops.shape} != {wanted} or min({wanted}) < 0: raise ValueError('size does not fit')")
-    if family_of(d).rule:
+    if _by_columns(d):
+        lines.append("valid &= array_sum(~d.consistent()) == 0")
+    elif family_of(d).rule:
         lines += loops.around(f"valid &= {item}.consistent()")
     fields = "".join(f"d.{name}, " for name in family_of(d).parameters)
     lines.append(f"return {loops.use(d.instance_class)}({fields}{loops.shape if loops.lengths else None}, valid)")
@@ -185,12 +187,14 @@ _constant_attribute("discrete")
 _constant_attribute("deep_tails")
 
 
-@replaces(draw_from, method="draw", on=(types.BaseNamedTuple,))
+@replaces(draw_from, method="draw")
 def draw(self: Any, rng: Any, like: Any = None) -> Any:
     family = family_of(self)
     if family is None:
         return None
-    loops = Loops(short_rows=family is Categorical)
+    if _by_columns(self) and absent(like) and len(_field(self, "size")) == 1:
+        return source([REQUIRE_VALID, "return self.sample(rng)"])
+    loops = Loops()
     item = _item(loops, "self", self)
     if not absent(like):
         loops.span("like.shape", axes_of(like) - family.axes)
@@ -212,7 +216,7 @@ def _term(loops: Loops, d: Any, x: Any) -> str:
     return f"{_item(loops, 'self', d)}.log_term({value})"
 
 
-@replaces(method="log_density", on=(types.BaseNamedTuple,))
+@replaces(method="log_density")
 def log_density(self: Any, x: Any) -> Any:
     loops = Loops()
     return loops.collect(_term(loops, self, x), first=REQUIRE_VALID)

@@ -14,8 +14,6 @@ from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.table import absent, helper, replaces, source
 from gibbs.generated import define
 
-GENERATOR = (types.NumPyRandomGeneratorType,)
-
 # Each method's arguments, and what NumPy demands of them. Outside that, the sweep is repeated in Python.
 METHODS = {
     "random": ("", "True"),
@@ -74,14 +72,14 @@ def _register(method: str, signature: str, rule: str) -> None:
         f"def generated(rng, {signature + ', ' * bool(names)}size=None): return write(size, {listed})", {"write": write}
     )
     chooser.__name__ = method
-    replaces(method=method, on=GENERATOR)(chooser)
+    replaces(method=method)(chooser)
 
 
 for _method, (_signature, _rule) in METHODS.items():
     _register(_method, _signature, _rule)
 
 
-@replaces(method="integers", on=GENERATOR)
+@replaces(method="integers")
 def integers(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: Any = False) -> Any:
     return source(f"return rng.integers({'0, low' if absent(high) else 'low, high'}, size, endpoint=endpoint)")
 
@@ -94,7 +92,7 @@ def _weighted_index(rng: Any, p: Any, n: int) -> int:
     return int(np.searchsorted(totals / totals[-1], rng.random(), side="right"))
 
 
-@replaces(method="choice", on=GENERATOR)
+@replaces(method="choice")
 def choice(rng: Any, a: Any, size: Any = None, replace: Any = True, p: Any = None) -> Any:
     whole = isinstance(a, types.Integer)
     lines = ["if not replace: raise ValueError('rng.choice without replacement runs in Python only')"]
@@ -108,7 +106,7 @@ def choice(rng: Any, a: Any, size: Any = None, replace: Any = True, p: Any = Non
     return loops.collect(f"options[{index}]", "np.float64" if "float" in str(a) else "np.int64")
 
 
-@replaces(method="dirichlet", on=GENERATOR)
+@replaces(method="dirichlet")
 def dirichlet(rng: Any, alpha: Any) -> Any:
     def draw(rng: Any, alpha: Any) -> Any:
         shapes = np.asarray(alpha)
@@ -122,7 +120,7 @@ def dirichlet(rng: Any, alpha: Any) -> Any:
     return draw
 
 
-@replaces(method="multinomial", on=GENERATOR)
+@replaces(method="multinomial")
 def multinomial(rng: Any, n: Any, pvals: Any) -> Any:
     def draw(rng: Any, n: Any, pvals: Any) -> Any:
         p = np.asarray(pvals)
@@ -139,7 +137,7 @@ def multinomial(rng: Any, n: Any, pvals: Any) -> Any:
     return draw
 
 
-@replaces(method="multivariate_normal", on=GENERATOR)
+@replaces(method="multivariate_normal")
 def multivariate_normal(rng: Any, mean: Any, cov: Any) -> Any:
     def draw(rng: Any, mean: Any, cov: Any) -> Any:
         matrix = np.asarray(cov, np.float64)

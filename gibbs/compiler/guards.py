@@ -13,6 +13,7 @@ from numba.core import errors, ir
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.extending import intrinsic
 
+from gibbs.compiler.fusion import is_gather
 from gibbs.compiler.lists import WITH_LISTS
 from gibbs.compiler.table import helper, replaces, source
 
@@ -117,22 +118,6 @@ def _axes_taken(part: Any) -> int:
 
 
 @helper
-def _gather(a: Any, indices: Any) -> Any:
-    """a[indices] for vectors, checked, and quicker than Numba's own."""
-    out, bits = np.empty(len(indices), a.dtype), 0
-    for i in range(len(indices)):
-        bits |= indices[i] | (len(a) - 1 - indices[i])  # negative if any index is negative or too large
-    if bits >= 0:
-        for i in range(len(indices)):
-            out[i] = a[np.uint64(indices[i])]
-        return out
-    _in_range(indices, len(a))
-    for i in range(len(indices)):
-        out[i] = a[indices[i]]
-    return out
-
-
-@helper
 def _select(a: Any, mask: Any) -> Any:
     """a[mask] for vectors, checked, and with no branch to mispredict."""
     if len(mask) != len(a):
@@ -172,7 +157,6 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
         for block in state.func_ir.blocks.values():
             body = []
             for statement in block.body:
-                body += _keep_small_operands_apart(state, block.scope, statement)
                 check, operands, instead = _guard_for(statement, state)
                 if check is not None:
                     *setup, call = _typed_call(state, block.scope, statement.loc, check, operands)
@@ -186,21 +170,6 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
         return True
 
 
-def _keep_small_operands_apart(state: Any, scope: Any, statement: Any) -> list[Any]:
-    """Numba fuses `np.log(w) + table` into one loop, which takes each log once a row. A copy stops that."""
-    expr: Any = getattr(statement, "value", None)
-    copies = []
-    for side in ("lhs", "rhs") if getattr(expr, "op", None) == "binop" else ():
-        operand = getattr(expr, side)
-        kind = state.typemap[operand.name]
-        if 0 < getattr(kind, "ndim", 0) < getattr(state.typemap[statement.target.name], "ndim", 0):
-            copy = scope.make_temp(statement.loc)
-            state.typemap[copy.name] = kind
-            copies.append(ir.Assign(operand, copy, statement.loc))
-            setattr(expr, side, copy)
-    return copies
-
-
 def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
     """The check for a statement, its operands, and whether it replaces the operation."""
     expr: Any = statement.value if isinstance(statement, ir.Assign) else None
@@ -210,8 +179,10 @@ def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
         a, index = (typemap[v.name] for v in operands)
         parts = index if isinstance(index, types.BaseTuple) else [index]
         if isinstance(a, types.Array) and any(isinstance(part, types.Array) for part in parts):
-            if op and a.ndim == 1 and getattr(index, "ndim", 0) == 1:
-                return _select if index.dtype == types.boolean else _gather, operands, True
+            if op and is_gather(a, index):  # fusion checks these
+                return None, [], False
+            if op and a.ndim == 1 and getattr(index, "ndim", 0) == 1 and index.dtype == types.boolean:
+                return _select, operands, True
             return _index_fits, operands, False
     elif op in ("binop", "inplace_binop"):
         operands = [expr.lhs, expr.rhs]

@@ -24,7 +24,7 @@ from gibbs.compiler.table import (
 )
 
 
-@replaces(operator.matmul, np.matmul, np.dot, method="dot", on=(types.Array,), fastmath=REORDER)
+@replaces(operator.matmul, np.matmul, np.dot, method="dot", fastmath=REORDER)
 def matmul(a: Any, b: Any) -> Any:
     if is_number(a) or is_number(b):
         return source("return a * b")
@@ -88,12 +88,12 @@ def norm(x: Any, ord: Any = None, axis: Any = None) -> Any:
     return source("return np.linalg.norm(x, ord)") if absent(axis) else None
 
 
-@replaces(np.diagonal, method="diagonal", on=(types.Array,))
+@replaces(np.diagonal, method="diagonal")
 def diagonal(a: Any) -> Any:
     return source("return np.diag(a)") if axes_of(a) == 2 else None
 
 
-@replaces(method="trace", on=(types.Array,))
+@replaces(method="trace")
 def trace(a: Any) -> Any:
     return source("return np.trace(a)")
 

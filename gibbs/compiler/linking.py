@@ -13,41 +13,10 @@ from llvmlite import binding
 from numba.core import codegen, inline_closurecall
 from numba.core.registry import cpu_target
 
+from gibbs.compiler import memory
+
 ENTRY_POINTS = ("_ZN7cpython", "__ufunc__")
 KERNELS = "_ZN5gibbs13distributions"  # how their names begin; they run once for each element
-
-# Numba counts references with atomic instructions, in case threads share an array. Each call from Python wraps
-# its arrays afresh, so ours never share a count, and plain arithmetic does the job several times faster.
-COUNTERS = ("NRT_incref", "NRT_decref")
-PLAIN_COUNTING = """
-declare void @NRT_MemInfo_call_dtor(ptr)
-define void @NRT_incref(ptr %info) {
-  %none = icmp eq ptr %info, null
-  br i1 %none, label %done, label %count
-count:
-  %old = load i64, ptr %info
-  %new = add i64 %old, 1
-  store i64 %new, ptr %info
-  br label %done
-done:
-  ret void
-}
-define void @NRT_decref(ptr %info) {
-  %none = icmp eq ptr %info, null
-  br i1 %none, label %done, label %count
-count:
-  %old = load i64, ptr %info
-  %new = sub i64 %old, 1
-  store i64 %new, ptr %info
-  %last = icmp eq i64 %new, 0
-  br i1 %last, label %free, label %done
-free:
-  call void @NRT_MemInfo_call_dtor(ptr %info) cold
-  br label %done
-done:
-  ret void
-}
-"""
 
 
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -103,25 +72,33 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         return super()._get_module_for_linking()
 
     def _optimize_final_module(self) -> None:
-        module, generator = self._final_module, self._codegen
+        module = self._final_module
         entries = {name.replace("_ZN7cpython", "_ZN") for name in self.own if name.startswith("_ZN7cpython")}
         for function in (function for function in module.functions if not function.is_declaration):
             if function.name in entries:
                 function.add_function_attribute("noinline")  # or its wrapper would hold a second copy
-            elif function.name not in self.own and function.name not in COUNTERS:
+            elif function.name not in self.own and function.name not in memory.NAMES:
                 # Private functions inline better, and can't be confused with those of another cached loop.
                 function.linkage = "internal"
                 if function.name.startswith(KERNELS):
                     function.add_function_attribute("alwaysinline")
-        passes, builder = generator._module_pass_manager(loop_vectorize=False, slp_vectorize=False, opt=1)
-        passes.run(module, builder)  # ends by pruning needless reference counts
-        counting = binding.parse_assembly(PLAIN_COUNTING)
-        counting.triple, counting.data_layout = module.triple, module.data_layout
-        module.link_in(counting)
-        for name in COUNTERS:
+        self._run_passes(level=1, final=False)  # while reference counts are still calls, which can be pruned
+        runtime = binding.parse_assembly(memory.SOURCE)
+        runtime.triple, runtime.data_layout = module.triple, module.data_layout
+        module.link_in(runtime)
+        for name in memory.NAMES:
             module.get_function(name).linkage = "internal"
-        passes, builder = generator._module_pass_manager(opt=2)
-        passes.run(module, builder)
+        self._run_passes(level=2, final=True)
+
+    def _run_passes(self, level: int, final: bool) -> None:
+        options = binding.create_pipeline_tuning_options(speed_level=level)
+        options.loop_vectorization = options.loop_interleaving = options.loop_unrolling = final
+        options.slp_vectorization = False
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        passes = builder.getModulePassManager()
+        if not final:
+            passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
 
 @contextlib.contextmanager

@@ -12,12 +12,13 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.core import compiler, errors, ir, ir_utils, typed_passes, untyped_passes
+from numba.core import errors, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
 from gibbs.compiler import arrays, generator, linalg, lists, reductions, rows, special  # noqa: F401 (they fill the table)
+from gibbs.compiler.fusion import Fusing
 from gibbs.compiler.guards import AddGuards
-from gibbs.compiler.table import FUNCTIONS, METHODS, OPTIONS, PREFIX
+from gibbs.compiler.table import FUNCTIONS, METHODS, OPTIONS
 from gibbs.model.fingerprint import is_fixed, is_library, is_ours, is_plain
 
 CONVERTERS: list[Callable[[Any], Any]] = []  # each gives the compiled form of a value, or None
@@ -106,8 +107,9 @@ class Substitute(FunctionPass):  # type: ignore[misc]
                 value = compiled_form(found[0])
                 if value is not found[0] or not _reaches_numba(statement.value, known):
                     statement.value = ir.Global(getattr(found[0], "__name__", "value"), value, statement.loc)
+        methods = _unbind_methods(assigns, known, sole)
         for block in order:
-            block.body = [new for s in block.body for new in _rewritten(s, block.scope, known, sole)]
+            block.body = [new for s in block.body for new in _rewritten(s, block.scope, known, sole, methods)]
         for statement in assigns:
             _settle_none_test(statement, sole, known, state.args)
         # An object that was only asked for its attributes is no longer needed, and may have no Numba type.
@@ -152,7 +154,20 @@ def _reaches_numba(expr: Any, known: dict[str, Any]) -> bool:
     return isinstance(owner, ModuleType) and owner.__name__ in ("numpy", "math")
 
 
-def _rewritten(statement: Any, scope: Any, known: dict[str, Any], sole: dict[str, Any]) -> list[Any]:
+def _unbind_methods(assigns: list[Any], known: dict[str, Any], sole: dict[str, Any]) -> dict[str, Any]:
+    """Our function for each variable that holds a method which we replace. The variable gets the object instead."""
+    called = {s.value.func.name for s in assigns if getattr(s.value, "op", None) == "call"}
+    methods = {}
+    for name in called & sole.keys() - known.keys():
+        expr = sole[name].value
+        if getattr(expr, "op", None) == "getattr" and expr.attr in METHODS:
+            methods[name], sole[name].value = METHODS[expr.attr], expr.value
+    return methods
+
+
+def _rewritten(
+    statement: Any, scope: Any, known: dict[str, Any], sole: dict[str, Any], methods: dict[str, Any]
+) -> list[Any]:
     """A statement, with operators and methods that we replace."""
     expr: Any = getattr(statement, "value", None)
     op, loc = getattr(expr, "op", None), statement.loc
@@ -168,9 +183,10 @@ def _rewritten(statement: Any, scope: Any, known: dict[str, Any], sole: dict[str
             builtin = known.get(name)  # as in dtype=int
             if isinstance(builtin, type) and builtin in DTYPES and known.get(expr.func.name) not in (isinstance, map):
                 sole[name].value = ir.Global("dtype", DTYPES[builtin], loc)
-        method: Any = sole[expr.func.name].value
-        if getattr(method, "op", None) == "getattr" and method.attr in METHODS and expr.func.name not in known:
-            method.attr = PREFIX + method.attr
+        if expr.func.name in methods:  # x.sum(...) becomes sum(x, ...)
+            stub, expr.args = methods[expr.func.name], [expr.func, *expr.args]
+            expr.func = scope.make_temp(loc)
+            return [ir.Assign(ir.Global(stub.__name__, stub, loc), expr.func, loc), statement]
         first = sole.get(expr.args[0].name) if expr.args else None
         joins = any(known.get(expr.func.name) is joiner for joiner in lists.JOINERS)
         if joins and first and first.target.is_temp and getattr(first.value, "op", None) == "build_list":
@@ -178,17 +194,19 @@ def _rewritten(statement: Any, scope: Any, known: dict[str, Any], sole: dict[str
     return [statement]
 
 
-class Trusting(compiler.CompilerBase):  # type: ignore[misc]
+class Trusting(Fusing):
     """The pipeline for the library's own functions."""
 
-    def define_pipelines(self) -> list[Any]:
-        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+    def passes(self) -> Any:
+        passes = super().passes()
         passes.add_pass_after(Substitute, untyped_passes.InlineClosureLikes)
-        if isinstance(self, Guarding):
-            passes.add_pass_after(AddGuards, typed_passes.PreLowerStripPhis)
-        passes.finalize()
-        return [passes]
+        return passes
 
 
 class Guarding(Trusting):
     """The pipeline for users' functions."""
+
+    def passes(self) -> Any:
+        passes = super().passes()
+        passes.add_pass_after(AddGuards, typed_passes.PreLowerStripPhis)
+        return passes

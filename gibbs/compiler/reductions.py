@@ -8,8 +8,9 @@ import scipy.special
 from numba import types
 from numba.cpython.unsafe.tuple import tuple_setitem
 
+from gibbs.compiler.fusion import REDUCTIONS
 from gibbs.compiler.lists import as_array
-from gibbs.compiler.table import absent, axes_of, helper, replaces, source, summing
+from gibbs.compiler.table import FUNCTIONS, absent, axes_of, helper, replaces, source, summing
 
 # Each kernel reduces one vector.
 
@@ -133,8 +134,14 @@ def _register(name: str, kernel: Any, dtype: str, *functions: Any) -> None:
     def spread(a: Any, axis: Any = None, ddof: Any = 0, keepdims: Any = False) -> Any:
         return _reduce(kernel, dtype, a, axis, keepdims, "ddof")
 
-    on = (types.Array, types.Number, types.Boolean) if hasattr(np.ndarray, name) else ()
-    replaces(*functions, method=name, on=on, literal=True)(spread if name in ("var", "std") else plain)
+    def whole(a: Any, *others: Any) -> Any:
+        return None if others else types.float64 if result_type(a) == "np.float64" else types.int64
+
+    fused = whole if name in ("sum", "mean") else None
+    register = replaces(*functions, method=name if hasattr(np.ndarray, name) else "", fused=fused, literal=True)
+    stub = register(spread if name in ("var", "std") else plain)
+    if fused:
+        REDUCTIONS[stub] = name
 
 
 _register("sum", total, "", np.sum)
@@ -151,9 +158,10 @@ _register("all", helper(lambda v, ddof: nonzero(v, ddof) == len(v)), "np.bool_",
 _register("count_nonzero", nonzero, "np.int64", np.count_nonzero)
 _register("median", helper(lambda v, ddof: np.median(v)), "np.float64", np.median)
 _register("logsumexp", log_sum_exp, "np.float64", scipy.special.logsumexp)
+array_sum = FUNCTIONS[np.sum]  # for our own compiled code, in which `np.sum` is Numba's
 
 
-@replaces(np.cumsum, method="cumsum", on=(types.Array,))
+@replaces(np.cumsum, method="cumsum")
 def cumsum(a: Any, axis: Any = None) -> Any:
     lines = ["array = np.asarray(a)"]
     if absent(axis):

@@ -4,72 +4,84 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from gibbs.compiler.broadcast import Loops, each_matrix
+from gibbs.compiler.elementary import exp
+from gibbs.compiler.reductions import array_sum
 from gibbs.compiler.table import absent, helper, replaces, source, summing
 from gibbs.distributions import rows
 
-TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+BLOCK = 512  # rows that stay in the cache together
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _power_of_two(_: Any, shifted: Any) -> Any:
-    """2^k, from a float whose lowest bits hold k + 1023."""
+@helper
+def _columns(table: Any, count: int) -> Any:
+    """The columns of a table with `count` rows, or with one that is repeated, each in one piece.
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits = builder.shl(builder.bitcast(args[0], ir.IntType(64)), ir.Constant(ir.IntType(64), 52))
-        return builder.bitcast(bits, ir.DoubleType())
-
-    return types.float64(types.float64), generate
-
-
-def _exp(x: float) -> float:
-    """exp(x) for x ≤ 0, as 2^k exp(r). With no call or branch in it, a loop of these is vectorised."""
-    shifted = x * 1.4426950408889634 + (2.0**52 + 1023)  # adding 2^52 rounds to a whole number
-    k = shifted - (2.0**52 + 1023)
-    r = x - k * 0.6931471803691238 - k * 1.9082149292705877e-10  # log 2, in two parts
-    series = 0.0
-    for coefficient in TAYLOR:
-        series = series * r + coefficient
-    return 0.0 if x < -708 else series * _power_of_two(shifted)
+    A Categorical's rows are many and short, so loops down its columns are the ones that can be vectorised.
+    """
+    columns, step = np.empty((table.shape[1], count)), np.uint64(len(table) > 1)
+    for first in range(0, count, BLOCK):
+        for j in range(len(columns)):
+            for i in range(np.uint64(first), np.uint64(min(first + BLOCK, count))):
+                columns[j, i] = table[i * step, j]
+    return columns
 
 
-_exp_of_negative = helper(_exp, fastmath={"contract"}, forceinline=True)
-
-
-def _less_the_largest(flat: Any, k: Any, out: Any) -> None:
-    for row in range(np.uint64(len(flat)) // k):  # unsigned indices need no test for counting from the end
-        top = -math.inf
-        for i in range(k):
-            top = flat[row * k + i] if flat[row * k + i] > top else top
-        for i in range(k):
-            out[row * k + i] = flat[row * k + i] - top
-
-
-_centre_rows = helper(_less_the_largest, forceinline=True)
+@replaces(rows.stored_by_columns)
+def stored_by_columns(weights: Any) -> Any:
+    return source("return _columns(weights, len(weights)).T" if weights.ndim == 2 else "return weights")
 
 
 @replaces(rows.relative_weights)
 def relative_weights(logits: Any) -> Any:
-    def weights(logits: Any) -> Any:
-        out = np.empty(logits.size)
-        if logits.shape[-1] == 2:  # a copy in which the loops over a row are unrolled
-            _centre_rows(logits.ravel(), np.uint64(2), out)
-        else:
-            _centre_rows(logits.ravel(), np.uint64(logits.shape[-1]), out)
-        for i in range(len(out)):
-            out[i] = _exp_of_negative(out[i])
-        return out.reshape(logits.shape)
+    def of_a_table(logits: Any) -> Any:
+        columns, top = _columns(logits, len(logits)), np.empty(len(logits))
+        for j in range(len(columns)):
+            for i in range(len(top)):
+                top[i] = columns[j, i] if j == 0 or columns[j, i] > top[i] else top[i]
+        for j in range(len(columns)):
+            for i in range(len(top)):
+                columns[j, i] = exp(columns[j, i] - top[i])
+        return columns.T
 
-    return weights
+    def of_a_vector(logits: Any) -> Any:
+        top = -math.inf
+        for i in range(len(logits)):
+            top = logits[i] if logits[i] > top else top
+        return np.exp(logits - top)
+
+    stack = source(
+        "return np.ascontiguousarray(of(logits.ravel().reshape((-1, logits.shape[-1])))).reshape(logits.shape)",
+        of=relative_weights,
+    )
+    return {1: of_a_vector, 2: of_a_table}.get(logits.ndim, stack)
+
+
+@replaces(rows.total_weight)
+def total_weight(weights: Any) -> Any:
+    def of_a_table(weights: Any) -> Any:
+        total = np.empty(len(weights))
+        for j in range(weights.shape[1]):
+            for i in range(len(total)):
+                total[i] = total[i] + weights[i, j] if j else weights[i, j]
+        return total
+
+    return of_a_table if weights.ndim == 2 else lambda weights: array_sum(weights)
 
 
 @replaces(rows.choose, forceinline=True)
 def choose(weights: Any, u: Any) -> Any:
-    def index(weights: Any, u: float) -> int:
+    def of_a_table(weights: Any, u: Any) -> Any:
+        columns = weights.T if len(weights) == len(u) else _columns(weights, len(u))
+        level, running, count = u * total_weight(weights), np.empty(len(u)), np.zeros(len(u), np.int64)
+        for j in range(len(columns) - 1):
+            for i in range(len(u)):
+                running[i] = running[i] + columns[j, i] if j else columns[j, i]
+                count[i] += running[i] <= level[i]
+        return count
+
+    def of_a_vector(weights: Any, u: float) -> int:
         total = 0.0
         for i in range(len(weights)):
             total += weights[i]
@@ -79,7 +91,7 @@ def choose(weights: Any, u: Any) -> Any:
             count += running <= level
         return count
 
-    return index
+    return of_a_table if weights.ndim == 2 else of_a_vector
 
 
 @replaces(rows.log_weight)

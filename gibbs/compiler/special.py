@@ -13,8 +13,9 @@ from numba.extending import get_cython_function_address, intrinsic
 from scipy.special import cython_special
 
 from gibbs.compiler.broadcast import mapped
-from gibbs.compiler.table import helper, replaces
-from gibbs.distributions.numerics import LOG_2PI
+from gibbs.compiler.elementary import exp, inlined, log, log1p
+from gibbs.compiler.table import helper, replaces_elementwise
+from gibbs.distributions.numerics import LOG_2PI, log_factorial
 
 ARGUMENTS = {
     1: "gamma gammaln digamma erf erfc erfcx erfinv ndtr ndtri ndtri_exp log_ndtr logit log_expit i0 i0e i1 i1e",
@@ -48,7 +49,7 @@ def _register(original: Any, function: Any, count: int) -> None:
         lambda x, y: mapped(function, x=x, y=y),
         lambda x, y, z: mapped(function, x=x, y=y, z=z),
     ]
-    replaces(original)(choosers[count - 1])
+    replaces_elementwise(original, count=count, dtype=lambda *_: "np.float64")(choosers[count - 1])
 
 
 for _count, _names in ARGUMENTS.items():
@@ -56,11 +57,21 @@ for _count, _names in ARGUMENTS.items():
         _original = getattr(scipy.special, _name)
         _register(_original, _external("psi" if _name == "digamma" else _name, _count), _count)
 
+LOG_FACTORIALS = scipy.special.gammaln(np.arange(1, 1025))
+
+
+def _log_factorial(n: float) -> Any:
+    if n < len(LOG_FACTORIALS):
+        return LOG_FACTORIALS[np.uint32(n)] if n >= 0 else math.inf
+    return (n + 0.5) * log(n) - n + LOG_2PI / 2 + (1 / 12 - 1 / (360 * n * n)) / n  # Stirling's series
+
+
 # These are quicker inline.
-_register(scipy.special.expit, helper(lambda x: 1 / (1 + math.exp(-x))), 1)
-_register(scipy.special.xlogy, helper(lambda x, y: 0.0 if x == 0 and y == y else x * np.log(y)), 2)
-_register(scipy.special.xlog1py, helper(lambda x, y: 0.0 if x == 0 and y == y else x * np.log1p(y)), 2)
+_register(scipy.special.expit, inlined(lambda x: 1 / (1 + exp(-x))), 1)
+_register(scipy.special.xlogy, inlined(lambda x, y: 0.0 if (x == 0) & (y == y) else x * log(y)), 2)
+_register(scipy.special.xlog1py, inlined(lambda x, y: 0.0 if (x == 0) & (y == y) else x * log1p(y)), 2)
 _register(scipy.special.factorial, helper(lambda n: 0.0 if n < 0 else math.gamma(n + 1)), 1)
+_register(log_factorial, inlined(_log_factorial), 1)
 _binom = _external("binom", 2)
 _register(scipy.special.comb, helper(lambda n, k: _binom(n, k) if 0 <= k <= n else 0.0), 2)
 

@@ -5,17 +5,24 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numba import types
-from numba.extending import overload, overload_method
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import overload
 
+from gibbs.compiler.fusion import ELEMENTWISE, Fusing, is_numeric
 from gibbs.generated import define
 
-OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "pipeline_class": Fusing,
+}
 REORDER = {"reassoc", "nsz"}  # lets a sum be vectorised; NaN and infinity keep their meaning
 
 FUNCTIONS: dict[Any, Any] = {}
-METHODS: set[str] = set()
-PREFIX = "gibbs_"  # a swapped method's new name
+METHODS: dict[str, Any] = {}  # each becomes a function, which takes the object first
 
 
 def helper(function: Callable[..., Any], **options: Any) -> Any:
@@ -33,8 +40,16 @@ def source(body: str | list[str], **namespace: Any) -> tuple[list[str], dict[str
     return body.split("\n") if isinstance(body, str) else body, namespace
 
 
-def replaces(*originals: Any, method: str = "", on: tuple[Any, ...] = (), **options: Any) -> Callable[..., Any]:
-    """Register a *chooser*: it gets the arguments' Numba types and returns the code for them, or None."""
+def replaces(*originals: Any, method: str = "", fused: Any = None, **options: Any) -> Callable[..., Any]:
+    """Register a *chooser*: it gets the arguments' Numba types and returns the code for them, or None.
+
+    `fused` is asked first. It gives the result's type for the calls that `fusion.py` takes over, or None.
+    """
+
+    def generic(_: Any, args: Any, keywords: Any) -> Any:
+        arrays = not keywords and all(map(is_numeric, args)) and any(map(axes_of, args))
+        result = arrays and fused(*args)
+        return result(*args) if result else None
 
     def register(chooser: Callable[..., Any]) -> Any:
         parameters = [p.replace(annotation=p.empty) for p in inspect.signature(chooser).parameters.values()]
@@ -45,17 +60,31 @@ def replaces(*originals: Any, method: str = "", on: tuple[Any, ...] = (), **opti
             chosen = chooser(*args)
             if not isinstance(chosen, tuple):
                 return chosen
-            return define("\n    ".join([header, *chosen[0]]), chooser.__globals__ | chosen[1])
+            return define("\n    ".join([header, *chosen[0]]), {"np": np} | chooser.__globals__ | chosen[1])
 
         typer, stub = (define(f"{header} return choose({names})", {"choose": choose}) for _ in range(2))
         stub.__name__ = stub.__qualname__ = getattr(originals[0], "__name__", "") if originals else chooser.__name__
         stub.__module__ = "numba"  # so that the pipeline leaves it alone
-        settings = {"strict": False, "prefer_literal": options.pop("literal", False)}
-        overload(stub, jit_options=OPTIONS | options, **settings)(typer)
+        if fused:
+            infer_global(stub, types.Function(type("Fused", (AbstractTemplate,), {"key": stub, "generic": generic})))
+        literal = options.pop("literal", False)
+        overload(stub, jit_options=OPTIONS | options, strict=False, prefer_literal=literal)(typer)
         FUNCTIONS.update(dict.fromkeys(originals, stub))
-        for kind in on:
-            METHODS.add(method)
-            overload_method(kind, PREFIX + method, jit_options=OPTIONS | options, **settings)(typer)
+        METHODS.update({method: stub} if method else {})
+        return stub
+
+    return register
+
+
+def replaces_elementwise(*originals: Any, count: int, dtype: Callable[..., str]) -> Callable[..., Any]:
+    """Register a chooser for a function that applies to each element of `count` arguments, as a ufunc does."""
+
+    def result(*kinds: Any) -> Any:
+        item = numba.from_dtype(np.dtype(dtype(*kinds).removeprefix("np.")))
+        return types.Array(item, max(map(axes_of, kinds)), "C") if len(kinds) == count else None
+
+    def register(chooser: Callable[..., Any]) -> Any:
+        ELEMENTWISE.add(stub := replaces(*originals, fused=result)(chooser))
         return stub
 
     return register

@@ -19,7 +19,7 @@ from gibbs.distributions.domains import (
     Domain,
     vector,
 )
-from gibbs.distributions.numerics import log_lower_gamma, log_upper_gamma, where
+from gibbs.distributions.numerics import log_factorial, log_lower_gamma, log_upper_gamma, where
 
 
 class Poisson(Distribution):
@@ -37,7 +37,7 @@ class Poisson(Distribution):
         return rng.poisson(self.mean, self.size)
 
     def log_pdf(self, x: Value) -> Value:
-        return scipy.special.xlogy(x, self.mean) - self.mean - scipy.special.gammaln(x + 1)
+        return scipy.special.xlogy(x, self.mean) - self.mean - log_factorial(x)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         shape = np.maximum(x, 0.0) + 1
@@ -68,8 +68,7 @@ class Binomial(Distribution):
         return rng.binomial(np.int64(self.n), self.p, self.size)
 
     def log_pdf(self, x: Value) -> Value:
-        gammaln = scipy.special.gammaln
-        ways = gammaln(self.n + 1) - gammaln(x + 1) - gammaln(self.n - x + 1)
+        ways = log_factorial(self.n) - log_factorial(x) - log_factorial(self.n - x)
         return ways + scipy.special.xlogy(x, self.p) + scipy.special.xlog1py(self.n - x, -self.p)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
@@ -212,17 +211,17 @@ class Categorical(Distribution):
 
     @staticmethod
     def read(p: Value = None, logits: Value = None) -> tuple[Value, Value]:
-        return p if logits is None else rows.relative_weights(logits), logits
+        return rows.stored_by_columns(p) if logits is None else rows.relative_weights(logits), logits
 
     def consistent(self) -> Value:
-        total = self.weights.sum(axis=-1)
+        total = rows.total_weight(self.weights)
         return (0 < total) & (total < inf)
 
     def sample(self, rng: Rng) -> Value:
         return rows.choose(self.weights, rng.random(self.size))
 
     def log_pdf(self, x: Value) -> Value:
-        return rows.log_weight(self.weights, self.logits, x) - np.log(self.weights.sum(axis=-1))
+        return rows.log_weight(self.weights, self.logits, x) - np.log(rows.total_weight(self.weights))
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         left, right = rows.split_weight(self.weights, x)

@@ -38,6 +38,11 @@ def elementwise(function: Callable[..., float]) -> Callable[..., Any]:
     return compiles_as(function, either)
 
 
+def log_factorial(n: Any) -> Any:
+    """log n!, for whole n. Compiled code looks it up."""
+    return scipy.special.gammaln(n + 1)
+
+
 def log_complement(log_p: Any) -> Any:
     """log(1 - p) from log p."""
     return where(log_p > -0.7, np.log(-np.expm1(log_p)), np.log1p(-np.exp(log_p)))

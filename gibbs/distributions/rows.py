@@ -14,6 +14,16 @@ def relative_weights(logits: Any) -> Any:
         return np.exp(logits - logits.max(axis=-1, keepdims=True))
 
 
+def stored_by_columns(weights: Any) -> Any:
+    """The same weights. Compiled code lays out a table of them column by column."""
+    return weights
+
+
+def total_weight(weights: Any) -> Any:
+    """The sum of each row."""
+    return weights.sum(axis=-1)
+
+
 def choose(weights: Any, u: Any) -> Any:
     """The index at which the running total of the weights first passes the share `u` of their sum."""
     totals = weights.cumsum(axis=-1)

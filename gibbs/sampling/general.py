@@ -57,11 +57,11 @@ class General(NamedStep):
 
         total = density.function if example.ndim else _of_one_element(density.function)
         if found is None:
-            update = _sweep(line, type(self).mover(_one_at_a_time(line, total)), None)
+            update = _sweep(line, type(self).mover, _one_at_a_time(line, total), None)
         else:
             own = conditional_terms(graph, name, [name]).function
             densities = _all_at_once(line, _one_at_a_time(line, total), element_densities(own, terms.function))
-            update = _sweep(line, type(self).mover(densities), independence_test(terms.function))
+            update = _sweep(line, type(self).mover, densities, independence_test(terms.function))
         groups = count if found is None else 1
         return Update(
             update if example.ndim else _of_a_number(update),
@@ -135,9 +135,12 @@ def _all_at_once(line: Line, one: Densities, each: Callable[..., Any]) -> Densit
     return densities
 
 
-def _sweep(line: Line, move: Mover, independent: Callable[..., bool] | None) -> Callable[..., Any]:
+def _sweep(
+    line: Line, mover: Callable[[Densities], Mover], densities: Densities, independent: Callable[..., bool] | None
+) -> Callable[..., Any]:
     """The update of a whole array: all its elements at once while they are independent, else one by one."""
-    to_point, to_value, _ = line
+    to_point, to_value, jacobian = line
+    move = mover(densities)
     holds = independent or (lambda rng, old, new, owners, given: True)
     may_join = independent is not None
 
@@ -146,12 +149,19 @@ def _sweep(line: Line, move: Mover, independent: Callable[..., bool] | None) -> 
         flat = value.ravel()
         together = may_join and not memory[ENTANGLED]
         size = len(free) if together else 1
+        heights, current = np.empty(1), math.nan  # the log density, which one element's move leaves for the next
         for first in range(0, len(free), size):
             active, points = free[first : first + size], np.empty(size)
             for i in range(size):
                 points[i] = to_point(flat[active[i]], rng)
             scales = memory[SCALES + first : SCALES + first + size]
-            new = move(rng, points, scales, memory[TUNED] if tuning else -1.0, (value, active, owners, given))
+            job = value, active, owners, given
+            if math.isfinite(current):
+                heights[0] = current + jacobian(points[0])
+            else:
+                heights = densities(points, job)
+            new = move(rng, points, heights, scales, memory[TUNED] if tuning else -1.0, job)
+            current = heights[0] - jacobian(new[0])
             for i in range(size):
                 moved = new[i] != points[i] and to_value(new[i]) != flat[active[i]]
                 if moved:

@@ -11,18 +11,18 @@ import numpy as np
 
 Rng = np.random.Generator
 Densities = Callable[[Any, Any], Any]  # (points, job) to the log density of each point
-Mover = Callable[[Rng, Any, Any, float, Any], Any]  # (rng, points, scales, sweeps tuned or -1, job) to points
+# (rng, points, their log densities, scales, sweeps tuned or -1, job) to new points; it updates the log densities
+Mover = Callable[[Rng, Any, Any, Any, float, Any], Any]
 
 
 def slice_move(densities: Densities) -> Mover:
     """Slice sampling with stepping out and shrinking (Neal 2003, figures 3 and 5)."""
 
-    def move(rng: Rng, points: Any, widths: Any, tuned: float, job: Any) -> Any:
+    def move(rng: Rng, points: Any, heights: Any, widths: Any, tuned: float, job: Any) -> Any:
         n = len(points)
-        level = densities(points, job)
-        ends, steps = np.empty((2, n)), np.empty((2, n))
+        level, ends, steps = np.empty(n), np.empty((2, n)), np.empty((2, n))
         for i in range(n):
-            level[i] -= rng.standard_exponential()
+            level[i] = heights[i] - rng.standard_exponential()
             ends[0, i] = points[i] - widths[i] * rng.random()
             ends[1, i] = ends[0, i] + widths[i]
             steps[0, i] = math.floor(50 * rng.random())
@@ -48,7 +48,7 @@ def slice_move(densities: Densities) -> Mover:
                 if settled[i]:
                     continue
                 if height[i] > level[i]:
-                    settled[i], remaining = 1, remaining - 1
+                    settled[i], remaining, heights[i] = 1, remaining - 1, height[i]
                     if tuned >= 0:
                         widths[i] += (4 * abs(new[i] - points[i]) - widths[i]) / min(tuned + 2, 30)
                 elif attempt == 199:
@@ -67,14 +67,16 @@ def slice_move(densities: Densities) -> Mover:
 def metropolis_move(densities: Densities) -> Mover:
     """A normal random walk, tuned towards accepting 44% of its proposals (Roberts and Rosenthal 2009)."""
 
-    def move(rng: Rng, points: Any, scales: Any, tuned: float, job: Any) -> Any:
+    def move(rng: Rng, points: Any, heights: Any, scales: Any, tuned: float, job: Any) -> Any:
         new = points.copy()
         for i in range(len(points)):
             new[i] += scales[i] * rng.standard_normal()
-        before, after = densities(points, job), densities(new, job)
+        proposed = densities(new, job)
         for i in range(len(points)):
-            accepted = after[i] > before[i] - rng.standard_exponential()
-            if not accepted:
+            accepted = proposed[i] > heights[i] - rng.standard_exponential()
+            if accepted:
+                heights[i] = proposed[i]
+            else:
                 new[i] = points[i]
             if tuned >= 0:
                 scales[i] *= math.exp((accepted - 0.44) * 3 / (tuned + 10) ** 0.6)

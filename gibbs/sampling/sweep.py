@@ -26,6 +26,11 @@ from gibbs.sampling.plan import TUNING, Move, Plan
 from gibbs.sampling.steps import draw_from
 
 
+def own_copy(value: Any) -> Any:
+    """A step's copy of a derived quantity, which it may change."""
+    return copy.copy(value)
+
+
 class SweepProgram(Program):
     """A program that computes a derived quantity again only once a variable behind it has changed."""
 
@@ -41,7 +46,7 @@ class SweepProgram(Program):
         value, line = self.current[name]
         if np.isscalar(self.graph.example[name]):
             return value
-        duplicate = f"{self.use(copy.copy)}({value})"  # a step may change its own copy
+        duplicate = f"{self.use(own_copy)}({value})"
         self.lines[line] = f"t{line} = {duplicate}"
         return self.assign(duplicate)
 
