@@ -1,21 +1,16 @@
-"""What the compiled sweep does with values between steps: checking, locking and copying them."""
+"""What the compiled sweep does with values between steps: checking, copying and passing them on."""
 
 from typing import Any
 
 from numba import types
+from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
 from gibbs.compiler.reductions import array_sum  # noqa: F401 (the generated code uses it)
-from gibbs.compiler.table import axes_of, is_number, is_sequence, replaces, source
+from gibbs.compiler.table import FUNCTIONS, axes_of, is_number, is_sequence, replaces, source
+from gibbs.model.formula import contents, reference
 from gibbs.sampling.sweep import own_copy
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def locked(_: Any, array: Any) -> Any:
-    """The same array, typed as read-only."""
-    kind = array.copy(readonly=True)
-    return kind(array), lambda context, builder, _, args: impl_ret_borrowed(context, builder, kind, args[0])
 
 
 @replaces()
@@ -36,6 +31,29 @@ def accept(new: Any, old: Any) -> Any:
     return source(
         [*lines, "return locked(x)" if ready else "return locked(x.ravel().astype(old.dtype).reshape(x.shape))"]
     )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _reference(_: Any, values: Any) -> Any:
+    """The values' place on the stack. It holds no array alive, so the caller must."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = cgutils.alloca_once(builder, context.get_data_type(values))
+        context.pack_value(builder, values, args[0], place)
+        return place
+
+    return types.CPointer(values)(values), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _contents(_: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return impl_ret_borrowed(context, builder, place.dtype, context.unpack_value(builder, place.dtype, args[0]))
+
+    return place.dtype(place), generate
+
+
+FUNCTIONS.update({reference: _reference, contents: _contents})
 
 
 @replaces(own_copy)

@@ -10,7 +10,6 @@ from numba import types
 from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.table import (
     FUNCTIONS,
-    REORDER,
     absent,
     axes_of,
     dtype_for,
@@ -54,7 +53,7 @@ def _bins(x: Any, least: int) -> int:
     return least
 
 
-@replaces(np.bincount, fastmath=REORDER)
+@replaces(np.bincount)
 def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
     if not (isinstance(x, types.Array) and x.ndim == 1 and dtype_for(x) != "np.float64"):
         return None
@@ -68,7 +67,7 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
             "        total = out[j]",
             "        for i in range(len(x)):",
             f"            amount = {amount}",
-            "            total += amount if x[i] == j else 0",
+            "            total = add(total, amount if x[i] == j else 0)",
             "        out[j] = total",
             "    return out",
             "for i in range(len(x)):",

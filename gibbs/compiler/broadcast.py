@@ -79,7 +79,7 @@ class Loops:
             expression = f"np.array({expression})"
         elif not isinstance(kind, types.Array):
             return expression
-        name, count = self.local(expression), axes_of(kind) - axes
+        name, count = self.local(f"locked({expression})"), axes_of(kind) - axes
         if count <= 0:
             return name if axes else f"{name}[()]"
         self.span(f"{name}.shape", count)

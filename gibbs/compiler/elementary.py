@@ -1,5 +1,6 @@
 """exp, log and log1p, to within two units in the last place. With no call or branch, loops of them are vectorised."""
 
+import functools
 import math
 from typing import Any
 
@@ -8,7 +9,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from gibbs.compiler.fusion import QUICKER
-from gibbs.compiler.table import helper
+from gibbs.compiler.table import inlined
 
 LOG_2_HIGH, LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first times a whole number is exact
 EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
@@ -25,15 +26,11 @@ def _same_bits_as(result: Any) -> Any:
     return intrinsic(lambda _, x: (result(x), generate))
 
 
+vectorisable = functools.partial(inlined, fastmath={"contract"})  # a product and a sum may share one rounding
 bits_of, from_bits = _same_bits_as(types.int64), _same_bits_as(types.float64)
 
 
-def inlined(function: Any) -> Any:
-    """A helper that goes into its caller's loop, where products and sums may share one rounding."""
-    return helper(function, fastmath={"contract"}, forceinline=True)
-
-
-@inlined
+@vectorisable
 def exp(x: float) -> Any:
     """2^k exp(r), with r small."""
     bounded = 710.0 if x > 710 else -746.0 if x < -746 else float(x)
@@ -48,7 +45,7 @@ def exp(x: float) -> Any:
     return series * from_bits(half << np.uint64(52)) * from_bits((power - half) << np.uint64(52))
 
 
-@inlined
+@vectorisable
 def log(x: float) -> Any:
     """k log 2 + log m, where x = 2^k m with m near 1, and log m = 2 artanh((m - 1) / (m + 1))."""
     tiny = x < 1e-300
@@ -62,7 +59,7 @@ def log(x: float) -> Any:
     return result if (0 < x) & (x < math.inf) else -math.inf if x == 0 else math.nan if x < 0 else x
 
 
-@inlined
+@vectorisable
 def log1p(x: float) -> Any:
     """log(1 + x), plus what the sum lost to rounding."""
     total = 1.0 + x

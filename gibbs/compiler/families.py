@@ -85,7 +85,9 @@ def _constructor(family: Any) -> Any:
                 lines += [f"valid &= {name}_ == np.floor({name}_)"] * whole
             else:
                 convert = is_sequence(kind) or (axes and kind.dtype != types.float64)
-                lines.append(f"{name}_ = np.asarray({name}, np.float64)" if convert else f"{name}_ = {name}")
+                lines.append(
+                    f"{name}_ = locked(np.asarray({name}, np.float64))" if convert else f"{name}_ = locked({name})"
+                )
                 lines.append(f"valid &= _all_inside({name}_, {name}_low, {name}_high)")
                 lines += [f"valid &= array_sum({name}_ != np.floor({name}_)) == 0"] * (whole and "float" in str(kind))
                 cores += [f"{name}_.shape[-{axis + 1}]" for axis in range(axes)]
@@ -225,12 +227,12 @@ def log_density(self: Any, x: Any) -> Any:
 @replaces(log_total)
 def total(self: Any, x: Any) -> Any:
     loops = Loops()
-    add = f"total += {_term(loops, self, x)}"
+    line = f"total = add(total, {_term(loops, self, x)})"
     lines = [
         "if not self.valid: return nan",
         *loops.prepare(),
         "total = 0.0",
-        *loops.around(add),
+        *loops.around(line),
         "return total",
     ]
     return source(lines, nan=math.nan, **loops.namespace)

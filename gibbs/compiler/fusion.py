@@ -4,16 +4,17 @@ Numba's own fusion stops at `a[index]`, `np.where`, `scipy.special` and sums, an
 """
 
 from collections import Counter
+from types import CodeType
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import compiler, ir, ir_utils, typed_passes
+from numba.core import compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.typing import npydecl
 
-from gibbs.compiler.one_pass import Apply, Gather, Operand, Pass
-from gibbs.compiler.views import as_view, lower_view
+from gibbs.compiler.one_pass import Apply, Gather, Operand, Pass, is_small_power, nodes_of
+from gibbs.compiler.primitives import SwapAllocators, as_view, lower_view
 
 OPERATORS = {
     operator: getattr(np, name)
@@ -107,8 +108,10 @@ class _Block:
             function, arguments = Gather, [expr.value, expr.index]
         kinds = [self.typemap[argument.name] for argument in arguments]
         axes = max((getattr(k, "ndim", 0) for k in kinds), default=0)
-        if not axes or not all(map(is_numeric, [kind, *kinds])):
+        small_power = function is np.power and kind == types.float64 and is_small_power(kinds[-1])
+        if not (axes or small_power) or not all(map(is_numeric, [kind, *kinds])):
             return False
+        dtype = getattr(kind, "dtype", kind)
         reduction = REDUCTIONS.get(function, "") if len(arguments) == 1 else ""
         is_ufunc = isinstance(function, np.ufunc) and function.nin == len(arguments) and not function.signature
         if reduction:
@@ -116,8 +119,10 @@ class _Block:
         elif function is Gather and is_gather(*kinds):
             tree = Gather(arguments[0], self._tree(arguments[1], axes))
         elif is_ufunc or function in ELEMENTWISE:
-            function = QUICKER.get(function, function) if kind.dtype == types.float64 else function
-            tree = Apply(function, tuple(self._tree(argument, axes) for argument in arguments), kind.dtype)
+            function = QUICKER.get(function, function) if dtype == types.float64 else function
+            if function in QUICKER.values():
+                self._keep_gathers_out(arguments[0])
+            tree = Apply(function, tuple(self._tree(argument, axes) for argument in arguments), dtype)
         else:
             return False
         statement.value = ir.Expr("fused", expr.loc, tree=tree, kind=kind, reduction=reduction)
@@ -125,9 +130,15 @@ class _Block:
 
     def _tree(self, variable: Any, axes: int) -> Any:
         """An argument's own tree, unless it has fewer axes: in `np.log(w) + table`, each log is taken once."""
-        if variable.name in self.movable and self.typemap[variable.name].ndim == axes:
+        if variable.name in self.movable and getattr(self.typemap[variable.name], "ndim", -1) == axes:
             return self._take(variable).tree
         return Operand(variable, self.flat_axes.get(variable.name, ()))
+
+    def _keep_gathers_out(self, variable: Any) -> None:
+        """A gather would stop its loop from being vectorised, which matters more for exp and log."""
+        nodes = nodes_of(self.movable[variable.name].value.tree) if variable.name in self.movable else []
+        if any(isinstance(node, Gather) for node in nodes):
+            del self.movable[variable.name]
 
     def _take(self, variable: Any) -> Any:
         """A variable's expression, whose own statement is dropped."""
@@ -143,14 +154,19 @@ def is_gather(a: Any, index: Any) -> bool:
 
 
 class Fusing(compiler.CompilerBase):  # type: ignore[misc]
-    """Numba's pipeline, with this pass."""
+    """Numba's pipeline, with these passes."""
 
     def passes(self) -> Any:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(SwapAllocators, untyped_passes.LiteralUnroll)
         passes.add_pass_after(Fuse, typed_passes.InlineOverloads)
         return passes
 
     def define_pipelines(self) -> list[Any]:
         passes = self.passes()
+        needless = [typed_passes.NopythonRewrites]  # Numba's own fusion
+        if not any(isinstance(constant, CodeType) for constant in self.state.func_id.code.co_consts):
+            needless.append(untyped_passes.InlineClosureLikes)
+        passes.passes = [entry for entry in passes.passes if entry[0] not in needless]
         passes.finalize()
         return [passes]

@@ -11,13 +11,15 @@ from numba import types
 
 from gibbs.compiler import pcg, ziggurat
 from gibbs.compiler.broadcast import Loops
-from gibbs.compiler.table import absent, helper, replaces, source
+from gibbs.compiler.samplers import sampler
+from gibbs.compiler.table import absent, helper, inlined, replaces, source
 from gibbs.generated import define
 
 # Each method's arguments, and what NumPy demands of them. Outside that, the sweep is repeated in Python.
 METHODS = {
     "random": ("", "True"),
     "standard_normal": ("", "True"),
+    "standard_exponential": ("", "True"),
     "normal": ("loc=0.0, scale=1.0", "{1} >= 0"),
     "uniform": ("low=0.0, high=1.0", "0 <= {1} - {0} < np.inf"),
     "exponential": ("scale=1.0", "{0} >= 0"),
@@ -38,13 +40,14 @@ METHODS = {
     "negative_binomial": ("n, p", "{0} > 0 and 0 < {1} <= 1 and {0} < 1e17 * {1}"),
     "geometric": ("p", "0 < {0} <= 1"),
 }
-FORMULAS = {  # for what Numba lacks, or is slower at
+FORMULAS = {  # the others pass their arguments straight to NumPy's C function
     "random": "next_fraction(rng.bit_generator)",
     "standard_normal": "normal(rng)",
     "normal": "loc + scale * normal(rng)",
+    "uniform": "low + (high - low) * next_fraction(rng.bit_generator)",
     "standard_gamma": "gamma(rng, shape)",
     "gamma": "scale * gamma(rng, shape)",
-    "gumbel": "loc - scale * np.log(-np.log(1 - rng.random()))",
+    "binomial": "in_c(rng, (p, n))",
 }
 COUNTS = {"poisson", "binomial", "negative_binomial", "geometric"}
 
@@ -55,10 +58,13 @@ def _register(method: str, signature: str, rule: str) -> None:
     body = [
         f"def generated(rng, {listed}):",
         f"if not ({rule.format(*names)}): raise ValueError('rng.{method} got an invalid parameter')",
-        f"return {FORMULAS.get(method, f'rng.{method}({listed})')}",
+        "return " + FORMULAS.get(method, f"in_c(rng, ({listed + ',' * bool(names)}))"),
     ]
     namespace = {"np": np, "normal": ziggurat.normal, "gamma": ziggurat.gamma, "next_fraction": pcg.next_fraction}
-    one = helper(define("\n    ".join(body), namespace), forceinline=True)
+    namespace["in_c"] = sampler(
+        method.replace("random", "standard_uniform"), types.int64 if method in COUNTS else types.float64
+    )
+    one = inlined(define("\n    ".join(body), namespace))
 
     def write(size: Any, *kinds: Any) -> Any:
         loops = Loops()
@@ -114,10 +120,13 @@ def dirichlet(rng: Any, alpha: Any) -> Any:
             raise ValueError("rng.dirichlet with such small parameters runs in Python only")
         x = np.empty(len(shapes))
         for i in range(len(x)):
-            x[i] = rng.standard_gamma(float(shapes[i]))
+            x[i] = ziggurat.gamma(rng, float(shapes[i]))
         return x / x.sum()
 
     return draw
+
+
+_binomial = sampler("binomial", types.int64)
 
 
 @replaces(method="multinomial")
@@ -129,7 +138,7 @@ def multinomial(rng: Any, n: Any, pvals: Any) -> Any:
         counts, left, share = np.zeros(len(p), np.int64), np.int64(n), 1.0
         for i in range(len(p) - 1):
             if left > 0:
-                counts[i] = rng.binomial(left, min(p[i] / share, 1.0))
+                counts[i] = _binomial(rng, (min(p[i] / share, 1.0), left))
                 left, share = left - counts[i], share - p[i]
         counts[-1] = left
         return counts

@@ -8,11 +8,14 @@ import numpy as np
 import scipy.linalg
 import scipy.special
 from numba import types
+from numba.core.cgutils import unpack_tuple
+from numba.extending import intrinsic
+from numba.np.arrayobj import make_array
+from numba.np.linalg import call_xxgemm, call_xxgemv, ensure_blas
 
 from gibbs.compiler.broadcast import each_matrix
 from gibbs.compiler.table import (
     FUNCTIONS,
-    REORDER,
     absent,
     axes_of,
     dtype_for,
@@ -24,7 +27,24 @@ from gibbs.compiler.table import (
 )
 
 
-@replaces(operator.matmul, np.matmul, np.dot, method="dot", fastmath=REORDER)
+@intrinsic  # type: ignore[untyped-decorator]
+def _blas_product(_: Any, a: Any, b: Any, out: Any) -> Any:
+    """out = a @ b for a matrix a, without the several functions that Numba compiles around the call."""
+    ensure_blas()
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        arrays = [make_array(kind)(context, builder, value) for kind, value in zip(signature.args, args, strict=True)]
+        x, y, z = ((k, unpack_tuple(builder, v.shape), v.data) for k, v in zip(signature.args, arrays, strict=True))
+        if b.ndim == 2:
+            call_xxgemm(context, builder, *x, *y, *z)
+        else:
+            call_xxgemv(context, builder, a.layout == "C", *x, y[2], z[2])
+        return context.get_dummy_value()
+
+    return types.none(a, b, out), generate
+
+
+@replaces(operator.matmul, np.matmul, np.dot, method="dot")
 def matmul(a: Any, b: Any) -> Any:
     if is_number(a) or is_number(b):
         return source("return a * b")
@@ -32,27 +52,33 @@ def matmul(a: Any, b: Any) -> Any:
         return source("return matmul(np.asarray(a), np.asarray(b))", matmul=matmul)
     if not (1 <= a.ndim <= 2 and 1 <= b.ndim <= 2) or dtype_for(a, b) == "np.bool_":
         return None
-    if a.ndim + b.ndim > 2 and all(kind.dtype == types.float64 and kind.layout != "A" for kind in (a, b)):
-        return source("return np.dot(a, b)")  # BLAS
     rows, columns = a.ndim == 2, b.ndim == 2
     left, right = "a[i, k]" if rows else "a[k]", "b[k, j]" if columns else "b[k]"
     shape, index = "len(a), " * rows + "b.shape[1], " * columns, "i, " * rows + "j, " * columns
+    lines = ["if a.shape[-1] != len(b): raise ValueError('the sizes in a matrix product differ')"]
+    if shape and all(kind.dtype == types.float64 and kind.layout != "A" for kind in (a, b)):
+        lines += [
+            f"if not (a.size and b.size): return np.zeros(({shape}))",
+            "if (a.shape[0] | b.shape[0] | b.shape[-1]) >> 31: raise ValueError('a matrix is too large for BLAS')",
+            f"out = np.empty(({shape}))",
+        ]
+        return source([*lines, "_blas_product(a, b, out)" if rows else "_blas_product(b.T, a, out)", "return out"])
     return source(
         [
-            "if a.shape[-1] != len(b): raise ValueError('the sizes in a matrix product differ')",
+            *lines,
             f"out = np.empty(({shape}), {dtype_for(a, b)})" if shape else "",
             f"for i in range({'len(a)' if rows else 1}):",
             f"    for j in range({'b.shape[1]' if columns else 1}):",
             f"        total = {dtype_for(a, b)}(0)",
             "        for k in range(len(b)):",
-            f"            total += {left} * {right}",
+            f"            total = add(total, {left} * {right})",
             f"        out[{index}] = total" if shape else "",
             "return out" if shape else "return total",
         ]
     )
 
 
-@replaces(np.einsum, literal=True, fastmath=REORDER)
+@replaces(np.einsum, literal=True)
 def einsum(subscripts: Any, a: Any, b: Any = None, c: Any = None) -> Any:
     """One loop for each letter."""
     operands = {name: kind for name, kind in zip("abc", (a, b, c), strict=True) if not absent(kind)}
@@ -75,9 +101,8 @@ def einsum(subscripts: Any, a: Any, b: Any = None, c: Any = None) -> Any:
     lines.append(f"out = np.zeros(({shape}), {dtype_for(*operands.values())})")
     order = [*output, *(letter for letter in letters if letter not in output)]
     lines += [f"{'    ' * depth}for i_{letter} in range(n{letter}):" for depth, letter in enumerate(order)]
-    lines.append(
-        f"{'    ' * len(order)}out[{', '.join('i_' + letter for letter in output) or 0}] += {' * '.join(factors)}"
-    )
+    cell = f"out[{', '.join('i_' + letter for letter in output) or 0}]"
+    lines.append(f"{'    ' * len(order)}{cell} = add({cell}, {' * '.join(factors)})")
     return source([*lines, "return out" if output else "return out[0]"])
 
 

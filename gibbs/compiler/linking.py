@@ -6,6 +6,7 @@ outermost function is ever called from Python, so the others need only be linked
 
 import contextlib
 import gc
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ from gibbs.compiler import memory
 
 ENTRY_POINTS = ("_ZN7cpython", "__ufunc__")
 KERNELS = "_ZN5gibbs13distributions"  # how their names begin; they run once for each element
+INLINE = "_always_inline"  # ends a name. Numba's own flag would pass to every callee, and compile each again
 
 
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -80,7 +82,7 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
             elif function.name not in self.own and function.name not in memory.NAMES:
                 # Private functions inline better, and can't be confused with those of another cached loop.
                 function.linkage = "internal"
-                if function.name.startswith(KERNELS):
+                if function.name.startswith(KERNELS) or re.match(rf"\w+{INLINE}B\d+v", function.name):
                     function.add_function_attribute("alwaysinline")
         self._run_passes(level=1, final=False)  # while reference counts are still calls, which can be pruned
         runtime = binding.parse_assembly(memory.SOURCE)

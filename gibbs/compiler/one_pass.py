@@ -43,10 +43,20 @@ def nodes_of(tree: Any) -> list[Any]:
     return [tree, *(node for part in parts for node in nodes_of(part))]
 
 
+def is_small_power(exponent: Any) -> bool:
+    """Whether a power with an exponent of this type is best taken by multiplying."""
+    return isinstance(exponent, types.IntegerLiteral) and 1 <= exponent.literal_value <= 4
+
+
 def require(lowerer: Any, condition: Any, error: type[Exception], message: str) -> None:
     """Emit a check."""
     with lowerer.builder.if_then(lowerer.builder.not_(condition), likely=False):
         lowerer.context.call_conv.return_user_exc(lowerer.builder, error, (message,))
+
+
+def plus(builder: Any, a: Any, b: Any) -> Any:
+    """A sum that may be taken in any order. NaN and infinity keep their meaning."""
+    return builder.add(a, b) if a.type == WORD else builder.fadd(a, b, flags=["reassoc", "nsz"])
 
 
 def hidden(builder: Any, step: Any) -> Any:
@@ -62,7 +72,7 @@ class Pass:
         self.tree, self.result, self.reduction = tree, result, reduction
         variables = [node for node in nodes_of(tree) if isinstance(node, Operand)]
         operands = [x for x in variables if isinstance(lowerer.typeof(x.variable.name), types.Array)]
-        self.axes = max(lowerer.typeof(x.variable.name).ndim for x in operands)
+        self.axes = max(lowerer.typeof(x.variable.name).ndim for x in operands) if operands else 0
         self.arrays = {x.variable.name: (*self._array(x.variable), x.flat_axes) for x in operands}
         self.shape = [self._length(axis) for axis in range(self.axes)]
         self.steps = {name: self._steps(*array) for name, array in self.arrays.items()}
@@ -70,6 +80,8 @@ class Pass:
     def write(self) -> Any:
         """Emit the code, and give its result."""
         builder, order = self.builder, list(range(self.axes))
+        if not self.axes:
+            return self._value(self.tree, {})[0]
         if self.reduction:
             # A loop with a gather isn't vectorised, so two totals take turns, and neither waits for its last sum.
             count = 1 + any(isinstance(node, Gather) for node in nodes_of(self.tree))
@@ -92,7 +104,7 @@ class Pass:
             self._loops(order, visit)
         if not self.reduction:
             return out._getvalue()
-        total = functools.reduce(self._plus, map(builder.load, totals))
+        total = functools.reduce(functools.partial(plus, builder), map(builder.load, totals))
         size = builder.sitofp(functools.reduce(builder.mul, self.shape), ir.DoubleType())
         return builder.fdiv(total, size) if self.reduction == "mean" else total
 
@@ -136,16 +148,8 @@ class Pass:
     def _add(self, totals: list[Any], index: dict[int, Any]) -> None:
         value = self.context.cast(self.builder, *self._value(self.tree, index), self.result)
         first, *others = map(self.builder.load, totals)
-        for place, total in zip(totals, [*others, self._plus(first, value)], strict=True):
+        for place, total in zip(totals, [*others, plus(self.builder, first, value)], strict=True):
             self.builder.store(total, place)
-
-    def _plus(self, a: Any, b: Any) -> Any:
-        """A sum that may be taken in any order, so that it can be vectorised."""
-        return (
-            self.builder.fadd(a, b, flags=["reassoc", "nsz"])
-            if self.result == types.float64
-            else self.builder.add(a, b)
-        )
 
     def _store(self, out: Any, index: dict[int, Any]) -> None:
         value = self.context.cast(self.builder, *self._value(self.tree, index), self.result.dtype)
@@ -172,7 +176,7 @@ class Pass:
 
     def _apply(self, function: Any, values: Any, kinds: Any, dtype: Any) -> Any:
         context, builder, typing = self.context, self.builder, self.context.typing_context
-        if function is np.power and isinstance(kinds[1], types.IntegerLiteral) and 1 <= kinds[1].literal_value <= 4:
+        if function is np.power and is_small_power(kinds[1]):
             times = builder.fmul if isinstance(dtype, types.Float) else builder.mul
             return functools.reduce(times, [context.cast(builder, values[0], kinds[0], dtype)] * kinds[1].literal_value)
         callee = typing.resolve_value_type(function)

@@ -10,16 +10,16 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 
 from gibbs.compiler.fusion import REDUCTIONS
 from gibbs.compiler.lists import as_array
-from gibbs.compiler.table import FUNCTIONS, absent, axes_of, helper, replaces, source, summing
+from gibbs.compiler.table import FUNCTIONS, absent, add, axes_of, helper, replaces, source
 
 # Each kernel reduces one vector.
 
 
-@summing
+@helper
 def total(v: Any, ddof: int) -> Any:
     result = 0
     for i in range(len(v)):
-        result += v[i]
+        result = add(result, v[i])
     return result
 
 
@@ -31,19 +31,19 @@ def product(v: Any, ddof: int) -> Any:
     return result
 
 
-@summing
+@helper
 def mean(v: Any, ddof: int) -> Any:
     result = 0.0
     for i in range(len(v)):
-        result += v[i]
+        result = add(result, v[i])
     return result / len(v)
 
 
-@summing
+@helper
 def variance(v: Any, ddof: int) -> Any:
     centre, result = mean(v, ddof), 0.0
     for i in range(len(v)):
-        result += (v[i] - centre) ** 2
+        result = add(result, (v[i] - centre) ** 2)
     return result / max(len(v) - ddof, 0)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gibbs.compiler.broadcast import Loops, each_matrix
 from gibbs.compiler.elementary import exp
 from gibbs.compiler.reductions import array_sum
-from gibbs.compiler.table import absent, helper, replaces, source, summing
+from gibbs.compiler.table import absent, helper, replaces, source
 from gibbs.distributions import rows
 
 BLOCK = 512  # rows that stay in the cache together
@@ -70,7 +70,7 @@ def total_weight(weights: Any) -> Any:
     return of_a_table if weights.ndim == 2 else lambda weights: array_sum(weights)
 
 
-@replaces(rows.choose, forceinline=True)
+@replaces(rows.choose)
 def choose(weights: Any, u: Any) -> Any:
     def of_a_table(weights: Any, u: Any) -> Any:
         columns = weights.T if len(weights) == len(u) else _columns(weights, len(u))
@@ -123,7 +123,7 @@ def _cholesky(a: Any) -> Any:
     return lower if good else np.full(lower.shape, np.nan)
 
 
-@summing
+@helper
 def _invert_lower(lower: Any) -> Any:
     k = len(lower)
     inverse = np.zeros((k, k))

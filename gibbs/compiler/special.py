@@ -13,8 +13,9 @@ from numba.extending import get_cython_function_address, intrinsic
 from scipy.special import cython_special
 
 from gibbs.compiler.broadcast import mapped
-from gibbs.compiler.elementary import exp, inlined, log, log1p
-from gibbs.compiler.table import helper, replaces_elementwise
+from gibbs.compiler.elementary import exp
+from gibbs.compiler.fusion import QUICKER
+from gibbs.compiler.table import FUNCTIONS, helper, inlined, replaces_elementwise
 from gibbs.distributions.numerics import LOG_2PI, log_factorial
 
 ARGUMENTS = {
@@ -63,15 +64,16 @@ LOG_FACTORIALS = scipy.special.gammaln(np.arange(1, 1025))
 def _log_factorial(n: float) -> Any:
     if n < len(LOG_FACTORIALS):
         return LOG_FACTORIALS[np.uint32(n)] if n >= 0 else math.inf
-    return (n + 0.5) * log(n) - n + LOG_2PI / 2 + (1 / 12 - 1 / (360 * n * n)) / n  # Stirling's series
+    return (n + 0.5) * np.log(n) - n + LOG_2PI / 2 + (1 / 12 - 1 / (360 * n * n)) / n  # Stirling's series
 
 
 # These are quicker inline.
 _register(scipy.special.expit, inlined(lambda x: 1 / (1 + exp(-x))), 1)
-_register(scipy.special.xlogy, inlined(lambda x, y: 0.0 if (x == 0) & (y == y) else x * log(y)), 2)
-_register(scipy.special.xlog1py, inlined(lambda x, y: 0.0 if (x == 0) & (y == y) else x * log1p(y)), 2)
+_register(scipy.special.xlogy, inlined(lambda x, y: 0.0 if (x == 0) & (y == y) else x * np.log(y)), 2)
+_register(scipy.special.xlog1py, inlined(lambda x, y: 0.0 if (x == 0) & (y == y) else x * np.log1p(y)), 2)
 _register(scipy.special.factorial, helper(lambda n: 0.0 if n < 0 else math.gamma(n + 1)), 1)
 _register(log_factorial, inlined(_log_factorial), 1)
+QUICKER[FUNCTIONS[scipy.special.expit]] = FUNCTIONS[scipy.special.expit]
 _binom = _external("binom", 2)
 _register(scipy.special.comb, helper(lambda n, k: _binom(n, k) if 0 <= k <= n else 0.0), 2)
 

@@ -7,10 +7,13 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
+from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 
 from gibbs.compiler.fusion import ELEMENTWISE, Fusing, is_numeric
+from gibbs.compiler.linking import INLINE
+from gibbs.compiler.one_pass import plus
 from gibbs.generated import define
 
 OPTIONS: dict[str, Any] = {
@@ -19,7 +22,6 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "pipeline_class": Fusing,
 }
-REORDER = {"reassoc", "nsz"}  # lets a sum be vectorised; NaN and infinity keep their meaning
 
 FUNCTIONS: dict[Any, Any] = {}
 METHODS: dict[str, Any] = {}  # each becomes a function, which takes the object first
@@ -30,9 +32,24 @@ def helper(function: Callable[..., Any], **options: Any) -> Any:
     return numba.njit(**OPTIONS | options)(function)
 
 
-def summing(function: Callable[..., Any]) -> Any:
-    """A helper whose sums may be taken in any order."""
-    return helper(function, fastmath=REORDER)
+def inlined(function: Callable[..., Any], **options: Any) -> Any:
+    """A helper that always goes into its caller."""
+    function.__qualname__ += INLINE
+    return helper(function, **options)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add(_: Any, total: Any, term: Any) -> Any:
+    """total + term, in a sum that may be taken in any order, so that its loop can be vectorised."""
+    kind = types.float64 if any(isinstance(x, types.Float) for x in (total, term)) else types.int64
+    return kind(kind, kind), lambda context, builder, _, args: plus(builder, *args)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def locked(_: Any, array: Any) -> Any:
+    """The same array, typed as read-only. A function that only gets these is compiled once, not twice."""
+    kind = array.copy(readonly=True)
+    return kind(array), lambda context, builder, _, args: impl_ret_borrowed(context, builder, kind, args[0])
 
 
 def source(body: str | list[str], **namespace: Any) -> tuple[list[str], dict[str, Any]]:
@@ -60,7 +77,10 @@ def replaces(*originals: Any, method: str = "", fused: Any = None, **options: An
             chosen = chooser(*args)
             if not isinstance(chosen, tuple):
                 return chosen
-            return define("\n    ".join([header, *chosen[0]]), {"np": np} | chooser.__globals__ | chosen[1])
+            namespace = {"np": np, "add": add, "locked": locked} | chooser.__globals__ | chosen[1]
+            function = define("\n    ".join([header, *chosen[0]]), namespace)
+            function.__qualname__ = stub.__name__ + INLINE * (fused is not None)
+            return function
 
         typer, stub = (define(f"{header} return choose({names})", {"choose": choose}) for _ in range(2))
         stub.__name__ = stub.__qualname__ = getattr(originals[0], "__name__", "") if originals else chooser.__name__

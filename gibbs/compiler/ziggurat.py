@@ -11,14 +11,19 @@ import numpy as np
 from numba.np.random import _constants as tables
 
 from gibbs.compiler.pcg import next_bits, next_fraction
-from gibbs.compiler.table import helper
+from gibbs.compiler.samplers import sampler
+from gibbs.compiler.table import helper, inlined
 
 WIDTHS = np.concatenate([tables.wi_double, -tables.wi_double])  # of each layer: positive, then negative
 CORES = tables.ki_double.astype(np.int64)  # how much of each layer lies wholly under the curve
 HEIGHTS, TAIL = tables.fi_double, tables.ziggurat_nor_r
 
 
-def _normal(rng: Any) -> float:
+_small_gamma = sampler("standard_gamma")
+
+
+@inlined
+def normal(rng: Any) -> float:
     """Marsaglia and Tsang's (2000) ziggurat: a point in a random layer, nearly always accepted at once."""
     while True:
         bits = next_bits(rng.bit_generator)
@@ -35,22 +40,19 @@ def _normal(rng: Any) -> float:
 def _beyond_the_core(rng: Any, layer: int, position: int, x: float) -> float:
     """The draw, or NaN if it is rejected."""
     if layer > 0:
-        height = HEIGHTS[layer] + (HEIGHTS[layer - 1] - HEIGHTS[layer]) * rng.random()
+        height = HEIGHTS[layer] + (HEIGHTS[layer - 1] - HEIGHTS[layer]) * next_fraction(rng.bit_generator)
         return x if height < math.exp(-x * x / 2) else math.nan
     while True:
-        excess = -tables.ziggurat_nor_inv_r * math.log1p(-rng.random())
-        if -2 * math.log1p(-rng.random()) > excess**2:
+        excess = -tables.ziggurat_nor_inv_r * math.log1p(-next_fraction(rng.bit_generator))
+        if -2 * math.log1p(-next_fraction(rng.bit_generator)) > excess**2:
             return float(-(TAIL + excess) if position & 0x100 else TAIL + excess)
-
-
-normal = helper(_normal, forceinline=True)
 
 
 @helper
 def gamma(rng: Any, shape: float) -> Any:
     """Marsaglia and Tsang's (2000) method: the cube of a shifted normal, by rejection."""
     if shape <= 1:
-        return rng.standard_gamma(shape)
+        return _small_gamma(rng, (shape,))
     centre = shape - 1 / 3
     step = 1 / math.sqrt(9 * centre)
     while True:

@@ -44,6 +44,16 @@ def formula(function: Callable[..., Any], known: Collection[str], owner: str) ->
     return program.finish(f"{program.use(function)}({keywords})")
 
 
+def reference(values: tuple[Any, ...]) -> Any:
+    """Values to hand down through several functions. Compiled, this is one pointer instead of many arrays."""
+    return values
+
+
+def contents(values: Any) -> tuple[Any, ...]:
+    """The opposite of `reference`."""
+    return tuple(values)
+
+
 class Program:
     """Joins formulas into one function, which computes each derived quantity that they read.
 
@@ -92,11 +102,11 @@ class Program:
         return name
 
     def finish(self, result: str, packed: bool = False) -> Formula:
-        """The finished function. If `packed`, it takes its first value, and then the others as one tuple."""
+        """The finished function. If `packed`, it takes its first value, and then a `reference` to the rest."""
         arguments = [f"v{i}" for i in range(len(self.reads))]
         lines = [*self.lines, f"return {result}"]
         if packed:
-            lines = [f"{name} = given[{i}]" for i, name in enumerate(arguments[1:])] + lines
+            lines = [f"[{', '.join(arguments[1:])}] = {self.use(contents)}(given)"] * (len(arguments) > 1) + lines
             arguments = ["v0", "given"]
         source = f"def generated({', '.join(arguments)}):\n    " + "\n    ".join(lines)
         return Formula(define(source, self.namespace), tuple(self.reads))

@@ -11,6 +11,7 @@ from gibbs.distributions.numerics import TINY
 from gibbs.errors import GibbsError
 from gibbs.model.density import conditional_density, conditional_terms
 from gibbs.model.fields import read_only
+from gibbs.model.formula import Formula, contents, reference
 from gibbs.model.graph import Graph
 from gibbs.sampling.independence import element_densities, find_owners, independence_test
 from gibbs.sampling.missing import gap_positions
@@ -65,7 +66,7 @@ class General(NamedStep):
         groups = count if found is None else 1
         return Update(
             update if example.ndim else _of_a_number(update),
-            ("rng", name, free, owners, density.reads),
+            ("rng", name, free, owners, Formula(reference, (density.reads,))),
             memory=np.concatenate([np.zeros(SCALES), np.ones(count)]),
             acceptance=lambda memory: memory[MOVED] / memory[TRIED] if memory[TRIED] else math.nan,
             cost=self.evaluations * (60 * groups + 2 * count),
@@ -105,7 +106,7 @@ def _one_at_a_time(line: Line, total: Callable[..., Any]) -> Densities:
     _, to_value, jacobian = line
 
     def densities(points: Any, job: Any) -> Any:
-        value, active, _, given = job
+        value, active, _, given = contents(job)
         flat = value.ravel()
         saved, flat[active[0]] = flat[active[0]], to_value(points[0])
         result = np.empty(1)
@@ -120,7 +121,7 @@ def _all_at_once(line: Line, one: Densities, each: Callable[..., Any]) -> Densit
     _, to_value, jacobian = line
 
     def densities(points: Any, job: Any) -> Any:
-        value, active, owners, given = job
+        value, active, owners, given = contents(job)
         if len(active) == 1:
             return one(points, job)
         trial, result = value.copy(), np.empty(len(active))
@@ -155,7 +156,7 @@ def _sweep(
             for i in range(size):
                 points[i] = to_point(flat[active[i]], rng)
             scales = memory[SCALES + first : SCALES + first + size]
-            job = value, active, owners, given
+            job = reference((value, active, owners, given))
             if math.isfinite(current):
                 heights[0] = current + jacobian(points[0])
             else:

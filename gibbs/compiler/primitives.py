@@ -1,18 +1,63 @@
-"""`ravel` and `reshape` of a contiguous array, inline. Numba compiles two functions for each, and calls C."""
+"""`np.empty`, `np.zeros`, `ravel` and `reshape`, inline. Numba compiles functions for each use of them."""
 
 import functools
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, ir
+from numba.core import cgutils, ir, ir_utils
+from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.imputils import impl_ret_borrowed
-from numba.np.arrayobj import make_array, populate_array
+from numba.core.typing import npydecl
+from numba.extending import intrinsic
+from numba.np.arrayobj import _empty_nd_impl, _parse_shape, make_array, populate_array
 
 from gibbs.compiler.one_pass import WORD, require
 
 
+def _allocator(zeroed: bool) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = signature.return_type
+        array = _empty_nd_impl(context, builder, kind, _parse_shape(context, builder, signature.args[0], args[0]))
+        if zeroed:
+            cgutils.memset(builder, array.data, builder.mul(array.itemsize, array.nitems), 0)
+        return array._getvalue()
+
+    def typer(_: Any, shape: Any, dtype: Any = None) -> Any:
+        axes, item = npydecl.parse_shape(shape), npydecl.parse_dtype(dtype) if dtype else types.float64
+        return None if None in (axes, item) else (types.Array(item, axes, "C")(shape, dtype or types.none), generate)
+
+    return intrinsic(prefer_literal=True)(typer)
+
+
+ALLOCATORS = {("empty", "numpy"): _allocator(False), ("zeros", "numpy"): _allocator(True)}
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class SwapAllocators(FunctionPass):  # type: ignore[misc]
+    """Swaps in ours for the calls of `np.empty` and `np.zeros` that give just a shape, or a shape and a type."""
+
+    _name = "gibbs_swap_allocators"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for statement in list(block.find_insts(ir.Assign)):
+                call = statement.value
+                if getattr(call, "op", None) != "call" or call.kws or call.vararg or len(call.args) > 2:
+                    continue
+                name = ir_utils.guard(ir_utils.find_callname, state.func_ir, call)
+                if name and isinstance(name[1], str) and name in ALLOCATORS:
+                    call.func = block.scope.make_temp(call.loc)
+                    load = ir.Assign(ir.Global(name[0], ALLOCATORS[name], call.loc), call.func, call.loc)
+                    block.body.insert(0, load)
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        return True
+
+
 def as_view(expr: Any, typemap: Any) -> Any:
-    """Our own expression for a call of one of these methods, or None."""
+    """Our own expression for a call of `ravel` or `reshape` on a contiguous array, or None."""
     method = typemap[expr.func.name] if getattr(expr, "op", None) == "call" else None
     if getattr(method, "typing_key", None) not in ("array.ravel", "array.reshape") or expr.kws or expr.vararg:
         return None
