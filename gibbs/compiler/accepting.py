@@ -47,6 +47,9 @@ def _reference(_: Any, values: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _contents(_: Any, place: Any) -> Any:
+    if isinstance(place, types.BaseTuple):
+        return place(place), lambda context, builder, _, args: impl_ret_borrowed(context, builder, place, args[0])
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return impl_ret_borrowed(context, builder, place.dtype, context.unpack_value(builder, place.dtype, args[0]))
 

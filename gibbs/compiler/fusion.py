@@ -17,9 +17,9 @@ from gibbs.compiler.one_pass import Apply, Gather, Operand, Pass, is_small_power
 from gibbs.compiler.primitives import SwapAllocators, as_view, lower_view
 
 OPERATORS = {
-    operator: getattr(np, name)
+    operation: getattr(np, name)
     for rules in (npydecl.NumpyRulesArrayOperator, npydecl.NumpyRulesUnaryArrayOperator)
-    for operator, name in rules._op_map.items()
+    for operation, name in rules._op_map.items()
 }
 ELEMENTWISE: set[Any] = set()  # our functions that apply to each element, as ufuncs do
 REDUCTIONS: dict[Any, str] = {}  # our sum and mean

@@ -41,7 +41,7 @@ def _joins_lists(original: Any) -> None:
             for i, kind in enumerate(arrays)
         )
         if original is np.concatenate and all(axes_of(kind) == 1 for kind in arrays):
-            lines = [f"parts = ({parts})", "at = 0"]
+            lines = [f"parts = ({parts})", "at = np.int64(0)"]
             total = " + ".join(f"len(parts[{i}])" for i in range(len(arrays)))
             lines.append(f"out = np.empty({total}, {dtype_for(*arrays)})")
             lines += [f"at = _copy_into(out, at, parts[{i}])" for i in range(len(arrays))]

@@ -34,7 +34,7 @@ def forget_users_functions() -> None:
 def options_for(function: Any) -> dict[str, Any]:
     """Our own code is trusted. A user's gets bounds checks, guards and Python's error for dividing by zero."""
     if is_ours(function):
-        return OPTIONS | {"pipeline_class": Trusting, "boundscheck": False}
+        return OPTIONS | {"pipeline_class": Trusting}
     return OPTIONS | {"pipeline_class": Guarding, "boundscheck": True, "error_model": "python"}
 
 

@@ -20,6 +20,7 @@ OPTIONS: dict[str, Any] = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
     "error_model": "numpy",
+    "boundscheck": False,
     "pipeline_class": Fusing,
 }
 

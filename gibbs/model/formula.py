@@ -50,7 +50,7 @@ def reference(values: tuple[Any, ...]) -> Any:
 
 
 def contents(values: Any) -> tuple[Any, ...]:
-    """The opposite of `reference`."""
+    """The values behind a `reference`, or those of a plain tuple."""
     return tuple(values)
 
 
@@ -102,7 +102,7 @@ class Program:
         return name
 
     def finish(self, result: str, packed: bool = False) -> Formula:
-        """The finished function. If `packed`, it takes its first value, and then a `reference` to the rest."""
+        """The finished function. If `packed`, it takes its first value, and then the rest together."""
         arguments = [f"v{i}" for i in range(len(self.reads))]
         lines = [*self.lines, f"return {result}"]
         if packed:

@@ -56,7 +56,8 @@ def slice_move(densities: Densities) -> Mover:
                 elif level[i] > -math.inf:
                     ends[int(new[i] > points[i]), i] = new[i]
                 else:  # from an impossible start, search ever wider
-                    ends[0, i], ends[1, i] = points[i] - 1.1**attempt, points[i] + 1.1**attempt
+                    reach = math.exp(attempt / 10)
+                    ends[0, i], ends[1, i] = points[i] - reach, points[i] + reach
             if remaining == 0:
                 break
         return new

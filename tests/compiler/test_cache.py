@@ -3,11 +3,12 @@ import subprocess
 import sys
 from types import ModuleType
 
+import gibbs_models
 import numpy as np
 import pytest
 
 import gibbs
-from gibbs.compiler import build, cache
+from gibbs.compiler import build, cache, loop
 from gibbs.model.fingerprint import fingerprint
 
 
@@ -106,3 +107,17 @@ def test_two_processes_at_once_and_an_edited_file(tmp_path):
     assert run(1) == ["2.0"] and entry.stat().st_mtime_ns == written
     (tmp_path / "tools.py").write_text("from scipy.special import gamma\nN = 4\ndef level(): return gamma(N)")
     assert run(1) == ["6.0"]
+
+
+def test_every_gallery_model_has_a_key_that_lasts(monkeypatch):
+    def refuse(function, signature):
+        keys.append(fingerprint((function, str(signature))))
+        raise KeyError
+
+    monkeypatch.setattr(loop, "build", refuse)
+    for name in gibbs_models.__all__:
+        keys = []
+        for _ in range(2):
+            with pytest.raises(KeyError):
+                gibbs.sample(getattr(gibbs_models, name)(), draws=1, chains=1, compile=True)
+        assert keys[0] == keys[1], name

@@ -51,12 +51,12 @@ def test_a_family_of_your_own():
 
         @staticmethod
         def read(scale):
-            return (scale,)
+            return (scale / 2,)  # arguments go through this, even if they share the parameters' names
 
         def sample(self, rng):
             return self.scale * np.sqrt(2 * rng.standard_exponential(self.size))
 
-    posterior = on_both_paths([Conditional("x", lambda: Rayleigh(2))])
+    posterior = on_both_paths([Conditional("x", lambda: Rayleigh(4))])
     assert abs(posterior["x"].mean() - 2 * math.sqrt(math.pi / 2)) < 4.5 * 1.32 / 200
 
 

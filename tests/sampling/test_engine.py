@@ -171,3 +171,40 @@ def test_progress_goes_to_stderr(capsys):
     assert not out and "100%" in err
     bivariate(draws=10)
     assert capsys.readouterr() == ("", "")
+
+
+def spends(counts):
+    counts[0] -= 100
+    return counts[0]
+
+
+SHARING = [
+    Draw("a", spends),
+    Draw("b", lambda counts: counts[0]),
+    Draw("n", lambda n: n + 1),
+    Draw("c", lambda counts: counts[0]),
+]
+
+
+def sharing_model():
+    unknowns = dict.fromkeys("abcn", lambda: gibbs.Flat())
+    return model_of(Joint(**unknowns, counts=lambda n: np.full(2, 10 * n)), SHARING)
+
+
+def test_a_shared_derived_quantity_is_always_fresh_and_each_step_has_its_own(compile):
+    posterior = gibbs.sample(sharing_model(), start={"n": 0}, draws=3, burn=0, chains=1, compile=compile)
+    found = [posterior[name][0].tolist() for name in "abc"]
+    assert found == [[-100, -90, -80], [0, 10, 20], [10, 20, 30]]
+    assert posterior["counts"][0, :, 0].tolist() == [10, 20, 30]
+
+
+def test_a_derived_quantity_is_fresh_under_a_random_scan(compile):
+    posterior = gibbs.sample(sharing_model(), start={"n": 0}, draws=200, scan="random", rng=1, compile=compile)
+    np.testing.assert_array_equal(posterior["counts"][..., 0], 10 * posterior["n"])
+
+
+def test_a_derived_quantity_is_computed_once_for_each_change():
+    calls = []
+    joint = Joint(**dict.fromkeys("abcn", lambda: gibbs.Flat()), counts=lambda n: calls.append(n) or np.full(2, n))
+    gibbs.sample(model_of(joint, SHARING), start={"n": 0}, draws=50, burn=0, chains=1, compile=False)
+    assert calls.count(30) == 2  # for the rest of that sweep, and for the start of the next
