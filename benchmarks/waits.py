@@ -11,7 +11,6 @@ from pathlib import Path
 
 import cases  # noqa: F401 (it limits BLAS to one thread)
 import gibbs_models as gallery
-import numba
 import numpy as np
 
 import gibbs
@@ -42,47 +41,8 @@ def grouped(n, groups):
     return gallery.Hierarchical(y=RNG.normal(5, 1, groups)[group] + RNG.normal(0, 2, n), group=group)
 
 
-@numba.njit
-def store_by_hand(rng, out):
-    lam = 0.5
-    for i in range(len(out)):
-        theta = rng.standard_gamma(501.0) / (lam + 7)
-        lam = rng.standard_gamma(3.0) / (theta + 4)
-        out[i, 0], out[i, 1], out[i, 2] = theta, lam, rng.poisson(7 * theta)
-
-
-@numba.njit
-def groups_by_hand(rng, y, group, sizes, totals, out):
-    theta, mu, between, within = np.zeros(len(sizes)), 0.0, 1.0, 1.0
-    for i in range(len(out)):
-        for j in range(len(theta)):
-            precision = between + within * sizes[j]
-            theta[j] = (between * mu + within * totals[j]) / precision + rng.standard_normal() / np.sqrt(precision)
-        precision = 1e-4 + len(theta) * between
-        mu = between * theta.sum() / precision + rng.standard_normal() / np.sqrt(precision)
-        spread = noise = 0.0
-        for j in range(len(theta)):
-            spread += (theta[j] - mu) ** 2
-        for k in range(len(y)):
-            noise += (y[k] - theta[group[k]]) ** 2
-        between = rng.standard_gamma(1 + len(theta) / 2) / (1 + spread / 2)
-        within = rng.standard_gamma(1 + len(y) / 2) / (1 + noise / 2)
-        out[i, 0], out[i, 1], out[i, 2] = mu, between, within
-
-
-def sweeps():
-    store, model = gallery.Visitors(scheme="collapsed"), gallery.Hierarchical()
-    group, keep = np.asarray(model.group), ["mu", "tau_between", "tau_within"]
-    data = model.y, group, np.bincount(group), np.bincount(group, model.y)
-    ours = best(lambda: run(store, 4_000_000)), best(lambda: run(model, 60_000, keep=keep))
-    theirs = (
-        best(lambda: store_by_hand(RNG, np.empty((4_000_000, 3)))),
-        best(lambda: groups_by_hand(RNG, *data, np.empty((61_000, 3)))),
-    )
-    yield (
-        "Sweep ÷ a hand-written Numba loop: visitors; hierarchical",
-        "{:.2f}×; {:.2f}×".format(*np.divide(ours, theirs)),
-    )
+def python_path():
+    store = gallery.Visitors(scheme="collapsed")
     yield "Python path, visitors", f"{best(lambda: run(store, 100_000, compile=False)) * 10:.1f} µs a sweep"
     loop = "a = b = w = numeric(n); t = 70; for (i in 1:n) {a[i] = rgamma(1, 3, 4 + t)"
     loop += "; b[i] = t = rgamma(1, 501, a[i] + 7)"
@@ -163,6 +123,6 @@ def results():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", gibbs.ConvergenceWarning)
     print("| Measure | Result |\n|---|---|")
-    for section in (sweeps, cores, start_up, compiling, scaling, results):
+    for section in (python_path, cores, start_up, compiling, scaling, results):
         for measure, result in section() if section.__name__ in (sys.argv[1:] or [section.__name__]) else ():
             print(f"| {measure} | {result} |", flush=True)

@@ -6,6 +6,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
+from numba.np.arrayobj import make_array
 
 from gibbs.compiler.reductions import array_sum  # noqa: F401 (the generated code uses it)
 from gibbs.compiler.table import FUNCTIONS, axes_of, is_number, is_sequence, replaces, source
@@ -51,7 +52,13 @@ def _contents(_: Any, place: Any) -> Any:
         return place(place), lambda context, builder, _, args: impl_ret_borrowed(context, builder, place, args[0])
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return impl_ret_borrowed(context, builder, place.dtype, context.unpack_value(builder, place.dtype, args[0]))
+        values = context.unpack_value(builder, place.dtype, args[0])
+        for i, kind in enumerate(place.dtype):
+            if isinstance(kind, types.Array):  # the caller keeps it alive, so it needs no reference count here
+                array = make_array(kind)(context, builder, builder.extract_value(values, i))
+                array.meminfo = cgutils.get_null_value(array.meminfo.type)
+                values = builder.insert_value(values, array._getvalue(), i)
+        return impl_ret_borrowed(context, builder, place.dtype, values)
 
     return place.dtype(place), generate
 

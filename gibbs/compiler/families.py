@@ -210,29 +210,31 @@ def draw(self: Any, rng: Any, like: Any = None) -> Any:
     )
 
 
-def _term(loops: Loops, d: Any, x: Any) -> str:
-    """The source for the current item's log density: NaN if any parameter is invalid."""
+def _call(loops: Loops, kernel: str, d: Any, x: Any) -> str:
+    """The source that calls a kernel of the current distribution on the current item of x."""
     axes = family_of(d).axes
     value = loops.item("x", x, axes)
     value = f"np.asarray({value}, np.float64)" if axes else f"np.float64({value})"
-    return f"{_item(loops, 'self', d)}.log_term({value})"
+    return f"{_item(loops, 'self', d)}.{kernel}({value})"
 
 
 @replaces(method="log_density")
 def log_density(self: Any, x: Any) -> Any:
     loops = Loops()
-    return loops.collect(_term(loops, self, x), first=REQUIRE_VALID)
+    return loops.collect(_call(loops, "log_term", self, x), first=REQUIRE_VALID)
 
 
 @replaces(log_total)
 def total(self: Any, x: Any) -> Any:
     loops = Loops()
-    line = f"total = add(total, {_term(loops, self, x)})"
+    call = _call(loops, "KERNEL", self, x)
     lines = [
         "if not self.valid: return nan",
         *loops.prepare(),
-        "total = 0.0",
-        *loops.around(line),
+        "inside, total = True, 0.0",
+        *loops.around(f"inside &= {call.replace('KERNEL', 'contains')}"),  # apart, so that it is vectorised
+        "if not inside: return -np.inf",
+        *loops.around(f"total = add(total, {call.replace('KERNEL', 'log_pdf')})"),
         "return total",
     ]
     return source(lines, nan=math.nan, **loops.namespace)
@@ -241,7 +243,7 @@ def total(self: Any, x: Any) -> Any:
 @replaces(log_terms)
 def terms(self: Any, x: Any) -> Any:
     loops = Loops()
-    body = [f"out[at] = {_term(loops, self, x)}", "at += 1"]
+    body = [f"out[at] = {_call(loops, 'log_term', self, x)}", "at += 1"]
     count = " * ".join(["1", *(f"n{axis + 1}" for axis in range(len(loops.lengths)))])
     lines = ["if not self.valid: return np.full(1, nan)", *loops.prepare(), f"out, at = np.empty({count}), 0"]
     return source([*lines, *loops.around(*body), "return out"], nan=math.nan, **loops.namespace)

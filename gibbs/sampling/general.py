@@ -105,14 +105,12 @@ _integers: Line = (
 def _one_at_a_time(line: Line, total: Callable[..., Any]) -> Densities:
     _, to_value, jacobian = line
 
-    def densities(points: Any, job: Any) -> Any:
+    def densities(points: Any, out: Any, job: Any) -> None:
         value, active, _, given = contents(job)
         flat = value.ravel()
         saved, flat[active[0]] = flat[active[0]], to_value(points[0])
-        result = np.empty(1)
-        result[0] = total(value, given) + jacobian(points[0])
+        out[0] = total(value, given) + jacobian(points[0])
         flat[active[0]] = saved
-        return result
 
     return densities
 
@@ -120,18 +118,18 @@ def _one_at_a_time(line: Line, total: Callable[..., Any]) -> Densities:
 def _all_at_once(line: Line, one: Densities, each: Callable[..., Any]) -> Densities:
     _, to_value, jacobian = line
 
-    def densities(points: Any, job: Any) -> Any:
+    def densities(points: Any, out: Any, job: Any) -> None:
         value, active, owners, given = contents(job)
         if len(active) == 1:
-            return one(points, job)
-        trial, result = value.copy(), np.empty(len(active))
+            one(points, out, job)
+            return
+        trial = value.copy()
         flat = trial.ravel()
         for i in range(len(active)):
             flat[active[i]] = to_value(points[i])
         sums = each(trial, value, owners, given)
         for i in range(len(active)):
-            result[i] = sums[active[i]] + jacobian(points[i])
-        return result
+            out[i] = sums[active[i]] + jacobian(points[i])
 
     return densities
 
@@ -150,9 +148,11 @@ def _sweep(
         flat = value.ravel()
         together = may_join and not memory[ENTANGLED]
         size = len(free) if together else 1
-        heights, current = np.empty(1), math.nan  # the log density, which one element's move leaves for the next
+        room = np.empty((3, size))
+        points, new, heights = room[0], room[1], room[2]
+        current = math.nan  # the log density, which one element's move leaves for the next
         for first in range(0, len(free), size):
-            active, points = free[first : first + size], np.empty(size)
+            active = free[first : first + size]
             for i in range(size):
                 points[i] = to_point(flat[active[i]], rng)
             scales = memory[SCALES + first : SCALES + first + size]
@@ -160,8 +160,8 @@ def _sweep(
             if math.isfinite(current):
                 heights[0] = current + jacobian(points[0])
             else:
-                heights = densities(points, job)
-            new = move(rng, points, heights, scales, memory[TUNED] if tuning else -1.0, job)
+                densities(points, heights, job)
+            move(rng, points, new, heights, scales, memory[TUNED] if tuning else -1.0, job)
             current = heights[0] - jacobian(new[0])
             for i in range(size):
                 moved = new[i] != points[i] and to_value(new[i]) != flat[active[i]]

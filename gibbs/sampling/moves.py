@@ -10,40 +10,40 @@ from typing import Any
 import numpy as np
 
 Rng = np.random.Generator
-Densities = Callable[[Any, Any], Any]  # (points, job) to the log density of each point
-# (rng, points, their log densities, scales, sweeps tuned or -1, job) to new points; it updates the log densities
-Mover = Callable[[Rng, Any, Any, Any, float, Any], Any]
+Densities = Callable[[Any, Any, Any], None]  # (points, out, job): writes the log density of each point into `out`
+# (rng, points, new, heights, scales, sweeps tuned or -1, job): fills `new`, and keeps `heights`, the log densities
+Mover = Callable[[Rng, Any, Any, Any, Any, float, Any], None]
 
 
 def slice_move(densities: Densities) -> Mover:
     """Slice sampling with stepping out and shrinking (Neal 2003, figures 3 and 5)."""
 
-    def move(rng: Rng, points: Any, heights: Any, widths: Any, tuned: float, job: Any) -> Any:
+    def move(rng: Rng, points: Any, new: Any, heights: Any, widths: Any, tuned: float, job: Any) -> None:
         n = len(points)
-        level, ends, steps = np.empty(n), np.empty((2, n)), np.empty((2, n))
+        room = np.empty((7, n))
+        ends, steps, level, height, settled = room[:2], room[2:4], room[4], room[5], room[6]
         for i in range(n):
             level[i] = heights[i] - rng.standard_exponential()
             ends[0, i] = points[i] - widths[i] * rng.random()
             ends[1, i] = ends[0, i] + widths[i]
             steps[0, i] = math.floor(50 * rng.random())
-            steps[1, i] = 49 - steps[0, i]
+            steps[1, i], settled[i] = 49 - steps[0, i], 0
         for side in range(2):
             growing = True
             while growing:
-                growing, height = False, densities(ends[side], job)
+                growing = False
+                densities(ends[side], height, job)
                 for i in range(n):
                     if steps[side, i] > 0 and height[i] > level[i]:
                         ends[side, i] += (2 * side - 1) * widths[i]
                         steps[side, i] -= 1
                         growing = True
-        new, settled, remaining = points.copy(), steps[0], n
-        for i in range(n):
-            settled[i] = 0
+        remaining = n
         for attempt in range(200):
             for i in range(n):
                 if not settled[i]:
                     new[i] = ends[0, i] + (ends[1, i] - ends[0, i]) * rng.random()
-            height = densities(new, job)
+            densities(new, height, job)
             for i in range(n):
                 if settled[i]:
                     continue
@@ -60,7 +60,6 @@ def slice_move(densities: Densities) -> Mover:
                     ends[0, i], ends[1, i] = points[i] - reach, points[i] + reach
             if remaining == 0:
                 break
-        return new
 
     return move
 
@@ -68,11 +67,11 @@ def slice_move(densities: Densities) -> Mover:
 def metropolis_move(densities: Densities) -> Mover:
     """A normal random walk, tuned towards accepting 44% of its proposals (Roberts and Rosenthal 2009)."""
 
-    def move(rng: Rng, points: Any, heights: Any, scales: Any, tuned: float, job: Any) -> Any:
-        new = points.copy()
+    def move(rng: Rng, points: Any, new: Any, heights: Any, scales: Any, tuned: float, job: Any) -> None:
         for i in range(len(points)):
-            new[i] += scales[i] * rng.standard_normal()
-        proposed = densities(new, job)
+            new[i] = points[i] + scales[i] * rng.standard_normal()
+        proposed = np.empty(len(points))
+        densities(new, proposed, job)
         for i in range(len(points)):
             accepted = proposed[i] > heights[i] - rng.standard_exponential()
             if accepted:
@@ -81,6 +80,5 @@ def metropolis_move(densities: Densities) -> Mover:
                 new[i] = points[i]
             if tuned >= 0:
                 scales[i] *= math.exp((accepted - 0.44) * 3 / (tuned + 10) ** 0.6)
-        return new
 
     return move
