@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from gibbs.distributions import truncation
-from gibbs.distributions.domains import Domain
+from gibbs.distributions.domains import LARGEST, Domain
 from gibbs.distributions.numerics import where
 from gibbs.distributions.spelling import positional_names, with_shortcut
 from gibbs.errors import GibbsError, ParameterError, show
@@ -113,7 +113,7 @@ class Distribution:
     def contains(self, x: Value) -> Value:
         """Kernel: whether `x` is in the support."""
         lower, upper = self.bounds()
-        inside = (lower <= x) & (x <= upper) & (np.abs(x) < inf)
+        inside = (lower <= x) & (x <= upper) & (np.abs(x) <= LARGEST)
         return inside & (x == np.floor(x)) if self.discrete else inside
 
     def log_term(self, x: Value) -> Value:
