@@ -29,12 +29,13 @@ def _scores(count: int) -> Any:
     return scipy.special.ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
 
 
-def _normal_scores(x: Any) -> Any:
-    """Replace each value by the normal quantile of its rank. Ties share their average rank."""
-    order = np.argsort(x, axis=None)
+def _normal_scores(x: Any, order: Any) -> Any:
+    """Replace each value by the normal quantile of its rank, given their order. Ties share their average rank."""
     ordered, z = x.ravel()[order], np.empty(x.size)
-    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True])
-    z[order] = np.repeat(_scores(x.size)[starts[:-1] + starts[1:] - 1], np.diff(starts))
+    rises = ordered[1:] != ordered[:-1]
+    starts = np.flatnonzero(np.r_[True, rises, True])
+    scores = _scores(x.size)
+    z[order] = scores[::2] if rises.all() else np.repeat(scores[starts[:-1] + starts[1:] - 1], np.diff(starts))
     return z.reshape(x.shape)
 
 
@@ -64,7 +65,8 @@ def ess(x: Any, method: str = "bulk") -> float:
     """How many independent draws these are worth, by rank or for the "mean". NaN if too few or all equal."""
     if _undefined(x):
         return nan
-    return _effective_size(_normal_scores(_halves(x)) if method == "bulk" else _halves(x))
+    x = _halves(x)
+    return _effective_size(_normal_scores(x, np.argsort(x, axis=None)) if method == "bulk" else x)
 
 
 def ess_and_rhat(x: Any) -> tuple[float, float]:
@@ -72,7 +74,10 @@ def ess_and_rhat(x: Any) -> tuple[float, float]:
     if _undefined(x):
         return nan, nan
     halves = _halves(x)
-    z, folded = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
+    order = np.argsort(halves, axis=None)
+    distances = np.abs(halves - halves.ravel()[order[[halves.size // 2 - 1, halves.size // 2]]].mean())  # to the median
+    by_distance = order[np.argsort(distances.ravel()[order], kind="stable")]  # merges two runs, so it is quick
+    z, folded = _normal_scores(halves, order), _normal_scores(distances, by_distance)
     return _effective_size(z), float(np.fmax(_scale_reduction(z), _scale_reduction(folded)))
 
 

@@ -92,12 +92,12 @@ def tracer_for(graph: Graph) -> Any:
     return Tracer(graph.complete(graph.example), {*graph.unknowns, *graph.derived})
 
 
-def _work_out(graph: Graph, name: str) -> Found:
+def _work_out(graph: Graph, name: str, shortcuts: bool = True) -> Found:
     from gibbs.derivation.tracing import Untraceable
     from gibbs.derivation.working import Working
 
     tracer = tracer_for(graph)
-    working = Working(tracer, graph, name)
+    working = Working(tracer, graph, name, shortcuts)
     try:
         law, family = working.solve()
         shape = np.shape(graph.example[name])[: np.ndim(graph.example[name]) - law.family.axes]
@@ -107,6 +107,8 @@ def _work_out(graph: Graph, name: str) -> Found:
         subject = Subject(Plan.partial(graph, [_step(graph, name, found)]), np.random.default_rng(0))
         check_exactly(subject, subject.plan.moves[0], [], simulated=0)
     except (Fault, NotChecked, Untraceable, ValueError, TypeError, IndexError, AttributeError) as error:
+        if working.tried_shortcut:
+            return _work_out(graph, name, shortcuts=False)
         why = str(error) if isinstance(error, Untraceable) else "no rule covers it"
     else:
         used = tuple((key, graph.data[key]) for key in tracer.used_values if key in graph.data)

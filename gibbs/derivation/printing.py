@@ -62,6 +62,12 @@ FORMS = {
     "greater_equal": _infix(">=", "≥", r"\ge"),
     "equal": _infix("==", "=", "="),
     "each": ("np.array([{0} for {1} in range({2}, {3})])", "{0}", "{0}"),
+    "running": (
+        "(np.cumsum(np.concatenate((np.zeros(1), {0})))[{2}]"
+        " + np.cumsum(np.concatenate((np.zeros(1), {p[1]}[::-1])))[{3} - {2}])",
+        "Σ{4}({0}) + Σ{5}({1})",
+        r"\textstyle\sum_{{{4}}}({0}) + \sum_{{{5}}}({1})",
+    ),
     "columns": ("np.column_stack([{0} for {1} in range({2}, {3})])", "{0}", "{0}"),
 }
 

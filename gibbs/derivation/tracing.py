@@ -46,6 +46,7 @@ class Tracer:
         self.example, self.random = example, random
         self.atoms: dict[Any, Atom] = {}
         self.used_values: set[str] = set()  # data whose value was needed, as for the length of np.arange(n)
+        self.assumed: dict[Any, Any] = {}  # conditions that are taken to be true or false, by symbol
         self.keep_xlogy = False  # since 0 × log 0 is NaN
 
     def name(self, name: str, value: Any = None) -> Any:
@@ -122,7 +123,8 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
             return tracer.wrap(0) if plain(inputs[0]) == 0 else inputs[0] * np.log(inputs[1])
         if rule is None:
             module = "np" if getattr(np, name, None) is ufunc else "scipy.special"
-            return tracer.atom(name if name in printing.FORMS else f"{module}.{name}", ufunc(*plain(inputs)), *inputs)
+            result = tracer.atom(name if name in printing.FORMS else f"{module}.{name}", ufunc(*plain(inputs)), *inputs)
+            return tracer.assumed.get(result.expr, result)
         parts = [tracer.wrap(part) for part in inputs]
         parts = [tracer.atom("number", 1 * p.value, p) if np.asarray(p.value).dtype == bool else p for p in parts]
         values = [1.0 * p.value if name == "power" else p.value for p in parts]
@@ -136,6 +138,8 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         name, value = function.__name__, function(*plain(args), **{k: plain(v) for k, v in options.items()})
         if name in ("shape", "ndim", "size"):
             return getattr(self, name)
+        if name == "where" and len(args) == 3 and isinstance(args[0], np.bool_):
+            return args[1] if args[0] else args[2]
         if name == "dot":
             return np.matmul(*args)
         module = "np.linalg" if "linalg" in function.__module__ else "np"

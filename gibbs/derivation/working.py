@@ -9,6 +9,7 @@ import sympy
 
 from gibbs import distributions as families
 from gibbs.derivation import blocks
+from gibbs.derivation.cuts import running_totals
 from gibbs.derivation.laws import Law, constant, tighter, trace
 from gibbs.derivation.printing import name_in, render
 from gibbs.derivation.results import Line
@@ -48,7 +49,8 @@ def law_line(name: str, law: Law, note: str, given: str) -> Line:
 class Working:
     """Adds each step to `lines` as it goes, so that a derivation that fails still shows how far it got."""
 
-    def __init__(self, tracer: Tracer, graph: Graph, name: str) -> None:
+    def __init__(self, tracer: Tracer, graph: Graph, name: str, shortcuts: bool = True) -> None:
+        self.shortcuts, self.tried_shortcut = shortcuts, False
         self.tracer, self.graph, self.name = tracer, graph, name
         self.entries = [name, *graph.children(name)]
         self.collector = Collector(tracer, name)
@@ -172,14 +174,14 @@ class Working:
             raise Untraceable("it has too many values to list")
         tracer.keep_xlogy = True
 
-        def weight(value: Symbolic, name: str) -> Symbolic:
-            total = self.log_density(self.terms(value), name, variable.ndim > 0)
+        def weight(terms: list[blocks.Term], name: str) -> Symbolic:
+            total = self.log_density(terms, name, variable.ndim > 0)
             return (
                 total if total.shape == variable.shape else tracer.atom("spread", variable.value, total, variable.shape)
             )
 
         if prior.family is families.Bernoulli:
-            one, zero = (weight(tracer.fixed(self.name, value), self.name) for value in (1, 0))
+            one, zero = (weight(self.terms(tracer.fixed(self.name, value)), self.name) for value in (1, 0))
             numbers = {tracer.fixed(self.name, value).expr: value for value in (0, 1)}
             odds = Symbolic(tracer, (one - zero).expr.subs(numbers), variable.value * 1.0)
             return Law(families.Bernoulli, {"p": scipy.special.expit(odds)})
@@ -189,9 +191,13 @@ class Working:
         first, stop = (
             int(end) if (end := constant(e)) is not None else tracer.atom("whole", 0, e) for e in (lower, upper + 1)
         )
-        logits = tracer.atom(
-            "columns" if variable.ndim else "each", np.zeros(2), weight(each, label), each, first, stop
-        )
+        values = tracer.atom("np.arange", np.arange(int(lower.value), int(upper.value) + 1), first, stop)
+        self.tried_shortcut = self.shortcuts and not variable.ndim
+        terms, running = running_totals(self.terms, each, values) if self.tried_shortcut else (self.terms(each), None)
+        rest = weight(terms, label)
+        logits = tracer.atom("columns" if variable.ndim else "each", 0.0 * values.value, rest, each, first, stop)
+        if running is not None:
+            logits = running if rest.expr == 0 else logits + running
         law = Law(families.Categorical, {"logits": logits})
         return law if constant(lower) == 0 else Law(families.Shifted, {"base": law, "by": lower})
 

@@ -116,6 +116,14 @@ class Graph:
             found += self.parents(self.derived[name].reads) if name in self.derived else [name]
         return list(dict.fromkeys(found))
 
+    def ancestors(self, names: Iterable[str], given: Collection[str] = ()) -> set[str]:
+        """These names, and all that their entries depend on, short of what lies behind those `given`."""
+        found = set(names)
+        for name in reversed(self.nodes):
+            if name in found and name not in given:
+                found.update(self.parents(self.nodes[name].reads))
+        return found
+
     def children(self, name: str) -> list[str]:
         """The other terms of the joint that involve a variable."""
         return [child for child, node in self.nodes.items() if name in self.parents(node.reads)]

@@ -55,9 +55,7 @@ def _prior(posterior: Posterior, target: Target, grid: Any) -> Any:
     graph, rng = posterior.graph, np.random.default_rng(0)
     if not (graph and isinstance(target, str) and target in graph.nodes and not graph.factors):
         return None
-    ancestors = {target}
-    for name in reversed(graph.nodes):
-        ancestors |= set(graph.parents(graph.nodes[name].reads)) if name in ancestors else set()
+    ancestors = graph.ancestors([target])
     given = {name: graph.example[name] for name in graph.nodes if name not in ancestors or name in graph.observed}
     with contextlib.suppress(GibbsError):
         priors = (graph.evaluate(target, graph.simulate(rng, given)) for _ in range(AVERAGED))

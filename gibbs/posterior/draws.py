@@ -141,7 +141,7 @@ class Draws:
         lower, upper = graph.fixed_support(name)
         return bool(np.any(self[name].min(axis=(0, 1)) < lower) or np.any(self[name].max(axis=(0, 1)) > upper))
 
-    def warn(self, names: Iterable[str]) -> None:
+    def warn(self, names: Iterable[str], stacklevel: int = 4) -> None:
         """Raise a ConvergenceWarning for each problem with these variables."""
         for problem in self.problems(names):
-            warnings.warn(problem, ConvergenceWarning, stacklevel=4)
+            warnings.warn(problem, ConvergenceWarning, stacklevel=stacklevel)

@@ -169,7 +169,7 @@ class Posterior(Draws):
         import pandas as pd
 
         rows = self.summary_rows(names, level, kind)
-        self._warn_about(self.variables if names is None else as_names(names, "summary"))
+        self.warn(dict.fromkeys(self.variables if names is None else as_names(names, "summary")), stacklevel=3)
         return pd.DataFrame.from_dict(rows, orient="index")
 
     def summary_rows(
@@ -213,9 +213,6 @@ class Posterior(Draws):
 
     def _small(self) -> list[str]:
         return [name for name, draws in self.run.draws.items() if draws[0, 0].size <= SMALL]
-
-    def _warn_about(self, names: Sequence[str]) -> None:
-        self.warn(dict.fromkeys(names))
 
     def _variables_in(self, target: Target) -> list[str]:
         reads = [re.sub(r"\[.*", "", target)] if isinstance(target, str) else self.formula(target).reads

@@ -144,9 +144,7 @@ def _design(
         for name in subject.held(move) & set(subject.entries(move.variables)):
             raise GibbsError(f"{move.label} doesn't read `{name}`, so it would be wrong for simulated data.")
     truth = {name: graph.example[name] for name in truth}  # checked, and in the right shape and type
-    needed = {*graph.observed, *(name for name in graph.unknowns if not graph.children(name))}
-    for name in reversed(graph.nodes):
-        needed |= set(graph.parents(graph.nodes[name].reads)) if name in needed - set(truth) else set()
+    needed = graph.ancestors([*graph.observed, *(n for n in graph.unknowns if not graph.children(n))], truth)
     loose = [name for name in graph.unknowns if name not in needed]
     loose += [
         f

@@ -133,3 +133,29 @@ def test_the_check_shows_the_derived_conditional_unless_it_only_hints():
     )
     assert "From the joint: λ | rest ~ Gamma(shape=3, rate=θ + 4)" in str(gibbs.check(model, rng=1))
     assert "From the joint" not in str(gibbs.check(model, rng=1, hints_only=True))
+
+
+YEARS = np.array([1, 2, 2, 4, 5, 5, 7.5, 9])
+
+
+@pytest.mark.parametrize(
+    ("mean", "years", "quick"),
+    [
+        (lambda t, k, a: np.where(t < k, a, 1), YEARS, True),
+        (lambda t, k, a: np.where(t > k, a * t, 1), YEARS, True),
+        (lambda t, k, a: 1 + a * (k >= t), YEARS, True),
+        (lambda t, k, a: 1 + a * (k <= t), YEARS, True),
+        (lambda t, k, a: np.where(t < k, a, 1), YEARS[::-1], False),
+        (lambda t, k, a: 1 + a * (t < k) * k, YEARS, False),
+        (lambda t, k, a: 1 + a * np.cumsum(t > k), YEARS, False),
+    ],
+)
+def test_a_change_point_is_weighed_by_running_totals_where_that_is_right(mean, years, quick):
+    y, values = np.array([4, 3, 5, 2, 1, 0, 2, 1]), np.arange(11)
+    joint = Joint(k=lambda: Binomial(10, 0.4), y=lambda t, k, a: Poisson(mean(t, k, a)))
+    model = model_of(joint, y=y, t=years, a=1.5)
+    assert ("searchsorted" in gibbs.derive(model)["k"].python) == quick
+    likelihood = [scipy.stats.poisson.pmf(y, mean(years, k, 1.5)).prod() for k in values]
+    weights = scipy.stats.binom.pmf(values, 10, 0.4) * likelihood
+    posterior = gibbs.sample(model, draws=500, burn=0, rng=1, compile=False)
+    assert_near(posterior.mean("k"), np.average(values, weights=weights))
