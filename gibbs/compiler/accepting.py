@@ -36,7 +36,10 @@ def accept(new: Any, old: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _reference(_: Any, values: Any) -> Any:
-    """The values' place on the stack. It holds no array alive, so the caller must."""
+    """The values' place on the stack. It holds no array alive, so it is only for values that are read again later.
+
+    A sweep's data and variables all are: by its next round, by `accept`, or by its `return`.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         place = cgutils.alloca_once(builder, context.get_data_type(values))
@@ -68,4 +71,9 @@ FUNCTIONS.update({reference: _reference, contents: _contents})
 
 @replaces(own_copy)
 def duplicate(x: Any) -> Any:
-    return source("return x.copy()" if isinstance(x, types.Array | types.List) else "return x")
+    if isinstance(x, types.BaseTuple):
+        parts = "".join(f"duplicate(x[{i}]), " for i in range(len(x)))
+        return source(f"return {'kind' * hasattr(x, 'fields')}({parts})", kind=getattr(x, "instance_class", None))
+    if isinstance(x, types.List):
+        return source("return [duplicate(item) for item in x]")
+    return source("return x.copy()" if isinstance(x, types.Array | types.DictType | types.Set) else "return x")

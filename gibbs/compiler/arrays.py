@@ -8,12 +8,14 @@ import scipy.special
 from numba import types
 
 from gibbs.compiler.broadcast import Loops
+from gibbs.compiler.fusion import ON_FLOATS
 from gibbs.compiler.table import (
     FUNCTIONS,
     absent,
     axes_of,
     dtype_for,
     helper,
+    inlined,
     is_number,
     replaces,
     replaces_elementwise,
@@ -29,6 +31,9 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     loops = Loops()
     yes, test, no = loops.item("x", x), loops.item("condition", condition), loops.item("y", y)
     return loops.collect(f"({yes} if {test} else {no})", dtype_for(x, y))
+
+
+ON_FLOATS[np.floor_divide] = inlined(lambda a, b: a // b)  # Numba's ufunc gives 1 // 0.1 = 10, and NumPy 9
 
 
 @replaces(np.clip, method="clip")

@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from gibbs.compiler.fusion import QUICKER
+from gibbs.compiler.fusion import ON_FLOATS, VECTORISED
 from gibbs.compiler.table import inlined
 
 LOG_2_HIGH, LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first times a whole number is exact
@@ -66,4 +66,5 @@ def log1p(x: float) -> Any:
     return log(total) + ((x - (total - 1)) / total if (0 < total) & (total < math.inf) else 0.0)
 
 
-QUICKER.update({np.exp: exp, np.log: log, np.log1p: log1p})
+ON_FLOATS.update({np.exp: exp, np.log: log, np.log1p: log1p})
+VECTORISED.update({exp, log, log1p})

@@ -23,7 +23,8 @@ OPERATORS = {
 }
 ELEMENTWISE: set[Any] = set()  # our functions that apply to each element, as ufuncs do
 REDUCTIONS: dict[Any, str] = {}  # our sum and mean
-QUICKER: dict[Any, Any] = {}  # for a ufunc, a function of one float that can be vectorised
+ON_FLOATS: dict[Any, Any] = {}  # our own function of floats for a ufunc
+VECTORISED: set[Any] = set()  # functions that are quick only in a loop that is vectorised
 HARMLESS = (types.Number, types.Boolean, types.Function, types.Dispatcher, types.NumPyRandomGeneratorType)
 
 
@@ -65,7 +66,9 @@ class _Block:
     def fused(self, body: list[Any]) -> list[Any]:
         for statement in body:
             assigns = isinstance(statement, ir.Assign)
-            changes_arrays = not (assigns and self._fuse(statement)) and self._may_change_arrays(statement)
+            if assigns:
+                self._fuse(statement)
+            changes_arrays = self._may_change_arrays(statement)
             for name, earlier in list(self.movable.items()):
                 if changes_arrays or (assigns and statement.target in earlier.value.list_vars()):
                     del self.movable[name]
@@ -93,12 +96,12 @@ class _Block:
             kinds.remove(self.typemap[statement.target.name])
         return not all(isinstance(k, HARMLESS) or (isinstance(k, types.Array) and not k.mutable) for k in kinds)
 
-    def _fuse(self, statement: Any) -> bool:
+    def _fuse(self, statement: Any) -> None:
         """Replace the statement's operation with a tree, if it is one that we fuse."""
         expr, kind = statement.value, self.typemap[statement.target.name]
         if isinstance(expr, ir.Var) and expr.name in self.movable and kind == self.typemap[expr.name]:
             statement.value = self._take(expr)
-            return True
+            return
         op, function, arguments = getattr(expr, "op", None), None, []
         if op in ("binop", "unary"):
             function, arguments = OPERATORS.get(expr.fn), [expr.lhs, expr.rhs] if op == "binop" else [expr.value]
@@ -110,7 +113,7 @@ class _Block:
         axes = max((getattr(k, "ndim", 0) for k in kinds), default=0)
         small_power = function is np.power and kind == types.float64 and is_small_power(kinds[-1])
         if not (axes or small_power) or not all(map(is_numeric, [kind, *kinds])):
-            return False
+            return
         dtype = getattr(kind, "dtype", kind)
         reduction = REDUCTIONS.get(function, "") if len(arguments) == 1 else ""
         is_ufunc = isinstance(function, np.ufunc) and function.nin == len(arguments) and not function.signature
@@ -119,14 +122,13 @@ class _Block:
         elif function is Gather and is_gather(*kinds):
             tree = Gather(arguments[0], self._tree(arguments[1], axes))
         elif is_ufunc or function in ELEMENTWISE:
-            function = QUICKER.get(function, function) if dtype == types.float64 else function
-            if function in QUICKER.values():
+            function = ON_FLOATS.get(function, function) if dtype == types.float64 else function
+            if function in VECTORISED:
                 self._keep_gathers_out(arguments[0])
             tree = Apply(function, tuple(self._tree(argument, axes) for argument in arguments), dtype)
         else:
-            return False
+            return
         statement.value = ir.Expr("fused", expr.loc, tree=tree, kind=kind, reduction=reduction)
-        return True
 
     def _tree(self, variable: Any, axes: int) -> Any:
         """An argument's own tree, unless it has fewer axes: in `np.log(w) + table`, each log is taken once."""

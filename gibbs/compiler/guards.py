@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import errors, ir
+from numba.core import errors, ir, ir_utils
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.extending import intrinsic
 
@@ -129,6 +129,8 @@ def _select(a: Any, mask: Any) -> Any:
     return out[:count]
 
 
+_copy, _fortran_copy = helper(lambda a: a.copy()), helper(lambda a: a.T.copy().T)
+
 INTEGER_CHECKS = {
     operator.add: _overflow_check("sadd_with_overflow"),
     operator.sub: _overflow_check("ssub_with_overflow"),
@@ -157,6 +159,7 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
         for block in state.func_ir.blocks.values():
             body = []
             for statement in block.body:
+                body += _keep_operands_apart(state, block.scope, statement)
                 check, operands, instead = _guard_for(statement, state)
                 if check is not None:
                     *setup, call = _typed_call(state, block.scope, statement.loc, check, operands)
@@ -168,6 +171,20 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
                 body.append(statement)
             block.body = body
         return True
+
+
+def _keep_operands_apart(state: Any, scope: Any, statement: Any) -> list[Any]:
+    """In `a[1:] += a[:-1]`, NumPy reads the whole right side first. A copy of it has the same effect."""
+    expr: Any = getattr(statement, "value", None)
+    if getattr(expr, "op", None) != "inplace_binop":
+        return []
+    a, b = state.typemap[expr.lhs.name], state.typemap[expr.rhs.name]
+    fresh = getattr(ir_utils.guard(ir_utils.get_definition, state.func_ir, expr.rhs), "op", None) in ("binop", "unary")
+    if fresh or not all(isinstance(kind, types.Array) and kind.mutable for kind in (a, b)):
+        return []
+    lines = _typed_call(state, scope, statement.loc, _fortran_copy if b.layout == "F" else _copy, [expr.rhs])
+    expr.rhs = lines[-1].target
+    return lines
 
 
 def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:

@@ -31,6 +31,9 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
 
     def add_ir_module(self, module: Any) -> None:
         self.own |= set(module.globals)
+        for function in module.functions:
+            if function.name.startswith("__excinfo_unwrap_args"):  # each function that raises with values has a copy
+                function.linkage = "linkonce_odr"
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:

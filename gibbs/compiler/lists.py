@@ -116,6 +116,11 @@ def _float_of_a_condition(x: Any) -> Any:
     return (lambda x: 1.0 * x) if isinstance(x, types.Boolean) else None
 
 
+@overload(abs, strict=False)  # type: ignore[untyped-decorator]
+def _abs_of_an_array(x: Any) -> Any:
+    return (lambda x: np.abs(x)) if isinstance(x, types.Array) else None
+
+
 def _takes_lists(operation: Any) -> Any:
     def chooser(a: Any, b: Any) -> Any:
         if any(isinstance(x, types.Array) and isinstance(y, types.List) for x, y in ((a, b), (b, a))):

@@ -15,7 +15,7 @@ from gibbs.model.formula import Program
 from gibbs.model.graph import Values
 from gibbs.sampling.chain import Chain
 from gibbs.sampling.plan import TUNING, Move, Plan
-from gibbs.sampling.sweep import Sweep
+from gibbs.sampling.sweep import Sweep, own_copy
 
 MOST_REPLAYS = 200
 
@@ -52,7 +52,8 @@ class CompiledSweep(Sweep):
         self.empty = {name: np.empty((0, *array.shape[2:]), array.dtype) for name, array in store.items()}
 
     def _result(self, program: Program, move: Move) -> str:
-        return move.write(program)
+        result = move.write(program)  # it could be the step's memory, which changes later
+        return f"{program.use(own_copy)}({result})" if move.memory else result
 
     def _accepted(self, program: Program, name: str, new: str, old: str, example: Any) -> str:
         return f"{program.use(accept)}({new}, {old})"
@@ -122,9 +123,8 @@ class CompiledSweep(Sweep):
             self.python(chain, store, at, at + 1, thin, tuning)
             first, self.replays = at + 1, self.replays + 1
             if self.replays > MOST_REPLAYS:
-                problem = (
-                    f"{self.plan.moves[reached[1]].label} keeps failing when compiled, but not in Python: {cause}."
-                )
+                labels = [move.label for move in self.plan.moves] + [f"`{name}`" for name in self.plan.stored]
+                problem = f"{labels[reached[1]]} keeps failing when compiled, but not in Python: {cause}."
                 if self.strict:
                     raise CompileError(problem)
                 warnings.warn(f"{problem} The run goes on in Python.", CompileWarning, stacklevel=2)

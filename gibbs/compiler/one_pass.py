@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -180,8 +179,6 @@ class Pass:
         if function is np.power and is_small_power(kinds[1]):
             times = builder.fmul if isinstance(dtype, types.Float) else builder.mul
             return functools.reduce(times, [context.cast(builder, values[0], kinds[0], dtype)] * kinds[1].literal_value)
-        if function is np.floor_divide and isinstance(dtype, types.Float):
-            function = operator.floordiv  # Numba's ufunc gives 1 // 0.1 = 10, where NumPy and Python give 9
         callee = typing.resolve_value_type(function)
         signature = typing.resolve_function_type(callee, tuple(map(types.unliteral, kinds)), {})
         arguments = list(map(functools.partial(context.cast, builder), values, kinds, signature.args))

@@ -14,22 +14,26 @@ from numba.np.arrayobj import _empty_nd_impl, _parse_shape, make_array, populate
 from gibbs.compiler.one_pass import WORD, require
 
 
-def _allocator(zeroed: bool) -> Any:
+def _allocator(name: str) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = signature.return_type
         array = _empty_nd_impl(context, builder, kind, _parse_shape(context, builder, signature.args[0], args[0]))
-        if zeroed:
+        if name == "zeros":
             cgutils.memset(builder, array.data, builder.mul(array.itemsize, array.nitems), 0)
         return array._getvalue()
 
     def typer(_: Any, shape: Any, dtype: Any = None) -> Any:
-        axes, item = npydecl.parse_shape(shape), npydecl.parse_dtype(dtype) if dtype else types.float64
+        axes, item = (
+            npydecl.parse_shape(shape),
+            types.float64 if dtype in (None, types.none) else npydecl.parse_dtype(dtype),
+        )
         return None if None in (axes, item) else (types.Array(item, axes, "C")(shape, dtype or types.none), generate)
 
+    typer.__name__ = name  # for messages
     return intrinsic(prefer_literal=True)(typer)
 
 
-ALLOCATORS = {("empty", "numpy"): _allocator(False), ("zeros", "numpy"): _allocator(True)}
+ALLOCATORS = {(name, "numpy"): _allocator(name) for name in ("empty", "zeros")}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)

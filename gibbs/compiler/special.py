@@ -14,7 +14,7 @@ from scipy.special import cython_special
 
 from gibbs.compiler.broadcast import mapped
 from gibbs.compiler.elementary import exp
-from gibbs.compiler.fusion import QUICKER
+from gibbs.compiler.fusion import VECTORISED
 from gibbs.compiler.table import FUNCTIONS, helper, inlined, replaces_elementwise
 from gibbs.distributions.numerics import LOG_2PI, log_factorial
 
@@ -73,7 +73,7 @@ _register(scipy.special.xlogy, inlined(lambda x, y: 0.0 if (x == 0) & (y == y) e
 _register(scipy.special.xlog1py, inlined(lambda x, y: 0.0 if (x == 0) & (y == y) else x * np.log1p(y)), 2)
 _register(scipy.special.factorial, helper(lambda n: 0.0 if n < 0 else math.gamma(n + 1)), 1)
 _register(log_factorial, inlined(_log_factorial), 1)
-QUICKER[FUNCTIONS[scipy.special.expit]] = FUNCTIONS[scipy.special.expit]
+VECTORISED.add(FUNCTIONS[scipy.special.expit])
 _binom = _external("binom", 2)
 _register(scipy.special.comb, helper(lambda n, k: _binom(n, k) if 0 <= k <= n else 0.0), 2)
 

@@ -1,5 +1,6 @@
 """The table of functions and methods that compiled code swaps for versions of our own."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numba import types
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, lower_builtin, overload
 
 from gibbs.compiler.fusion import ELEMENTWISE, Fusing, is_numeric
 from gibbs.compiler.linking import INLINE
@@ -58,6 +59,18 @@ def source(body: str | list[str], **namespace: Any) -> tuple[list[str], dict[str
     return body.split("\n") if isinstance(body, str) else body, namespace
 
 
+@functools.cache
+def _caller(function: Any, count: int) -> Any:
+    names = ", ".join(f"a{i}" for i in range(count))
+    return helper(define(f"def generated({names}): return function({names})", {"function": function}))
+
+
+def _call_plainly(function: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Fusion sees only plain calls, so one such as `map(np.sum, rows)` goes through a function that makes one."""
+    caller = types.Dispatcher(_caller(function, len(args)))
+    return context.get_function(caller, caller.get_call_type(context.typing_context, signature.args, {}))(builder, args)
+
+
 def replaces(*originals: Any, method: str = "", fused: Any = None, **options: Any) -> Callable[..., Any]:
     """Register a *chooser*: it gets the arguments' Numba types and returns the code for them, or None.
 
@@ -88,6 +101,7 @@ def replaces(*originals: Any, method: str = "", fused: Any = None, **options: An
         stub.__module__ = "numba"  # so that the pipeline leaves it alone
         if fused:
             infer_global(stub, types.Function(type("Fused", (AbstractTemplate,), {"key": stub, "generic": generic})))
+            lower_builtin(stub, types.VarArg(types.Any))(lambda *call: _call_plainly(stub, *call))
         literal = options.pop("literal", False)
         overload(stub, jit_options=OPTIONS | options, strict=False, prefer_literal=literal)(typer)
         FUNCTIONS.update(dict.fromkeys(originals, stub))

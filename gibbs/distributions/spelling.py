@@ -62,7 +62,7 @@ def with_shortcut(family: Any, general: Callable[..., None]) -> Callable[..., No
     A sweep in Python makes a distribution for each draw, and this takes under half the time. For Gamma:
 
         if not args and scale is ABSENT and <shape and rate are numbers in their ranges>:
-            self.shape, self.rate = shape, rate
+            self.shape, self.rate = 1.0 * shape, 1.0 * rate
     """
     names = list(inspect.signature(family.read).parameters)
     lines = [f"def generated(_self, *_args, {''.join(f'{name}=ABSENT, ' for name in names)}**_other):"]
@@ -80,15 +80,21 @@ def with_shortcut(family: Any, general: Callable[..., None]) -> Callable[..., No
                 tests.append(f"type({x}) in NUMBERS and {float(low)} <= {x} <= {float(high)}")
                 tests += [f"{x} % 1 == 0"] * whole
             if passes_through(family, given):
-                values = "".join(f"{given[name]}, " for name in family.parameters)
+                values = "".join(f"1.0 * {given[name]}, " for name in family.parameters)
             else:
-                values = f"_family.read({', '.join(f'{name}={x}' for name, x in given.items())})"
+                values = f"_family.read({', '.join(f'{name}=1.0 * {x}' for name, x in given.items())})"
             lines.append(f"    if {' and '.join(tests)}:")
             lines.append(f"        {''.join(f'_self.{name}, ' for name in family.parameters)} = {values}")
             lines.append(f"        {'if _self.consistent(): ' * bool(family.rule)}return")
     lines += [f"    if {name} is not ABSENT: _other['{name}'] = {name}" for name in names]
     lines.append("    _general(_self, *_args, **_other)")
-    namespace = {"ABSENT": ABSENT, "NUMBERS": NUMBERS, "inf": np.inf, "_family": family, "_general": general}
+    namespace = {
+        "ABSENT": ABSENT,
+        "NUMBERS": NUMBERS,
+        "inf": np.inf,
+        "_family": family,
+        "_general": general,
+    }
     constructor = define("\n".join(lines), namespace)
     constructor.__name__ = constructor.__qualname__ = "__init__"
     constructor.__dict__["__wrapped__"] = general

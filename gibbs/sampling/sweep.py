@@ -10,8 +10,9 @@ For the store model it comes to this, where `accept` checks that a value is fini
             thetas[row], lams[row], next_weeks[row] = theta, lam, next_week
 """
 
+import contextlib
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,8 @@ from gibbs.sampling.steps import draw_from
 
 
 def own_copy(value: Any) -> Any:
-    """A step's copy of a derived quantity, which it may change."""
-    return copy.copy(value)
+    """A copy that shares nothing with the original."""
+    return value.copy() if isinstance(value, np.ndarray) else copy.deepcopy(value)
 
 
 class SweepProgram(Program):
@@ -37,23 +38,34 @@ class SweepProgram(Program):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph.derived)
         self.graph = graph
-        self.current: dict[str, tuple[str, int]] = {}  # each one's value, and the line that first hands it out
+        self.computed: dict[str, str] = {}
+
+    def current(self, name: str) -> str:
+        """The source for a name's value as it stands, which nothing may change."""
+        if name not in self.derived:
+            return self.value(name)
+        if name not in self.computed:
+            function, reads = self.derived[name]
+            self.computed[name] = self.assign(f"{self.use(function)}({', '.join(map(self.current, reads))})")
+        return self.computed[name]
 
     def derive(self, name: str) -> str:
-        if name not in self.current:
-            self.current[name] = super().derive(name), len(self.lines)
-            return self.assign(self.current[name][0])
-        value, line = self.current[name]
-        if np.isscalar(self.graph.example[name]):
-            return value
-        duplicate = f"{self.use(own_copy)}({value})"
-        self.lines[line] = f"t{line} = {duplicate}"
-        return self.assign(duplicate)
+        """A step gets its own copy, which it may change."""
+        value = self.current(name)
+        return value if np.isscalar(self.graph.example[name]) else self.assign(f"{self.use(own_copy)}({value})")
 
     def changed(self, variables: Collection[str]) -> None:
         """Note that a step has ended, and has updated these variables."""
         self.locals = {name: local for name, local in self.locals.items() if name not in self.derived}
-        self.current = {n: kept for n, kept in self.current.items() if not {*self.graph.parents([n])} & {*variables}}
+        self.computed = {n: kept for n, kept in self.computed.items() if not {*self.graph.parents([n])} & {*variables}}
+
+    @contextlib.contextmanager
+    def block(self, head: str) -> Iterator[None]:
+        """Put the lines that are added meanwhile under a `for` or an `if`."""
+        self.lines.append(head)
+        first = len(self.lines)
+        yield
+        self.lines[first:] = ["    " + line for line in self.lines[first:]]
 
 
 class Sweep:
@@ -89,35 +101,34 @@ class Sweep:
     def write(self, moves: list[Move], stored: Values, state: Values) -> tuple[Any, list[str]]:
         """The loop over these moves, and the names of the values that it takes after its own arguments.
 
-        It notes in `reached` the sweep and the move that it is on, in case of an error.
+        It notes in `reached` the sweep, and the move or stored quantity, that it is on, in case of an error.
         """
         program = SweepProgram(self.plan.graph)
         variables = "".join(program.value(name) + ", " for name in state)
-        indents: dict[int, int] = {}  # of the lines from each position on
-        if self.plan.random_scan:
-            program.lines.append(f"for _ in range({len(moves)}):")
-            program.lines.append(f"    choice = int({program.value('rng')}.random() * {len(moves)})")
-        for i, move in enumerate(moves):
+        program.lines.append("row, countdown = first // thin, thin - first % thin")
+        with program.block("for sweep in range(first, last):"):
+            program.lines.append("reached[0] = sweep")
             if self.plan.random_scan:
-                indents |= {len(program.lines): 1, len(program.lines) + 1: 2}
-                program.lines.append(f"if choice == {i}:")
-            self._write_move(program, move, state)
-        indents |= {len(program.lines): 0, len(program.lines) + 2: 1}
-        program.lines += ["countdown -= 1", "if countdown == 0 and storing:", "countdown = thin"]
-        for i, name in enumerate(stored):
-            self._write_storing(program, name, f"s{i}", state)
+                self._write_random_scan(program, moves, state)
+            else:
+                for move in moves:
+                    self._write_move(program, move, state)
+            program.lines.append("countdown -= 1")
+            with program.block("if countdown == 0 and storing:"):
+                for i, name in enumerate(stored):
+                    self._write_storing(program, name, f"s{i}", state)
+                program.lines.append("row, countdown = row + 1, thin")
         arguments = [f"s{i}" for i in range(len(stored))] + [f"v{i}" for i in range(len(program.reads))]
-        lines = [
-            f"def generated(reached, first, last, thin, storing, {', '.join(arguments)}):",
-            "    row, countdown = first // thin, thin - first % thin",
-            "    for sweep in range(first, last):",
-            "        reached[0] = sweep",
-        ]
-        depth = 0
-        for position, line in enumerate([*program.lines, "row += 1"]):
-            depth = indents.get(position, depth)
-            lines.append("    " * (2 + depth) + line)
-        return define("\n".join([*lines, f"    return ({variables})"]), program.namespace), program.reads
+        head = f"def generated(reached, first, last, thin, storing, {', '.join(arguments)}):"
+        return define("\n    ".join([head, *program.lines, f"return ({variables})"]), program.namespace), program.reads
+
+    def _write_random_scan(self, program: SweepProgram, moves: list[Move], state: Values) -> None:
+        with program.block(f"for _ in range({len(moves)}):"):
+            choice = program.assign(f"int({program.value('rng')}.random() * {len(moves)})")
+            for i, move in enumerate(moves):
+                with program.block(f"if {choice} == {i}:"):
+                    self._write_move(program, move, state)
+                program.changed(state)
 
     def _write_move(self, program: SweepProgram, move: Move, state: Values) -> None:
         program.lines.append(f"reached[1] = {self.plan.moves.index(move)}")
@@ -127,13 +138,13 @@ class Sweep:
         result = result if move.single else self._unpacked(program, result, move.variables)
         accepted = [self._accepted(program, name, new[i], old[i], state[name]) for i, name in enumerate(move.variables)]
         program.lines += [f"{', '.join(new)} = {result}", f"{', '.join(old)} = {', '.join(accepted)}"]
-        program.changed(state if self.plan.random_scan else move.variables)
+        program.changed(move.variables)
 
     def _write_storing(self, program: SweepProgram, name: str, column: str, state: Values) -> None:
         formula, example = self.plan.stored[name], (self.plan.graph.example | state)[name]
         if name in self.plan.graph.derived:
-            program.lines.append(f"reached[1] = {-1 - list(self.plan.stored).index(name)}")
-            value = self._accepted(program, name, program.value(name), program.value(f"<example of {name}>"), example)
+            program.lines.append(f"reached[1] = {len(self.plan.moves) + list(self.plan.stored).index(name)}")
+            value = self._accepted(program, name, program.current(name), program.value(f"<example of {name}>"), example)
         else:
             value = program.value(formula or name)
         program.lines.append(self._put(program, column, value) if np.ndim(example) else f"{column}[row] = {value}")
@@ -169,9 +180,9 @@ class Sweep:
         assert error.__traceback__ and error.__traceback__.tb_next
         held = error.__traceback__.tb_next.tb_frame.f_locals
         values = {name: held[f"v{i}"] for i, name in enumerate(reads)}
-        if position >= 0:
+        if position < len(self.plan.moves):
             return failure(self.plan.moves[position], chain, values, error)
-        name, formula = list(self.plan.stored.items())[-1 - position]
+        name, formula = list(self.plan.stored.items())[position - len(self.plan.moves)]
         assert formula
         return SamplingError(
             f"The joint's entry `{name}` failed in chain {chain.number}, iteration {chain.sweeps}. "

@@ -23,11 +23,19 @@ def expressions(x, y, m, k, one):
     changed = x.copy()
     before = changed * 2  # it must not be put off until after the next line
     changed[0] = 9.0
+    square = np.outer(x, x + 1)
+    square += square.T  # NumPy reads all of the right side first
+    square[1:] -= square[:-1]
+    square[0] = abs(x)
     table = np.log(np.abs(x)) + m * (y[:, None] - x) ** 2
     parts = (
         before + changed,
         np.where(x[k] > 0, special.expit(x + one), k // 2) + (x[::-1] * 2)[k - 1] + (x * 0 + 1) // 0.1,
         table.ravel(),
+        square.ravel(),
+        np.where(k > 0, x // k, np.zeros(len(x), None)) + np.sum(*(x,)),
+        np.linalg.solve(np.eye(2), np.ones(2)) + np.linalg.solve(np.eye(2), np.eye(2))[0],
+        np.array(list(map(np.sum, m))),
         (m.T * y + 1).ravel(),
         m.reshape((-1, 1))[:, 0] ** 3,
         np.array([np.sum((x - x[-k]) ** 2), (m - x).mean(), np.sum(m > x), ((x > 0) + (k > 0)).sum()]),
@@ -42,7 +50,8 @@ def test_expressions(rows, columns):
     rng = np.random.default_rng(0)
     data = {"x": rng.normal(size=columns), "y": rng.normal(size=rows), "m": rng.normal(size=(rows, columns))}
     data |= {"k": rng.integers(columns, size=columns), "one": np.array([0.5])}
-    np.testing.assert_allclose(compiled_value(expressions, **data), expressions(**data), rtol=1e-11)
+    with np.errstate(divide="ignore"):
+        np.testing.assert_allclose(compiled_value(expressions, **data), expressions(**data), rtol=1e-11)
 
 
 def late_slip(n, x, slip):

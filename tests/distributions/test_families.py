@@ -153,3 +153,7 @@ def test_improper_densities():
 
 def test_logits_keep_their_precision():
     assert gibbs.Categorical(logits=[0, -1e4]).log_density(1) == -1e4
+
+
+def test_a_large_integer_argument_does_not_overflow():
+    assert gibbs.Normal(mean=0, sd=4 * 10**9).variance == 1.6e19

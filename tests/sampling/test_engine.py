@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from helpers import BIVARIATE, Store, assert_near, bivariate, model_of, on_both_paths
@@ -173,14 +175,14 @@ def test_progress_goes_to_stderr(capsys):
     assert capsys.readouterr() == ("", "")
 
 
-def spends(counts):
+def spends(counts, head):
     counts[0] -= 100
     return counts[0]
 
 
 SHARING = [
     Draw("a", spends),
-    Draw("b", lambda counts: counts[0]),
+    Draw("b", lambda head: head[0]),
     Draw("n", lambda n: n + 1),
     Draw("c", lambda counts: counts[0]),
 ]
@@ -188,7 +190,7 @@ SHARING = [
 
 def sharing_model():
     unknowns = dict.fromkeys("abcn", lambda: gibbs.Flat())
-    return model_of(Joint(**unknowns, counts=lambda n: np.full(2, 10 * n)), SHARING)
+    return model_of(Joint(**unknowns, counts=lambda n: np.full(2, 10 * n), head=lambda counts: counts[:1]), SHARING)
 
 
 def test_a_shared_derived_quantity_is_always_fresh_and_each_step_has_its_own(compile):
@@ -205,6 +207,21 @@ def test_a_derived_quantity_is_fresh_under_a_random_scan(compile):
 
 def test_a_derived_quantity_is_computed_once_for_each_change():
     calls = []
-    joint = Joint(**dict.fromkeys("abcn", lambda: gibbs.Flat()), counts=lambda n: calls.append(n) or np.full(2, n))
+    joint = Joint(
+        **dict.fromkeys("abcn", lambda: gibbs.Flat()),
+        counts=lambda n: calls.append(n) or np.full(2, n),
+        head=lambda counts: counts[:1],
+    )
     gibbs.sample(model_of(joint, SHARING), start={"n": 0}, draws=50, burn=0, chains=1, compile=False)
     assert calls.count(30) == 2  # for the rest of that sweep, and for the start of the next
+
+
+def test_a_step_may_return_its_memory(compile):
+    def shift(pair, memory, tuning):
+        memory[0] += 1
+        memory[1] = pair[0]
+        return memory
+
+    step = SimpleNamespace(variables=("pair",), bind=lambda graph: gibbs.Update(shift, ("pair",), np.zeros(2)))
+    posterior = gibbs.sample([step], start={"pair": np.zeros(2)}, draws=99, burn=0, chains=1, compile=compile)
+    assert posterior["pair"][0].tolist() == [[i + 1, i] for i in range(99)]
