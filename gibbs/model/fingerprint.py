@@ -46,27 +46,26 @@ def is_plain(value: Any) -> bool:
 
 def fingerprint(value: Any) -> str:
     """Equal only for values that compile to the same code. A value that we can't see into never matches."""
-    digest = hashlib.sha256()
-    for part in _parts(value, {}):
-        digest.update(len(part).to_bytes(8) + part)
-    return digest.hexdigest()
+    parts: list[bytes] = []
+    _add(value, parts, {})
+    return hashlib.sha256(b"".join(len(part).to_bytes(8) + part for part in parts)).hexdigest()
 
 
-def _parts(value: Any, seen: dict[int, tuple[int, Any]]) -> Iterator[bytes]:
-    yield type(value).__name__.encode()
+def _add(value: Any, parts: list[bytes], seen: dict[int, tuple[int, Any]]) -> None:
+    parts.append(type(value).__name__.encode())
     if isinstance(value, SCALARS):
-        yield repr(value).encode()
+        parts.append(repr(value).encode())
     elif isinstance(value, np.ndarray):
-        yield from (f"{value.dtype} {value.shape} {value.strides}".encode(), value.tobytes())
+        parts += f"{value.dtype} {value.shape} {value.strides}".encode(), value.tobytes()
     elif id(value) in seen and not isinstance(value, tuple):
-        yield f"again {seen[id(value)][0]}".encode()
+        parts.append(f"again {seen[id(value)][0]}".encode())
     else:
         if not isinstance(value, tuple):
             seen[id(value)] = len(seen), value
         inner = _contents(value)
-        yield str(len(inner)).encode()
+        parts.append(str(len(inner)).encode())
         for item in inner:
-            yield from _parts(item, seen)
+            _add(item, parts, seen)
 
 
 def _contents(value: Any) -> list[Any]:
