@@ -1,6 +1,7 @@
 """A hash of everything that compiled code freezes, so that no edit can ever get stale code."""
 
 import dis
+import functools
 import hashlib
 import uuid
 from collections.abc import Iterator
@@ -110,10 +111,15 @@ def _inside(cell: Any) -> Any:
         return None
 
 
+@functools.lru_cache(maxsize=1024)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return [op for op in dis.get_instructions(code) if op.opname != "EXTENDED_ARG"]
+
+
 def _reached(function: FunctionType, cells: dict[str, Any]) -> Iterator[Any]:
     """Each global or closed-over value that the function reads, followed through its attributes."""
     for code in code_objects(function.__code__):
-        steps = [op for op in dis.get_instructions(code) if op.opname != "EXTENDED_ARG"]
+        steps = _instructions(code)
         for at, op in enumerate(steps):
             scope = {"LOAD_GLOBAL": function.__globals__, "LOAD_DEREF": cells}.get(op.opname, {})
             if not scope or op.argval not in scope:

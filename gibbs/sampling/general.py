@@ -56,12 +56,12 @@ class General(NamedStep):
         found = find_owners(graph, name, terms) if count > 1 else None
         graph.data[owners] = found if found is not None else read_only(np.zeros(0, int))
 
-        total = density.function if example.ndim else _of_one_element(density.function)
+        one = (_one_at_a_time if example.ndim else _one_number)(line, density.function)
         if found is None:
-            update = _sweep(line, type(self).mover, _one_at_a_time(line, total), None)
+            update = _sweep(line, type(self).mover, one, None)
         else:
             own = conditional_terms(graph, name, [name]).function
-            densities = _all_at_once(line, _one_at_a_time(line, total), element_densities(own, terms.function))
+            densities = _all_at_once(line, one, element_densities(own, terms.function))
             update = _sweep(line, type(self).mover, densities, independence_test(terms.function))
         groups = count if found is None else 1
         return Update(
@@ -89,7 +89,7 @@ class Metropolis(General):
 
 # A line is three functions: value to point, point to value, and the log Jacobian at a point.
 Line = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any]]
-_reals: Line = (lambda x, rng: x, lambda point: point, lambda point: 0.0)
+_reals: Line = (lambda x, rng: x, lambda point: float(point), lambda point: 0.0)
 _logs: Line = (
     lambda x, rng: math.log(max(x, TINY)),
     lambda point: math.exp(min(point, 700.0)),
@@ -100,6 +100,15 @@ _integers: Line = (
     lambda point: math.floor(min(max(point, -1e18), 1e18)),
     lambda point: 0.0,
 )
+
+
+def _one_number(line: Line, total: Callable[..., Any]) -> Densities:
+    _, to_value, jacobian = line
+
+    def densities(points: Any, out: Any, job: Any) -> None:
+        out[0] = total(to_value(points[0]), contents(job)[3]) + jacobian(points[0])
+
+    return densities
 
 
 def _one_at_a_time(line: Line, total: Callable[..., Any]) -> Densities:
@@ -179,10 +188,6 @@ def _sweep(
         return value
 
     return update
-
-
-def _of_one_element(total: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda value, given: total(value[0].item(), given)
 
 
 def _of_a_number(update: Callable[..., Any]) -> Callable[..., Any]:
