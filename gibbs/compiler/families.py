@@ -16,7 +16,7 @@ from gibbs.compiler.table import OPTIONS, absent, axes_of, helper, is_number, is
 from gibbs.distributions import Categorical, Distribution
 from gibbs.distributions.spelling import passes_through
 from gibbs.generated import define
-from gibbs.model.density import log_terms, log_total
+from gibbs.model.density import log_terms, log_total, log_total_by_pair
 from gibbs.model.fingerprint import fingerprint
 from gibbs.sampling.missing import fill_gaps, filler
 from gibbs.sampling.steps import draw_from
@@ -238,6 +238,15 @@ def total(self: Any, x: Any) -> Any:
         "return total",
     ]
     return source(lines, nan=math.nan, **loops.namespace)
+
+
+@replaces(log_total_by_pair)
+def total_by_pair(self: Any, x: Any, pair: Any, family: Any) -> Any:
+    """A compiled function's family and numbers of axes never change, so the pair is always for this one."""
+    return source(
+        "if not self.valid or np.isnan(pair[0]): return total(self, x)\n"
+        "return x.size / 2 * (self.log_pdf(pair[0]) + self.log_pdf(pair[1]))"
+    )
 
 
 @replaces(log_terms)

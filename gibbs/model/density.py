@@ -8,14 +8,22 @@ import numpy as np
 
 from gibbs.distributions.frozen import as_distribution
 from gibbs.distributions.numerics import compiles_as
-from gibbs.errors import GibbsError
-from gibbs.model.formula import Program
+from gibbs.distributions.pairs import PAIRS, Pair, has_pair
+from gibbs.errors import GibbsError, ParameterError
+from gibbs.model.formula import Formula, Program
 from gibbs.model.graph import BAD_LUCK, Graph
 
 
 def log_total(distribution: Any, x: Any) -> Any:
     """The sum of the log densities."""
     return float(np.sum(as_distribution(distribution).log_density(x)))
+
+
+def log_total_by_pair(distribution: Any, x: Any, pair: Pair, family: Any) -> Any:
+    """The same sum, from the pair that stands for x under `family`."""
+    if np.isnan(pair[0]) or not has_pair(distribution) or distribution.__class__ is not family:
+        return log_total(distribution, x)
+    return float(x.size / 2 * (distribution.log_pdf(pair[0]) + distribution.log_pdf(pair[1])))
 
 
 def log_terms(distribution: Any, x: Any) -> Any:
@@ -27,17 +35,27 @@ class Density(NamedTuple):
     """Call `function(value, given)`, where `given` is a tuple of the current values of the names in `reads`."""
 
     function: Callable[[Any, tuple[Any, ...]], Any]
-    reads: tuple[str, ...]
+    reads: tuple[Any, ...]
 
 
-def conditional_density(graph: Graph, name: str) -> Density:
-    """The log of a variable's full conditional, less a constant. It is -inf wherever a parameter is invalid."""
-    program = _program(graph, name)
+def conditional_density(graph: Graph, name: str, by_pairs: bool = False) -> Density:
+    """The log of a variable's full conditional, less a constant. It is -inf wherever a parameter is invalid.
+
+    With `by_pairs`, `reads` may also hold formulas, each for the pair that stands for a child's values.
+    """
+    program, pairs = _program(graph, name), {}
     program.lines.append("total = 0.0")
     for entry in [name, *graph.children(name)]:
-        program.lines.append(f"total += {_term(program, graph, entry, log_total)}")
+        family = _paired_family(graph, entry) if by_pairs and entry != name else None
+        if family:
+            pairs[key := f"<pair for {entry}>"] = Formula(PAIRS[family], (entry,))
+            term = _term(program, graph, entry, log_total_by_pair, program.value(key), program.use(family))
+        else:
+            term = _term(program, graph, entry, log_total)
+        program.lines.append(f"total += {term}")
         program.lines.append(f"if not abs(total) < {program.use(inf)}: return {program.use(-inf)}")
-    return _finish(program, "total", -inf)
+    function, reads = _finish(program, "total", -inf)
+    return Density(function, tuple(pairs.get(read, read) for read in reads))
 
 
 def conditional_terms(graph: Graph, name: str, entries: list[str]) -> Density:
@@ -45,6 +63,16 @@ def conditional_terms(graph: Graph, name: str, entries: list[str]) -> Density:
     program = _program(graph, name)
     parts = "".join(_term(program, graph, entry, log_terms) + ", " for entry in entries)
     return _finish(program, f"{program.use(np.concatenate)}(({parts}))", np.array([nan]))
+
+
+def _paired_family(graph: Graph, entry: str) -> type | None:
+    """An entry's family, if a pair can stand for its values."""
+    try:
+        distribution = graph.evaluate(entry, graph.example)
+    except ParameterError:  # the example is only a draw from the priors
+        return None
+    value = np.asarray(graph.example.get(entry))
+    return type(distribution) if has_pair(distribution) and value.ndim and value.size else None
 
 
 def _program(graph: Graph, name: str) -> Program:
@@ -59,9 +87,9 @@ def _program(graph: Graph, name: str) -> Program:
     return program
 
 
-def _term(program: Program, graph: Graph, entry: str, combine: Callable[..., Any]) -> str:
+def _term(program: Program, graph: Graph, entry: str, combine: Callable[..., Any], *extra: str) -> str:
     value = "0.0" if entry in graph.factors else program.value(entry)
-    return f"{program.use(combine)}({program.call(*graph.nodes[entry])}, {value})"
+    return f"{program.use(combine)}({', '.join([program.call(*graph.nodes[entry]), value, *extra])})"
 
 
 def _finish(program: Program, result: str, invalid: Any) -> Density:

@@ -37,7 +37,7 @@ class General(NamedStep):
 
     def bind(self, graph: Graph) -> Update:
         (name,) = self.variables
-        density = conditional_density(graph, name)
+        terms = conditional_terms(graph, name, [name, *graph.children(name)])
         prior, example = graph.evaluate(name, graph.example), np.asarray(graph.example[name])
         if isinstance(prior, Dirichlet | Multinomial | Wishart):
             raise GibbsError(
@@ -52,10 +52,10 @@ class General(NamedStep):
         gaps = graph.data[gap_positions(graph, name)] if name in graph.missing else None
         graph.data[free] = read_only(np.arange(example.size)) if gaps is None else gaps
         count = len(graph.data[free])
-        terms = conditional_terms(graph, name, [name, *graph.children(name)])
         found = find_owners(graph, name, terms) if count > 1 else None
         graph.data[owners] = found if found is not None else read_only(np.zeros(0, int))
 
+        density = conditional_density(graph, name, by_pairs=found is None)
         one = (_one_at_a_time if example.ndim else _one_number)(line, density.function)
         if found is None:
             update = _sweep(line, type(self).mover, one, None)
