@@ -82,6 +82,9 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         for function in (function for function in module.functions if not function.is_declaration):
             if function.name in entries:
                 function.add_function_attribute("noinline")  # or its wrapper would hold a second copy
+            elif function.name.startswith("_ZN7cpython"):  # the wrapper is long, and runs once for many sweeps
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
             elif function.name not in self.own and function.name not in memory.NAMES:
                 # Private functions inline better, and can't be confused with those of another cached loop.
                 function.linkage = "internal"

@@ -61,8 +61,8 @@ def conditional_density(graph: Graph, name: str, by_pairs: bool = False) -> Dens
 def conditional_terms(graph: Graph, name: str, entries: list[str]) -> Density:
     """These entries' terms in one vector, which holds NaN if a parameter is invalid."""
     program = _program(graph, name)
-    parts = "".join(_term(program, graph, entry, log_terms) + ", " for entry in entries)
-    return _finish(program, f"{program.use(np.concatenate)}(({parts}))", np.array([nan]))
+    parts = ", ".join(_term(program, graph, entry, log_terms) for entry in entries)
+    return _finish(program, f"{program.use(np.concatenate)}(({parts}))" if entries[1:] else parts, np.array([nan]))
 
 
 def _paired_family(graph: Graph, entry: str) -> type | None:
