@@ -34,6 +34,7 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
 
 
 ON_FLOATS[np.floor_divide] = inlined(lambda a, b: a // b)  # Numba's ufunc gives 1 // 0.1 = 10, and NumPy 9
+ON_FLOATS[np.remainder] = inlined(lambda a, b: a % b)  # and it loses the sign of a zero
 
 
 @replaces(np.clip, method="clip")

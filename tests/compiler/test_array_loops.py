@@ -61,7 +61,7 @@ def late_slip(n, x, slip):
     return np.sum(x[index] + x[late * (slip == 2) :]) + x.reshape((3 - late * (slip == 3), -1))[0, 0]
 
 
-@pytest.mark.parametrize(("slip", "error"), enumerate(["out of bounds", "out of bounds", "broadcast", "reshape"]))
+@pytest.mark.parametrize(("slip", "error"), [*enumerate(["out of bounds", "out of bounds", "broadcast", "reshape"])])
 def test_a_bad_index_or_shape_gets_numpys_error(slip, error):
     steps = [Draw("n", lambda n: n + 1), Draw("total", late_slip)]
     with pytest.raises(gibbs.SamplingError, match=f"iteration 10.*{error}"):
