@@ -210,31 +210,32 @@ def draw(self: Any, rng: Any, like: Any = None) -> Any:
     )
 
 
-def _call(loops: Loops, kernel: str, d: Any, x: Any) -> str:
-    """The source that calls a kernel of the current distribution on the current item of x."""
+def _items(loops: Loops, d: Any, x: Any) -> tuple[str, str]:
+    """The source for the current single distribution, and for the current item of x."""
     axes = family_of(d).axes
     value = loops.item("x", x, axes)
     value = f"np.asarray({value}, np.float64)" if axes else f"np.float64({value})"
-    return f"{_item(loops, 'self', d)}.{kernel}({value})"
+    return _item(loops, "self", d), value
 
 
 @replaces(method="log_density")
 def log_density(self: Any, x: Any) -> Any:
     loops = Loops()
-    return loops.collect(_call(loops, "log_term", self, x), first=REQUIRE_VALID)
+    item, value = _items(loops, self, x)
+    return loops.collect(f"{item}.log_term({value})", first=REQUIRE_VALID)
 
 
 @replaces(log_total)
 def total(self: Any, x: Any) -> Any:
     loops = Loops()
-    call = _call(loops, "KERNEL", self, x)
+    item, value = _items(loops, self, x)
     lines = [
         "if not self.valid: return nan",
         *loops.prepare(),
         "inside, total = True, 0.0",
-        *loops.around(f"inside &= {call.replace('KERNEL', 'contains')}"),  # apart, so that it is vectorised
+        *loops.around(f"inside &= {item}.contains({value})"),  # apart, so that it is vectorised
         "if not inside: return -np.inf",
-        *loops.around(f"total = add(total, {call.replace('KERNEL', 'log_pdf')})"),
+        *loops.around(f"total = add(total, {item}.log_pdf({value}))"),
         "return total",
     ]
     return source(lines, nan=math.nan, **loops.namespace)
@@ -252,7 +253,8 @@ def total_by_pair(self: Any, x: Any, pair: Any, family: Any) -> Any:
 @replaces(log_terms)
 def terms(self: Any, x: Any) -> Any:
     loops = Loops()
-    body = [f"out[at] = {_call(loops, 'log_term', self, x)}", "at += 1"]
+    item, value = _items(loops, self, x)
+    body = [f"out[at] = {item}.log_term({value})", "at += 1"]
     count = " * ".join(["1", *(f"n{axis + 1}" for axis in range(len(loops.lengths)))])
     lines = ["if not self.valid: return np.full(1, nan)", *loops.prepare(), f"out, at = np.empty({count}), 0"]
     return source([*lines, *loops.around(*body), "return out"], nan=math.nan, **loops.namespace)

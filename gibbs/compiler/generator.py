@@ -55,15 +55,15 @@ COUNTS = {"poisson", "binomial", "negative_binomial", "geometric"}
 def _register(method: str, signature: str, rule: str) -> None:
     names = re.findall(r"(\w+)(?:=[\d.]+)?", signature)
     listed = ", ".join(names)
+    formula = FORMULAS.get(method, f"in_c(rng, ({listed + ',' * bool(names)}))")
     body = [
         f"def generated(rng, {listed}):",
         f"if not ({rule.format(*names)}): raise ValueError('rng.{method} got an invalid parameter')",
-        "return " + FORMULAS.get(method, f"in_c(rng, ({listed + ',' * bool(names)}))"),
+        f"return {formula}",
     ]
     namespace = {"np": np, "normal": ziggurat.normal, "gamma": ziggurat.gamma, "next_fraction": pcg.next_fraction}
-    namespace["in_c"] = sampler(
-        method.replace("random", "standard_uniform"), types.int64 if method in COUNTS else types.float64
-    )
+    if "in_c" in formula:
+        namespace["in_c"] = sampler(method, types.int64 if method in COUNTS else types.float64)
     one = inlined(define("\n    ".join(body), namespace))
 
     def write(size: Any, *kinds: Any) -> Any:

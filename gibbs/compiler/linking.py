@@ -90,16 +90,16 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
                 function.linkage = "internal"
                 if function.name.startswith(KERNELS) or re.match(rf"\w+{INLINE}B\d+v", function.name):
                     function.add_function_attribute("alwaysinline")
-        self._run_passes(level=1, final=False)  # while reference counts are still calls, which can be pruned
+        self._run_passes(final=False)  # while reference counts are still calls, which can be pruned
         runtime = binding.parse_assembly(memory.SOURCE)
         runtime.triple, runtime.data_layout = module.triple, module.data_layout
         module.link_in(runtime)
         for name in memory.NAMES:
             module.get_function(name).linkage = "internal"
-        self._run_passes(level=2, final=True)
+        self._run_passes(final=True)
 
-    def _run_passes(self, level: int, final: bool) -> None:
-        options = binding.create_pipeline_tuning_options(speed_level=level)
+    def _run_passes(self, final: bool) -> None:
+        options = binding.create_pipeline_tuning_options(speed_level=2 if final else 1)
         options.loop_vectorization = options.loop_interleaving = options.loop_unrolling = final
         options.slp_vectorization = False
         builder = binding.create_pass_builder(self._codegen._tm, options)

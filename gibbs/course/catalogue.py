@@ -30,9 +30,10 @@ def find(name: str) -> Exercise:
         if not isinstance(exercise, Exercise):
             raise GibbsError(f"{name} must set `exercise` to one of the kinds in gibbs.course.")
         return exercise
-    if name not in exercises():
-        raise GibbsError(f"There is no exercise `{name}`. {suggest(name, exercises())}")
-    return exercises()[name]
+    installed = exercises()
+    if name not in installed:
+        raise GibbsError(f"There is no exercise `{name}`. {suggest(name, installed)}")
+    return installed[name]
 
 
 def starter(name: str, student: str, solved: bool = False) -> str:

@@ -10,7 +10,7 @@ import scipy
 from gibbs.distributions import rows
 from gibbs.distributions.base import Distribution, Rng, Value
 from gibbs.distributions.domains import COUNT, MATRIX, NON_NEGATIVE, POSITIVE, REAL, vector
-from gibbs.distributions.numerics import ALMOST_ONE, LOG_2PI, TINY, log_gamma_draw
+from gibbs.distributions.numerics import ALMOST_ONE, LOG_2PI, TINY, log_factorial, log_gamma_draw
 from gibbs.distributions.real import capped
 from gibbs.errors import show
 
@@ -91,8 +91,8 @@ class Multinomial(Distribution):
         return counts
 
     def log_pdf(self, x: Value) -> Value:
-        terms = scipy.special.xlogy(x, self.p) - scipy.special.gammaln(x + 1)
-        return terms.sum(axis=-1) + scipy.special.gammaln(self.n + 1) - self.n * np.log(self.p.sum(axis=-1))
+        terms = scipy.special.xlogy(x, self.p) - log_factorial(x)
+        return terms.sum(axis=-1) + log_factorial(self.n) - self.n * np.log(self.p.sum(axis=-1))
 
     def contains(self, x: Value) -> Value:
         return ((x >= 0) & (x == np.floor(x))).all(axis=-1) & (x.sum(axis=-1) == self.n)
