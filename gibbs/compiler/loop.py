@@ -104,7 +104,13 @@ class CompiledSweep(Sweep):
 
     def _run(self, reached: Any, chain: Chain, store: Values, first: int, last: int, thin: int, tuning: bool) -> None:
         arguments = self._arguments(self.reads, chain, store or self.empty, tuning)
-        result = self.function(reached, first, last, thin, bool(store), *arguments)
+        try:
+            result = self.function(reached, first, last, thin, bool(store), *arguments)
+        except SystemError as error:  # Ctrl-C is noticed while Numba returns an array, and arrives wrapped in these
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
         chain.state = dict(zip(chain.state, result, strict=True))
         chain.sweeps += last - first
 
