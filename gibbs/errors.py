@@ -15,6 +15,14 @@ class ParameterError(GibbsError):
     """A distribution was given a parameter outside its range."""
 
 
+class MissingError(GibbsError):
+    """Data have a gap, and no distribution to impute it from."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
 class SpellingError(GibbsError, TypeError):
     """A distribution was called with missing, unknown or ambiguous arguments."""
 
@@ -42,11 +50,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Did you mean `{nearest[0]}`?" if nearest else f"Known names: {', '.join(names) or 'none'}."
 
 
-def show(value: Any) -> str:
+def show(value: Any, most: int = 8) -> str:
     """A value, short enough for a message."""
     if isinstance(value, np.ndarray) and value.ndim:
-        text = np.array2string(value, threshold=8, edgeitems=2, precision=6, separator=", ")
-        return " ".join(text.split()) + (f" (shape {value.shape})" if value.size > 8 else "")
+        text = np.array2string(value, threshold=most, edgeitems=2, precision=6, separator=", ")
+        return " ".join(text.split()) + (f" (shape {value.shape})" if value.size > most else "")
     if isinstance(value, np.ndarray | np.generic):
         value = value.item()
     return f"{value:.6g}" if isinstance(value, float) else repr(value)

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import os
-import pickle
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -13,14 +12,16 @@ import numpy as np
 from gibbs.derivation.derive import Auto, ClosedForm
 from gibbs.errors import CompileError, CompileWarning, GibbsError, show
 from gibbs.model.fields import as_data
-from gibbs.model.formula import has_loop
 from gibbs.model.graph import Graph, Values
-from gibbs.model.model import Model
+from gibbs.model.model import Model, chosen_priors
+from gibbs.model.reach import has_data, refuse_idle_data
 from gibbs.posterior.posterior import Posterior
 from gibbs.sampling.chain import Chain
-from gibbs.sampling.plan import Move, Plan, as_steps
-from gibbs.sampling.run import Run, Settings, allocate, identity_of, run_chains, whole_number
-from gibbs.sampling.start import given_starts, start_chain
+from gibbs.sampling.identity import behaviour_of, changes, global_position, identity_of
+from gibbs.sampling.plan import Plan, as_steps, python_cost
+from gibbs.sampling.propriety import refuse_runaways
+from gibbs.sampling.run import Run, Settings, allocate, run_chains, whole_number
+from gibbs.sampling.start import given_starts, start_chains
 from gibbs.sampling.steps import Step
 from gibbs.sampling.sweep import Sweep
 
@@ -78,14 +79,18 @@ def sample(
         }
         generator, seed = seeded(rng)
         values: Any = {name: usual[name] if value is None else value for name, value in chosen.items()}
-        run = begin(source, model_or_steps, Settings(draws, seed=seed, **values), generator, start, keep, keep_burn)
+        run = begin(
+            source, model_or_steps, Settings(draws, seed=seed, **values), generator, start, keep, keep_burn, progress
+        )
     else:
         run = _resume(source, model_or_steps, resume, draws, chosen | {"seed": rng, "start": start, "keep": keep})
         compile = True if compile == "auto" and resume.compiled else compile
     assert run.plan
     sweeps = run.settings.sweeps - sum(chain.sweeps for chain in run.chains)
     path = choose_path(run.plan, run.chains, run.draws, sweeps, compile)
-    return finish(run, path, jobs, progress)
+    posterior = finish(run, path, jobs, progress)
+    run.identity, run.behaviour = identity_of(run.plan), behaviour_of(run.plan, run.chains)
+    return posterior
 
 
 def finish(run: Run, path: Sweep, jobs: int = 1, progress: bool | None = False) -> Posterior:
@@ -94,7 +99,8 @@ def finish(run: Run, path: Sweep, jobs: int = 1, progress: bool | None = False) 
     moves, graph = run.plan.moves, run.plan.graph
     run.compiled = path.compiled
     run_chains(run, path, jobs if run.compiled else 1, progress)
-    run.data, run.observed, run.identity = graph.data, graph.observed, identity_of(run.plan)
+    refuse_runaways(graph, run.draws)
+    run.data, run.observed, run.prior = graph.data, graph.observed, bool(graph.nodes) and not has_data(graph)
     run.exact = {name: all(m.update.conditional for m in moves if name in m.variables) for name in graph.unknowns}
     run.updates = {", ".join(move.variables): _kind_of(move.step) for move in moves}
     for move in moves:
@@ -112,13 +118,22 @@ def _kind_of(step: Step) -> str:
 
 
 def begin(
-    source: Any, steps: Any, settings: Settings, generator: np.random.Generator, start: Any, keep: Any, keep_burn: bool
+    source: Any,
+    steps: Any,
+    settings: Settings,
+    generator: np.random.Generator,
+    start: Any,
+    keep: Any,
+    keep_burn: bool,
+    progress: bool | None = False,
+    thorough: bool = True,
 ) -> Run:
+    """A run that is ready to go: its plan, its chains at their starts, and room for its draws."""
     streams = generator.spawn(settings.chains)
     starts = given_starts(source, start, streams)
-    plan, shared = make_plan(source, steps, starts[0], settings.scan, keep), _global_position()
-    chains = [start_chain(plan, i + 1, stream, starts[i]) for i, stream in enumerate(streams)]
-    if _global_position() != shared:
+    plan, shared = make_plan(source, steps, starts[0], settings.scan, keep), global_position()
+    chains = start_chains(plan, streams, starts, progress, thorough)
+    if global_position() != shared:
         message = "A step draws from np.random, so the seed won't repeat this run. Give it the parameter `rng`."
         warnings.warn(message, stacklevel=3)
     return Run(settings, *allocate(plan, settings, chains[0].state, keep_burn), plan, chains)
@@ -136,22 +151,18 @@ def _resume(source: Any, steps: Any, earlier: Posterior, draws: int, chosen: Val
     chains = copy.deepcopy(old.chains)
     for chain in chains:
         chain.state = {name: as_data(x) if name in old.exact else np.array(x) for name, x in chain.state.items()}
+    if isinstance(source, Model):  # priors that came from the data are the ones that the run had
+        source = source.replace(**{name: old.data[name] for name in chosen_priors(source) if name in old.data})
     try:
         plan = make_plan(source, steps, {n: chains[0].state[n] for n in old.exact}, settings.scan, list(old.draws))
     except GibbsError as error:
         raise GibbsError(f"This run can't be resumed with this model. {error}") from error
-    identity = identity_of(plan)
-    if changed := [name for name in identity | old.identity if identity.get(name) != old.identity.get(name)]:
+    if changed := changes(old, plan, chains):
         raise GibbsError(f"This run can't be resumed, because {', '.join(changed)} changed. Start a new run instead.")
     room, _ = allocate(plan, settings, chains[0].state, False)
     for name, array in old.draws.items():
         room[name][:, : old.settings.draws] = array
     return Run(settings, room, old.burn, plan, chains)
-
-
-def _global_position() -> bytes:
-    """Where NumPy's global generator stands."""
-    return pickle.dumps(np.random.get_state(legacy=False))
 
 
 def seeded(rng: Any) -> tuple[np.random.Generator, int | None]:
@@ -181,22 +192,16 @@ def with_data(model_or_steps: Any, data: Mapping[str, Any] | None) -> Model | Ma
 
 def make_plan(source: Any, steps: Any, start: Values, scan: str = "fixed", keep: Any = None) -> Plan:
     """Bind a model's conditionals, or a list of steps, to the data."""
-    if isinstance(source, Model):
-        steps = source.conditionals
-        if steps is None and source.joint is None:
-            raise GibbsError(f"{type(source).__name__} needs a `joint`, a list of `conditionals`, or both.")
-        if steps is None:
-            graph = Graph(source, (), start)
-            return Plan(
-                graph,
-                [Auto(n).resolve(graph)[0] for n in graph.unknowns if n not in graph.missing or graph.children(n)],
-                scan,
-                keep,
-            )
-    steps = as_steps(steps)
-    graph = Graph(source, [name for step in steps for name in step.variables], start)
-    resolved = [one for step in steps for one in (step.resolve(graph) if isinstance(step, Auto) else [step])]
-    return Plan(graph, resolved, scan, keep)
+    steps = source.conditionals if isinstance(source, Model) else as_steps(steps)
+    if steps is None and source.joint is None:
+        raise GibbsError(f"{type(source).__name__} needs a `joint`, a list of `conditionals`, or both.")
+    graph = Graph(source, [name for step in as_steps(steps or []) for name in step.variables], start)
+    if steps is None:
+        steps = [Auto(name) for name in graph.unknowns if name not in graph.missing or graph.children(name)]
+    resolved = [one for step in as_steps(steps) for one in (step.resolve(graph) if isinstance(step, Auto) else [step])]
+    plan = Plan(graph, resolved, scan, keep)
+    refuse_idle_data(graph)
+    return plan
 
 
 def choose_path(plan: Plan, chains: list[Chain], store: Values, sweeps: int, compile: bool | str) -> Sweep:
@@ -213,15 +218,3 @@ def choose_path(plan: Plan, chains: list[Chain], store: Values, sweeps: int, com
             message = f"{error} The run stays in Python, which is slower; compile=False skips the attempt."
             warnings.warn(message, CompileWarning, stacklevel=3)
     return Sweep(plan)
-
-
-def python_cost(values: Values, moves: Sequence[Move]) -> float:
-    """Roughly the microseconds that these moves take in Python, judged by sizes alone and never by the clock."""
-    cost = 0.0
-    for move in moves:
-        read = sum(values[n].size for n in move.formula.reads if isinstance(values.get(n), np.ndarray))
-        written = sum(np.size(values[name]) for name in move.variables)
-        per_element = 2 if has_loop(getattr(move.step, "function", None)) else 0.005
-        arrays = 25 * (read > 0) + 40 * (written > 1)
-        cost += 1 + arrays + per_element * read + written + move.update.cost
-    return cost

@@ -29,6 +29,7 @@ class ChangePoint(gibbs.Model):
     a: Positive = 0.5
     b: Positive = 0.5
 
+    same_length = ["y"]
     joint = Joint(
         early=lambda a, b: Gamma(shape=a, rate=b),
         late=lambda a, b: Gamma(shape=a, rate=b),
@@ -42,6 +43,10 @@ class ChangePoint(gibbs.Model):
         Conditional("k", change_given_rates),
     ]
     keep = ["early", "late", "k"]
+
+    def default_priors(self) -> dict[str, float]:
+        """For other data: each rate's prior mean is the average count."""
+        return {"b": self.a * max(np.sum(~np.isnan(self.y)), 1) / max(np.nansum(self.y), 0.5)}
 
     @property
     def n(self) -> int:

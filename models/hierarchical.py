@@ -7,7 +7,7 @@ import numpy as np
 import gibbs
 from gibbs import Conditional, Gamma, Joint, Normal
 
-from .common import Positive, Real, shipped
+from .common import Positive, Real, prior_for_a_mean, shipped, spread_of
 
 
 def group_means(totals: Any, sizes: Any, mu: float, tau_between: float, tau_within: float) -> Normal:
@@ -57,3 +57,14 @@ class Hierarchical(gibbs.Model):
         Conditional("tau_within", lambda y, theta, group, a, b: precision_of(y - theta[group], a, b)),
     ]
     keep = ["mu", "tau_between", "tau_within", "theta"]
+
+    def default_priors(self) -> dict[str, float]:
+        """For other data: the precisions' prior is centred on the larger of the two, so it holds neither back."""
+        y, group = self.y[~np.isnan(self.y)], self.group[~np.isnan(self.y)]
+        _, group, sizes = np.unique(group, return_inverse=True, return_counts=True)
+        means = np.bincount(group, weights=y) / sizes
+        within = np.sum((y - means[group]) ** 2) / max(len(y) - len(means), 1)
+        between = np.var(means) if len(means) else 0
+        total = spread_of(self.y) ** 2
+        least = min((variance for variance in (within, between) if variance > 1e-20 * total), default=total)
+        return prior_for_a_mean(self, self.y, self.mu0) | {"b": self.a * least}

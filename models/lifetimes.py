@@ -1,9 +1,9 @@
 """Censored lifetimes. Data: weeks in remission on 6-MP, from Freireich et al. (1963)."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import field_validator
 
 import gibbs
 from gibbs import Bernoulli, Conditional, Gamma, Joint, Truncated
@@ -44,11 +44,14 @@ class Lifetimes(gibbs.Model):
     ]
     keep = ["rate", "mean_life"]
 
-    @model_validator(mode="after")
-    def _no_gaps(self) -> Self:
-        if np.isnan(self.time).any() or np.isnan(self.censored).any():
-            raise ValueError("every row needs both a time and a censoring flag; drop the rows that lack one")
-        return self
+    def default_priors(self) -> dict[str, float]:
+        """For other data: the rate's prior mean makes the mean life the average time."""
+        return {"b": self.a * self.time.mean() / self.shape}
+
+    @field_validator("time", "censored")
+    @classmethod
+    def _no_gaps(cls, values: gibbs.Vector) -> gibbs.Vector:
+        return gibbs.refuse_entries(values, np.isnan(values), "every row needs both a time and a censoring flag")
 
     @property
     def ended(self) -> Any:

@@ -7,9 +7,30 @@ import scipy
 from pydantic import model_validator
 
 import gibbs
-from gibbs import Binomial, Conditional, Gamma, Joint, Metropolis, Normal, Slice
+from gibbs import Binomial, Conditional, Gamma, Joint, Metropolis, MultivariateNormal, Normal, Slice
 
-from .common import Positive, design_matrix
+from . import linear
+from .common import Positive
+
+
+class AlongDirections:
+    """Metropolis steps for β, along directions in which it is nearly uncorrelated."""
+
+    variables = ("beta",)
+
+    def bind(self, graph: Any) -> gibbs.Update:
+        log_density, given = gibbs.conditional_density(graph, "beta")
+
+        def update(rng: np.random.Generator, beta: gibbs.Vector, directions: gibbs.Matrix, given: Any) -> gibbs.Vector:
+            current, height = beta.copy(), log_density(beta, given)
+            for direction in directions:
+                new = current + direction * (2 * rng.standard_normal() * np.exp(rng.standard_exponential() / 2))
+                new_height = log_density(new, given)
+                if new_height > height - rng.standard_exponential():
+                    current, height = new, new_height
+            return current
+
+        return gibbs.Update(update, reads=("rng", "beta", "directions", given))
 
 
 class Logistic(gibbs.Model):
@@ -19,21 +40,25 @@ class Logistic(gibbs.Model):
     and τ ~ Gamma(a, b). Only τ is conjugate: it is Gamma(a + J/2, b + Σu² / 2) for J groups. The logistic
     terms fit no family, so β takes a slice step and u a Metropolis step. The effects u are independent given the
     rest, so they all move at once. For 0/1 data, set trials=1.
+
+    If `centred`, the intercept's prior is for the covariates at their means. Covariates far from 0 tie their
+    slopes to the intercept, so β then gets a second step, which moves them together.
     """
 
     successes: gibbs.Counts = [10, 23, 23, 26, 17, 5, 53, 55, 32, 46, 10, 8, 10, 8, 23, 0, 3, 22, 15, 32, 3]
     trials: gibbs.Counts = [39, 62, 81, 51, 39, 6, 74, 72, 51, 79, 13, 16, 30, 28, 45, 4, 12, 41, 30, 51, 7]
     # The type of seed, the root extract, and their product.
-    x: gibbs.Matrix = [[0, 0, 0]] * 5 + [[0, 1, 0]] * 6 + [[1, 0, 0]] * 5 + [[1, 1, 1]] * 5
+    x: linear.Covariates = [[0, 0, 0]] * 5 + [[0, 1, 0]] * 6 + [[1, 0, 0]] * 5 + [[1, 1, 1]] * 5
     group: gibbs.Labels = list(range(21))
     intercept: bool = True  # it is beta[0]
-    sd0: Positive = 10
+    centred: bool = False
+    sd0: linear.Scales = 10
     a: Positive = 1
     b: Positive = 0.1
 
     same_length = ["successes", "x", "group"]
     joint = Joint(
-        beta=lambda design, sd0: Normal(mean=0, sd=sd0, size=design.shape[1]),
+        beta=lambda root0: MultivariateNormal(mean=np.zeros(len(root0)), precision_root=root0),
         tau=lambda a, b: Gamma(shape=a, rate=b),
         u=lambda tau, groups: Normal(mean=0, precision=tau, size=groups),
         successes=lambda trials, design, beta, u, group: Binomial(
@@ -41,12 +66,20 @@ class Logistic(gibbs.Model):
         ),
         sigma=lambda tau: tau**-0.5,
     )
-    conditionals = [
-        Slice("beta"),
-        Metropolis("u"),
-        Conditional("tau", lambda u, a, b: Gamma(shape=a + len(u) / 2, rate=b + np.sum(u**2) / 2)),
-    ]
     keep = ["beta", "sigma", "u"]
+
+    @property
+    def conditionals(self) -> list[gibbs.Step]:
+        steps: list[gibbs.Step] = [
+            Slice("beta"),
+            Metropolis("u"),
+            Conditional("tau", lambda u, a, b: Gamma(shape=a + len(u) / 2, rate=b + np.sum(u**2) / 2)),
+        ]
+        return [*steps, AlongDirections()] if self.centred else steps
+
+    def default_priors(self) -> dict[str, object]:
+        """Each coefficient's prior follows the scale of its covariate. The effects u have no units."""
+        return linear.coefficient_priors(self, self.design)
 
     @model_validator(mode="after")
     def _successes_fit_the_trials(self) -> Self:
@@ -56,8 +89,17 @@ class Logistic(gibbs.Model):
 
     @property
     def design(self) -> Any:
-        return design_matrix(self.x, self.intercept)
+        return linear.design_matrix(self.x, self.intercept)
 
     @property
     def groups(self) -> int:
         return int(self.group.max()) + 1
+
+    @property
+    def root0(self) -> gibbs.Matrix:
+        return linear.root_given(self.design, self.centred, self.sd0)
+
+    @property
+    def directions(self) -> gibbs.Matrix:
+        """Each row is about one standard deviation long: a trial carries at most 1/4 of a unit of information."""
+        return np.linalg.inv(linear.root_given(self.design, self.centred, self.sd0, weights=self.trials / 4).T).T

@@ -5,7 +5,7 @@ import numpy as np
 import gibbs
 from gibbs import Conditional, Gamma, Joint, Normal
 
-from .common import Positive, Real
+from .common import Positive, Real, prior_for_a_mean, spread_of
 
 
 def mean_given_precision(y: gibbs.Vector, tau: float, mu0: float, sd0: float) -> Normal:
@@ -21,7 +21,7 @@ class Midge(gibbs.Model):
         exp(-(μ - mu0)² / 2 sd0²) · τ^(a-1) e^(-bτ) · τ^(n/2) exp(-τ Σ(y - μ)² / 2)
 
     The exponent is quadratic in μ: precisions add, and the mean is the precision-weighted average of mu0 and
-    the data. In τ it is a power times an exponential, so a gamma. The default priors suit lengths in mm.
+    the data. In τ it is a power times an exponential, so a gamma.
     """
 
     y: gibbs.Vector = [1.64, 1.70, 1.72, 1.74, 1.82, 1.82, 1.82, 1.90, 2.08]
@@ -41,3 +41,7 @@ class Midge(gibbs.Model):
         Conditional("mu", mean_given_precision),
         Conditional("tau", lambda y, mu, a, b: Gamma(shape=a + len(y) / 2, rate=b + np.sum((y - mu) ** 2) / 2)),
     ]
+
+    def default_priors(self) -> dict[str, float]:
+        """For other data: τ's prior is centred on their precision."""
+        return prior_for_a_mean(self, self.y, self.mu0) | {"b": self.a * spread_of(self.y) ** 2}

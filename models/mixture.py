@@ -8,7 +8,7 @@ from pydantic import Field
 import gibbs
 from gibbs import Categorical, Conditional, Dirichlet, Gamma, Joint, Normal
 
-from .common import Positive, Real, shipped
+from .common import Positive, Real, prior_for_a_mean, shipped, spread_of
 
 
 def labels(y: Any, w: Any, mu: Any, tau: Any) -> Categorical:
@@ -34,7 +34,7 @@ class Mixture(gibbs.Model):
     an empty component simply draws from its prior. Given the rest, P(z = j) ∝ w[j] N(y | μ[j], τ[j]).
 
     Renumbering the components changes nothing, so μ[0] means different things in different chains: keep `mu`
-    and R-hat warns. The run reports them in order of their means instead. The default priors suit minutes.
+    and R-hat warns. The run reports them in order of their means instead.
     """
 
     y: gibbs.Vector = shipped("mixture.csv", 0)
@@ -64,6 +64,14 @@ class Mixture(gibbs.Model):
         Conditional("tau", component_precisions),
     ]
     keep = ["means", "sds", "weights"]
+
+    def default_priors(self) -> dict[str, float]:
+        """For other data: half of one component's share, where the values are densest, spans about 1.35 sds."""
+        y = np.sort(self.y[~np.isnan(self.y)])
+        count = max(len(y) // (2 * self.components), 2)
+        spans = y[count:] - y[:-count]
+        sd = min(spans[spans > 0].min(initial=np.inf) / 1.35, spread_of(self.y))
+        return prior_for_a_mean(self, self.y, self.mu0) | {"b": self.a * sd**2}
 
     @property
     def n(self) -> int:

@@ -8,13 +8,14 @@ from pydantic import field_validator
 import gibbs
 from gibbs import Conditional, Flat, InverseWishart, Joint, MultivariateNormal
 
-from .common import Positive
+from .common import spread_of
+from .linear import Scales, own_spreads
 
 CROP = [8, 6, 11, 22, 14, 17, 18, 24, 19, 23, 26, 40, 4, 4, 5, 6, 8, 10]  # hundreds of fruits
 WORMY = [59, 58, 56, 53, 50, 45, 43, 42, 39, 38, 30, 27, None, None, None, None, None, None]  # per cent
 
 
-def covariance(y: Any, mu: Any, k: int, spread: float) -> InverseWishart:
+def covariance(y: Any, mu: Any, k: int, spread: gibbs.Vector) -> InverseWishart:
     residuals = y - mu
     return InverseWishart(df=k + 2 + len(y), scale=spread**2 * np.eye(k) + residuals.T @ residuals)
 
@@ -31,7 +32,7 @@ class Multivariate(gibbs.Model):
     """
 
     y: gibbs.Matrix = list(zip(CROP, WORMY, strict=True))
-    spread: Positive = 1
+    spread: Scales = 1  # one for all the columns, or one each
 
     same_length = ["y"]
     joint = Joint(
@@ -43,6 +44,14 @@ class Multivariate(gibbs.Model):
         Conditional("mu", lambda y, cov: MultivariateNormal(mean=y.mean(axis=0), cov=cov / len(y))),
         Conditional("cov", covariance),
     ]
+
+    def default_priors(self) -> dict[str, gibbs.Vector]:
+        """For other data: the part of each column's spread that the others don't explain, so correlations survive."""
+        spread = np.array([spread_of(column) for column in self.y.T])
+        whole = self.y[~np.isnan(self.y).any(axis=1)]
+        if len(whole) > self.k + 1 and np.ptp(whole, axis=0).all():
+            spread = own_spreads(whole - whole.mean(axis=0))
+        return {"spread": spread}
 
     @field_validator("y")
     @classmethod

@@ -9,7 +9,8 @@ from pydantic import field_validator
 import gibbs
 from gibbs import Bernoulli, Conditional, Joint, MultivariateNormal, Normal, Truncated
 
-from .common import Flags, Positive, design_matrix, shipped
+from . import linear
+from .common import Flags, shipped
 
 
 class Probit(gibbs.Model):
@@ -17,27 +18,31 @@ class Probit(gibbs.Model):
 
     P(y = 1) = Φ(x'β) is the same as saying that y = 1 when a latent z ~ N(x'β, 1) is positive. Given z, this
     is linear regression with known variance, so β is normal with precision X'X + I / sd0² and potential X'z.
-    Given β, each z is normal, truncated to the side of 0 that its y dictates.
+    That precision never changes, so its square root is taken once. Given β, each z is normal, truncated to the
+    side of 0 that its y dictates.
     """
 
     y: Flags = shipped("probit.csv", 0)
-    x: gibbs.Matrix = shipped("probit.csv", range(2, 9))
+    x: linear.Covariates = shipped("probit.csv", range(2, 9))
     intercept: bool = True  # it is beta[0]
-    sd0: Positive = 5
+    centred: bool = False  # whether the intercept's prior is for the covariates at their means
+    sd0: linear.Scales = 5
 
     same_length = ["y", "x"]
     joint = Joint(
-        beta=lambda design, sd0: Normal(mean=0, sd=sd0, size=design.shape[1]),
+        beta=lambda root0: MultivariateNormal(mean=np.zeros(len(root0)), precision_root=root0),
         z=lambda design, beta: Normal(mean=design @ beta, sd=1),
         y=lambda z: Bernoulli(z > 0),
     )
     conditionals = [
         Conditional("z", lambda design, beta, lower, upper: Truncated(Normal(mean=design @ beta, sd=1), lower, upper)),
-        Conditional(
-            "beta", lambda design, z, precision: MultivariateNormal(potential=design.T @ z, precision=precision)
-        ),
+        Conditional("beta", lambda design, z, root: MultivariateNormal(potential=design.T @ z, precision_root=root)),
     ]
     keep = ["beta"]
+
+    def default_priors(self) -> dict[str, object]:
+        """Each coefficient's prior follows the scale of its covariate."""
+        return linear.coefficient_priors(self, self.design)
 
     @field_validator("y")
     @classmethod
@@ -47,7 +52,7 @@ class Probit(gibbs.Model):
 
     @property
     def design(self) -> Any:
-        return design_matrix(self.x, self.intercept)
+        return linear.design_matrix(self.x, self.intercept)
 
     @property
     def lower(self) -> Any:
@@ -58,5 +63,9 @@ class Probit(gibbs.Model):
         return np.where(self.y == 1, inf, 0)
 
     @property
-    def precision(self) -> Any:
-        return self.design.T @ self.design + np.eye(self.design.shape[1]) / self.sd0**2
+    def root0(self) -> gibbs.Matrix:
+        return linear.root_given(self.design, self.centred, self.sd0)
+
+    @property
+    def root(self) -> gibbs.Matrix:
+        return linear.root_given(self.design, self.centred, self.sd0, weights=1)

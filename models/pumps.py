@@ -1,5 +1,7 @@
 """Pump failures. Data: Gaver and O'Muircheartaigh (1987), as in the BUGS examples."""
 
+import numpy as np
+
 import gibbs
 from gibbs import Conditional, Exponential, Gamma, Joint, Poisson, Slice
 
@@ -31,3 +33,8 @@ class Pumps(gibbs.Model):
         Conditional("beta", lambda theta, alpha, a, b: Gamma(shape=a + len(theta) * alpha, rate=b + theta.sum())),
         Slice("alpha"),
     ]
+
+    def default_priors(self) -> dict[str, float]:
+        """For other data: β is a time, and its prior mean is the average time between failures."""
+        time = self.time[~np.isnan(self.failures)].sum() or self.time.sum()
+        return {"b": self.a * max(np.nansum(self.failures), 0.5) / time}

@@ -19,6 +19,17 @@ def private_cache(tmp_path_factory):
     os.environ["GIBBS_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(autouse=True)
+def no_replays(request, monkeypatch):
+    """Python repeats a sweep that fails when compiled, so a test of compiled code could pass without running any."""
+
+    def refuse(*_):
+        pytest.fail("a compiled sweep was repeated in Python; if that is meant, mark the test with `replays`")
+
+    if not request.node.get_closest_marker("replays"):
+        monkeypatch.setattr("gibbs.compiler.loop.CompiledSweep._replay", refuse)
+
+
 @pytest.fixture(params=[False, True], ids=["python", "compiled"])
 def compile(request):
     return request.param

@@ -214,6 +214,7 @@ FAULTS = {
     "never moves": (STORE, Draw("week2", lambda week2: week2)),
     "variance as sd": (PAIR, Conditional("x", lambda y, rho: Normal(mean=rho * y, sd=1 - rho**2))),
     "sign of rho": (PAIR, Conditional("y", lambda x, rho: Normal(mean=-rho * x, var=1 - rho**2))),
+    "uniform with the right moments": (PAIR, Draw("x", lambda y, rho, rng: rho * y + np.sqrt(3 - 3 * rho**2) * rng.uniform(-1, 1))),
     "stale value": (PAIR, pair_block(stale=True)),
     "shape off by a half": (MIDGE, Conditional("tau", lambda y, mu, a, b: Gamma(shape=a + (len(y) - 1) / 2, rate=b + ss(y, mu) / 2))),
     "squares about the mean": (MIDGE, Conditional("tau", lambda y, a, b: Gamma(shape=a + len(y) / 2, rate=b + ss(y, y.mean()) / 2))),

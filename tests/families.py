@@ -23,7 +23,8 @@ def normalised(weights):
     return weights / weights.sum()
 
 
-def mvn(mean=None, potential=None, cov=None, precision=None):
+def mvn(mean=None, potential=None, cov=None, precision=None, precision_root=None):
+    precision = precision if precision_root is None else precision_root @ precision_root.T
     cov = np.linalg.inv(precision) if cov is None else cov
     return stats.multivariate_normal(cov @ potential if mean is None else mean, cov)
 

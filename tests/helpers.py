@@ -4,6 +4,7 @@ import numpy as np
 
 import gibbs
 from gibbs import Conditional, Exponential, Gamma, Joint, Normal, Poisson
+from gibbs.sampling.run import Run, Settings
 
 # Monte Carlo comparisons allow this many standard errors: a chance of 7e-6 each to fail wrongly.
 Z = 4.5
@@ -63,3 +64,8 @@ def model_of(joint, conditionals=None, **fields):
     """A model from its parts, for tests that vary them."""
     namespace = {"__annotations__": dict.fromkeys(fields, object), "joint": joint, "conditionals": conditionals}
     return type("Example", (gibbs.Model,), namespace | fields | {"__module__": __name__})()
+
+
+def posterior_of(**draws):
+    chains, count = next(iter(draws.values())).shape[:2]
+    return gibbs.Posterior(Run(Settings(count, 0, 1, chains, "fixed", None), draws))

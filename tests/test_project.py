@@ -1,7 +1,10 @@
 """The manual's code runs, and imports go one way."""
 
 import ast
+import math
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,7 +12,7 @@ import pytest
 import gibbs
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.filterwarnings("ignore::gibbs.ConvergenceWarning")
@@ -53,3 +56,34 @@ def test_models_use_only_public_names():
     for path in (ROOT / "models").glob("*.py"):
         for name in imports_in(path):
             assert not name.startswith("gibbs.") or name.removeprefix("gibbs.") in gibbs.__all__, path
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+def test_the_r_column_can_be_pasted():
+    table = re.findall(
+        r"^\| `(\w+\(.*?\))`.*?\| `(.*?)` \|", (ROOT / "docs/distributions.md").read_text("utf-8"), re.MULTILINE
+    )
+    numbers = {
+        "m": 0.3,
+        "s": 1.5,
+        "k": 4,
+        "a": 2,
+        "b": 3,
+        "v": 0.7,
+        "n": 5,
+        "p": 0.4,
+        "scale": 2,
+        "mean": 2,
+        "lower": 0,
+        "upper": 4,
+    }
+    scope = vars(gibbs) | numbers | {"w": [1, 2, 3]}
+    rows = [(ours, r) for ours, r in table if re.search(r"\bx\b", r) and not ours.startswith("Multi")]
+    points = [1 if eval(ours, scope).discrete else 0.6 for ours, _ in rows]
+    lines = [f"{name} = {value}" for name, value in numbers.items()] + ["w = 1:3"]
+    lines += [f"x = {x}; print({r}, digits=12)" for x, (_, r) in zip(points, rows, strict=True)]
+    printed = subprocess.run(
+        ["Rscript", "-"], input="\n".join(lines), capture_output=True, text=True, check=True
+    ).stdout
+    expected = [math.exp(eval(ours, scope).log_density(x)) for x, (ours, _) in zip(points, rows, strict=True)]
+    assert len(rows) == 17 and [float(line.split()[1]) for line in printed.splitlines()] == pytest.approx(expected)

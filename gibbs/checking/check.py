@@ -11,15 +11,15 @@ from gibbs.checking.invariance import check_invariance
 from gibbs.checking.moments import check_moments
 from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import SWEEP, Fault, NotChecked, Report, Result
-from gibbs.comparison.subject import Subject, noting_overflow, step_fails
+from gibbs.comparison.subject import NO_STATE, Subject, noting_overflow, step_fails
 from gibbs.derivation.derive import find
 from gibbs.errors import GibbsError
-from gibbs.inference import make_plan, python_cost, seeded, with_data
+from gibbs.inference import make_plan, seeded, with_data
 from gibbs.model.graph import Values
 from gibbs.model.model import Model
 from gibbs.sampling.general import General
-from gibbs.sampling.plan import Move
-from gibbs.sampling.start import given_starts, start_chain
+from gibbs.sampling.plan import Move, python_cost
+from gibbs.sampling.start import given_starts, start_chains
 from gibbs.sampling.steps import Step
 
 FALSE_ALARM_RATE = 1e-4
@@ -103,14 +103,17 @@ class Checker:
     def exactly(self, simulated: int = 8) -> None:
         """Layer 1. The last step goes first, since a collapsed step's test relies on the steps after it."""
         for move in reversed(self.moves):
-            if self.run(move, "exact", check_exactly, self.subject, move, self.verified, simulated):
+            test = _keeps_its_value if all(map(self.subject.graph.is_certain, move.variables)) else check_exactly
+            if self.run(move, "exact", test, self.subject, move, self.verified, simulated):
                 self.verified.append(move)
 
     def statistically(self, effort: float) -> None:
         """Layers 2 and 3."""
         subject = self.subject
         for move in self.moves:
-            if move.update.conditional and not self.failed(move):
+            if move.update.conditional and not (
+                self.failed(move) or all(map(subject.graph.is_certain, move.variables))
+            ):
                 self.run(move, "moments", check_moments, subject, move, subject.states, self.alpha)
             if move not in self.verified and not self.failed(move):
                 self.run(move, "invariance", self._one_step, move, effort)
@@ -153,7 +156,7 @@ class Checker:
     def without_joint(self, given: Values) -> None:
         """Only layer 2 can run, and it says nothing about the derivation."""
         subject = self.subject
-        states = [subject.graph.data | start_chain(subject.plan, 1, subject.rng, given).state]
+        states = [subject.graph.data | start_chains(subject.plan, [subject.rng], [given])[0].state]
         for move in self.moves:
             self.run(move, "exact", _no_joint)
             self.run(move, "moments", check_moments, subject, move, states, self.alpha)
@@ -164,6 +167,15 @@ class Checker:
         self.report.results = [result for results in self.results.values() for result in results]
         self.report.untested = [move.label for move in self.moves if move not in self.compared]
         return self.report
+
+
+def _keeps_its_value(subject: Subject, move: Move, *_: object) -> str:
+    """The test of a step whose variables have only one possible value."""
+    if not subject.states:
+        raise NotChecked(NO_STATE)
+    if not subject.is_possible(subject.step(move, subject.states[0])):
+        raise Fault("It gives a value that the joint rules out.")
+    return "There is only one possible value."
 
 
 def _no_joint() -> None:

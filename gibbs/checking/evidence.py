@@ -53,16 +53,19 @@ def some_columns(count: int, most: int) -> Any:
 
 
 def shape_statistics(labels: list[str], z: Any, contrast: Callable[[Any], Any], group: str) -> Statistics:
-    """Location, spread and association. `z` holds standardised values, with elements along its last axis."""
+    """Location, spread, shape and association. `z` holds standardised values, with elements along its last axis."""
     found: Statistics = {}
     if len(labels) > 1:
         found[f"the average of {group}"] = contrast(z.mean(axis=-1))
         found[f"the spread of {group}"] = contrast((z**2).mean(axis=-1))
+        found[f"the weight in the tails of {group}"] = contrast((z**4).mean(axis=-1))
         found[f"the correlation between neighbours in {group}"] = contrast((z[..., 1:] * z[..., :-1]).mean(axis=-1))
     columns = some_columns(len(labels), 40)
     found |= {f"`{labels[i]}`": contrast(z[..., i]) for i in columns}
     found |= {f"the spread of `{labels[i]}`": contrast(z[..., i] ** 2) for i in columns}
     few = some_columns(len(labels), 8)
+    found |= {f"the skewness of `{labels[i]}`": contrast(z[..., i] ** 3) for i in few}
+    found |= {f"the weight in the tails of `{labels[i]}`": contrast(z[..., i] ** 4) for i in few}
     for i, j in ((i, j) for i in few for j in few if i < j):
         found[f"the correlation of `{labels[i]}` and `{labels[j]}`"] = contrast(z[..., i] * z[..., j])
     return found

@@ -84,7 +84,7 @@ def _against_a_grid(
         z_after, z_before = (scipy.special.ndtri(u.clip(1e-3, 1 - 1e-3)) for u in (after, before))
         if direct:  # these have mean 0 for a uniform value
             z_before = scipy.special.ndtri(((np.arange(10_000) + 0.5) / 10_000).clip(1e-3, 1 - 1e-3))
-        powers = {"`{}`": 1, "the spread of `{}`": 2, "the skewness of `{}`": 3}
+        powers = {"`{}`": 1, "the spread of `{}`": 2, "the skewness of `{}`": 3, "the weight in the tails of `{}`": 4}
         return {
             label.format(layout.labels[0]): z_after**k - (np.mean(z_before**k) if direct else z_before**k)
             for label, k in powers.items()

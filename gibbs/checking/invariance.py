@@ -158,6 +158,11 @@ class Trial:
         # Under an exact kernel the log density varies by about √(dimension), so this clips only gross errors.
         limit, change = 20 + 10 * np.sqrt(x.shape[-1]), np.nan_to_num(logs[:, 1] - logs[:, 0])
         found["the joint's log density"] = change.sum(axis=1).clip(-limit, limit)
+        if self.direct:  # a change is as likely as its opposite, so the large ones test the tails
+            total = change.sum(axis=1)
+            found["the joint's log density in the tails"] = np.sign(total) * (
+                np.abs(total) > 2 * np.median(np.abs(total)) + 0.7
+            )
         for i, name in enumerate(self.entries if self.direct else []):
             found[f"the log density of `{name}`"] = np.tanh(change[:, i])
         return found

@@ -1,9 +1,11 @@
 """The commands and their options."""
 
+import contextlib
 import inspect
 import io
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +18,8 @@ from gibbs.cli import loading, output, starter, teaching
 from gibbs.derivation.derive import derive
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 from gibbs.model.model import describe_invalid
-from gibbs.posterior.posterior import load
-from gibbs.posterior.results import answers_of
+from gibbs.posterior.posterior import Posterior, load
+from gibbs.posterior.results import Answer, answers_of
 from gibbs.report.page import write_report
 from gibbs.studies.study import on_cluster, study
 
@@ -99,23 +101,35 @@ def run(
         resume=load(resume) if resume else None,
         n_jobs=jobs,
     )
-    if save:
-        posterior.save(save)
-    if csv:
-        output.write_csv(posterior, csv)
+    errors: list[GibbsError] = []
+    answers: list[Answer | str] = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # they follow the results, once
-        answers = answers_of(model, posterior)
-        if report:
-            write_report(posterior, report)
+        for path, write in ((save, Posterior.save), (csv, output.write_csv), (report, write_report)):
+            with _noting(errors):
+                if path:
+                    write(posterior, path)
+        with _noting(errors):
+            answers = answers_of(model, posterior)
     if as_json:
-        print(output.run_as_json(posterior, answers))
+        print(output.run_as_json(model, posterior, answers))
     else:
         output.print_run(model, posterior, answers)
     for problem in posterior.problems():
         _tell("Warning", problem)
+    if errors:
+        raise GibbsError("\n".join(dict.fromkeys(map(str, errors))))
     if posterior.interrupted:
         raise typer.Exit(130)
+
+
+@contextlib.contextmanager
+def _noting(errors: list[GibbsError]) -> Iterator[None]:
+    """A run's results are too dear to lose to one file that can't be written, so its error waits."""
+    try:
+        yield
+    except GibbsError as error:
+        errors.append(error)
 
 
 @app.command("study")

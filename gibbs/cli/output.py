@@ -13,8 +13,8 @@ from rich.table import Column, Table
 
 from gibbs.errors import GibbsError
 from gibbs.files import as_cell, replacing
-from gibbs.model.model import Model, describe_fields
-from gibbs.posterior.posterior import Posterior
+from gibbs.model.model import Model, chosen_priors, describe_fields
+from gibbs.posterior.posterior import Posterior, missing_means
 from gibbs.posterior.results import Answer, rounded
 
 MOST_ROWS = 30  # of one variable, on screen
@@ -53,20 +53,22 @@ def to_json(value: Any) -> str:
     return json.dumps(plain(value), indent=2)
 
 
-def run_as_json(posterior: Posterior, answers: list[Answer | str]) -> str:
+def run_as_json(model: Model, posterior: Posterior, answers: list[Answer | str]) -> str:
     """The summary, the answers and how the run was made."""
+    rows = posterior.summary_rows()
     return to_json(
         {
-            "summary": posterior.summary_rows(),
+            "summary": rows,
             "answers": {
                 item.key: {"value": item.estimate.value, "mcse": item.estimate.mcse, "exact": item.exact}
                 for item in answers
                 if isinstance(item, Answer)
             },
+            "priors": chosen_priors(model),
             "acceptance": posterior.acceptance,
             "updates": posterior.updates,
-            "warnings": posterior.problems(),
-            "settings": asdict(posterior.settings) | {"compiled": posterior.compiled},
+            "warnings": posterior.problems() + missing_means(rows),
+            "settings": asdict(posterior.settings) | {"compiled": posterior.compiled, "prior": posterior.run.prior},
         }
     )
 
@@ -89,19 +91,20 @@ def print_table(headers: list[str], rows: list[list[str]]) -> None:
 
 def print_run(model: Model, posterior: Posterior, answers: list[Answer | str]) -> None:
     """The summary, then the model's own answers."""
-    out, rows = console(), []
+    out, rows, shown = console(), [], {}
     out.print(f"{type(model).__name__}: {posterior.describe()}")
     for line in describe_fields(model):
         out.print(line)
     for name in posterior.variables:
         summary = list(posterior.summary_rows(name).items())
         for label, row in summary[:MOST_ROWS]:
+            shown[label] = row
             numbers = [rounded(row[key], row["sd"] / 10) for key in ("mean", "sd", "lower", "upper")]
             rows.append([label, *numbers, f"{row['mcse']:.2g}", f"{row['ess']:,.0f}", f"{row['rhat']:.3f}"])
         if len(summary) > MOST_ROWS:
             rows.append([f"({len(summary) - MOST_ROWS:,} more: --json)"])
     print_table(["", "mean", "sd", "2.5%", "97.5%", "mcse", "ess", "rhat"], rows)
-    for line in posterior.describe_updates():
+    for line in missing_means(shown) + posterior.describe_updates():
         out.print(line)
     if answers:
         out.print()

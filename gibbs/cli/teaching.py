@@ -41,6 +41,8 @@ def start(
 @exercise.command("check")
 def check_file(file: Path) -> None:
     """Mark your file, with hints. The exit status is 0 for full marks, else 1."""
+    if file.suffix == ".ipynb":
+        raise GibbsError(f"{file} is a notebook. Call gibbs.course.mark in it, or export it as a script.")
     name = catalogue.declared(file, "EXERCISE")
     if name is None:
         raise GibbsError(f'{file} has no line EXERCISE = "name". Start from `gibbs exercise start`.')
@@ -62,10 +64,11 @@ def grade(
     """Mark each .py file in a folder. This runs the students' code, and is not a sandbox."""
     output.check_destinations([csv, gradescope], [Path(name), *folder.rglob("*.py")])
     grades = grading.grade(name, folder, id_from_name, seconds, megabytes)
+    for one in grades:
+        score = "" if one.marks.score is None else f"{one.marks.score:.0%}"
+        line = f"{score:>5}  {one.file:30} {textwrap.shorten(' '.join(one.marks.hints), 100)}"
+        print("".join(c if c.isprintable() else "?" for c in line).rstrip())
     if csv:
         grading.write_csv(grades, csv)
     if gradescope:
         grading.write_gradescope(grades, gradescope)
-    for one in grades:
-        line = f"{one.marks.score:5.0%}  {one.file:30} {textwrap.shorten(' '.join(one.marks.hints), 100)}"
-        print("".join(c if c.isprintable() else "?" for c in line).rstrip())

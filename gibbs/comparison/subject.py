@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from gibbs.comparison.report import Fault
-from gibbs.distributions import Bernoulli, Distribution
+from gibbs.distributions import Distribution
 from gibbs.errors import GibbsError
-from gibbs.model.data import names_behind
 from gibbs.model.fields import as_data
 from gibbs.model.graph import BAD_LUCK, Graph, Values, reach_of, reason
 from gibbs.model.model import same
-from gibbs.sampling.chain import accept, parts
+from gibbs.sampling.chain import apply
 from gibbs.sampling.general import General
+from gibbs.sampling.guesses import Guesser
 from gibbs.sampling.plan import TUNING, Move, Plan, as_steps
 
 WILD = 1e9  # beyond this size, or within its reciprocal of a bound, rounding may hide the truth
@@ -49,8 +49,7 @@ class Subject:
     def apply(self, move: Move, values: Values, tuning: bool = False) -> Values:
         """The values after one step."""
         memory = self.memory if tuning else {name: array.copy() for name, array in self.memory.items()}
-        new = move.formula.at(values | memory | {"rng": self.rng, TUNING: tuning})
-        return values | {name: accept(part, values[name], name) for name, part in parts(new, move.variables).items()}
+        return values | apply(move, values | memory | {"rng": self.rng, TUNING: tuning})
 
     def step(self, move: Move, values: Values) -> Values:
         """The values after one step from a possible state, where any error is the step's fault."""
@@ -83,22 +82,12 @@ class Subject:
 
     def reads(self, move: Move) -> set[str]:
         """Every name that a step reads, through derived quantities and properties too."""
-        graph, formula = self.graph, move.update.conditional or move.formula
-        names = set(graph.parents(formula.reads))
-        for name in reversed(graph.constants):
-            names |= set(graph.constants[name].reads) if name in names else set()
-        return names_behind(graph.model, names) if graph.model else names
+        return self.graph.sources((move.update.conditional or move.formula).reads)
 
     @cached_property
     def constraints(self) -> set[str]:
         """The observations that only say "this condition holds"."""
-        found = set()
-        for name in self.graph.observed:
-            with contextlib.suppress(GibbsError):
-                d = self.graph.evaluate(name, self.graph.example)
-                if isinstance(d, Bernoulli) and np.isin(d.p, (0, 1)).all() and np.all(self.graph.data[name] == 1):
-                    found.add(name)
-        return found
+        return set(filter(self.graph.is_constraint, self.graph.observed))
 
     def held(self, move: Move) -> set[str]:
         """The observations that must keep their real values, since the step can't notice other ones."""
@@ -176,13 +165,14 @@ class Subject:
 
     @cached_property
     def states(self) -> list[Values]:
-        """Possible states given the real data: first some near the posterior, then some from the prior."""
+        """Possible states given the real data: first some near the posterior, then some from the prior and the data."""
         near: list[Values] = []
         far: list[Values] = []
+        guesser = Guesser(self.graph, self.rng)
         for attempt in range(60):
             try:
                 values = self.graph.draw_start(self.rng, self._start(), reach_of(4 * (attempt % 5)))
-                values = self.graph.repair(self.rng, values)
+                values = guesser.satisfy(values)
             except BAD_LUCK:
                 continue
             if self.is_possible(values):
@@ -191,6 +181,9 @@ class Subject:
                 near += [state for state in [self._wander(values, 8)] if self.is_possible(state)]
             if len(near) + len(far) >= 16:
                 break
+        for _ in range(2):  # data in very small or large units are too far from the prior for rounding to allow a test
+            with contextlib.suppress(*BAD_LUCK):
+                far += filter(self.is_possible, [guesser.satisfy(guesser.state("data", {}))])
         return near + far
 
     def _start(self) -> Values:

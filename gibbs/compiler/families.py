@@ -170,7 +170,7 @@ def _kernel(name: str, signature: str) -> None:
 for _name, _signature in {
     "sample": "self, rng",
     "sample_between": "self, rng, lower, upper",
-    **dict.fromkeys(["log_pdf", "log_term", "tails", "contains"], "self, x"),
+    **dict.fromkeys(["log_pdf", "log_term", "log_edge", "tails", "contains"], "self, x"),
     **dict.fromkeys(["bounds", "consistent"], "self"),
 }.items():
     _kernel(_name, _signature)
@@ -218,6 +218,11 @@ def _items(loops: Loops, d: Any, x: Any) -> tuple[str, str]:
     return _item(loops, "self", d), value
 
 
+def _edge(d: Any, item: str, value: str) -> str:
+    """The source that adds `log_edge`, for a family that has one."""
+    return "" if family_of(d).log_edge is Distribution.log_edge else f" + {item}.log_edge({value})"
+
+
 @replaces(method="log_density")
 def log_density(self: Any, x: Any) -> Any:
     loops = Loops()
@@ -235,7 +240,7 @@ def total(self: Any, x: Any) -> Any:
         "inside, total = True, 0.0",
         *loops.around(f"inside &= {item}.contains({value})"),  # apart, so that it is vectorised
         "if not inside: return -np.inf",
-        *loops.around(f"total = add(total, {item}.log_pdf({value}))"),
+        *loops.around(f"total = add(total, {item}.log_pdf({value}){_edge(self, item, value)})"),
         "return total",
     ]
     return source(lines, nan=math.nan, **loops.namespace)
@@ -254,7 +259,7 @@ def total_by_pair(self: Any, x: Any, pair: Any, family: Any) -> Any:
 def terms(self: Any, x: Any) -> Any:
     loops = Loops()
     item, value = _items(loops, self, x)
-    body = [f"out[at] = {item}.log_term({value})", "at += 1"]
+    body = [f"out[at] = {item}.log_term({value}){_edge(self, item, value)}", "at += 1"]
     count = " * ".join(["1", *(f"n{axis + 1}" for axis in range(len(loops.lengths)))])
     lines = ["if not self.valid: return np.full(1, nan)", *loops.prepare(), f"out, at = np.empty({count}), 0"]
     return source([*lines, *loops.around(*body), "return out"], nan=math.nan, **loops.namespace)

@@ -14,7 +14,6 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.extending import intrinsic
 
 from gibbs.compiler.fusion import is_gather
-from gibbs.compiler.lists import WITH_LISTS
 from gibbs.compiler.table import helper, replaces, source
 
 
@@ -41,6 +40,12 @@ def _shift_fits(a: int, b: int) -> None:
 
 
 @helper
+def _shift_is_short(a: int, b: int) -> None:
+    if not 0 <= b < 64:
+        raise OverflowError("a shift is negative or too long for 64 bits")
+
+
+@helper
 def _exponents_fit(a: Any, b: Any) -> None:
     if np.any(np.asarray(b) < 0):
         raise ValueError("an integer power is negative")
@@ -64,15 +69,28 @@ def _rounds(x: float) -> None:
 
 
 @helper
-def _positive(x: float) -> None:
-    if x <= 0:
-        raise ValueError("math domain error")
+def _finite(x: float) -> None:
+    if not abs(x) < math.inf:
+        raise ValueError("a power or a function of `math` is not finite, which Python may refuse")
 
 
 @helper
-def _not_negative(x: float) -> None:
-    if x < 0:
-        raise ValueError("math domain error")
+def _no_tie(x: float, digits: int) -> None:
+    scaled = abs(x) * 10.0**digits
+    if not (abs(digits) < 16 and scaled < 1e9 and abs(scaled % 1 - 0.5) > 1e-6):
+        raise ValueError("round is near a tie, which Python settles in its own way")
+
+
+@helper
+def _too_narrow() -> None:
+    raise ValueError("numbers of fewer than 64 bits, or unsigned ones, follow NumPy's own rules")
+
+
+@replaces()
+def _no_nan(x: Any) -> Any:
+    if "float" not in str(x):
+        return source("return None")
+    return source("if np.any(np.isnan(np.asarray(x))): raise ValueError('NaN has no place in an order')")
 
 
 @helper
@@ -137,18 +155,17 @@ INTEGER_CHECKS = {
     operator.mul: _overflow_check("smul_with_overflow"),
     operator.pow: _power_fits,
     operator.lshift: _shift_fits,
+    operator.rshift: _shift_is_short,
 }
-CALL_CHECKS = {
-    **dict.fromkeys([int, round, math.floor, math.ceil, math.trunc], _rounds),
-    **dict.fromkeys([math.log, math.log2, math.log10], _positive),
-    math.sqrt: _not_negative,
-}
+ROUNDERS = {int, np.int64, round, math.floor, math.ceil, math.trunc}
+ORDERING = {min, max, sorted, "array.sort", "array.ptp", "list.sort", np.sign, np.unique, np.ptp, np.interp}
+ORDERING |= {np.percentile, np.quantile, np.searchsorted, np.digitize, np.partition, np.argpartition}
 CHANGE_THEIR_ARGUMENT = {"array.sort", "sort", "fill", "shuffle", np.fill_diagonal, np.put, np.putmask}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class AddGuards(FunctionPass):  # type: ignore[misc]
-    """Puts each check before the operation it guards, once the types are known."""
+    """Puts each check beside the operation it guards, once the types are known."""
 
     _name = "gibbs_add_guards"
 
@@ -169,6 +186,8 @@ class AddGuards(FunctionPass):  # type: ignore[misc]
                     else:
                         body.append(call)
                 body.append(statement)
+                for check, operands in _guards_after(statement, state.typemap):
+                    body += _typed_call(state, block.scope, statement.loc, check, operands)
             block.body = body
         return True
 
@@ -209,8 +228,6 @@ def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
             _refuse_change(a)
             if isinstance(b, types.Array) and b.ndim:
                 return _fits_into, operands, False
-        if {type(a), type(b)} == {types.Array, types.List}:
-            return WITH_LISTS.get(function), operands, True
         if isinstance(a, types.Integer) and isinstance(b, types.Integer):
             return INTEGER_CHECKS.get(function), operands, False
         if function is operator.pow and all(isinstance(getattr(x, "dtype", x), types.Integer) for x in (a, b)):
@@ -226,9 +243,33 @@ def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
         if key in CHANGE_THEIR_ARGUMENT:
             for kind in [getattr(callee, "this", None), *(typemap[v.name] for v in expr.args[:1])]:
                 _refuse_change(kind)
-        if len(expr.args) == 1 and isinstance(typemap[expr.args[0].name], types.Number):
-            return CALL_CHECKS.get(key), list(expr.args), False
+        kinds = [getattr(typemap[v.name], "dtype", typemap[v.name]) for v in expr.args]
+        if key in (pow, np.power) and len(kinds) == 2 and all(isinstance(kind, types.Integer) for kind in kinds):
+            numbers = key is pow and not any(isinstance(typemap[v.name], types.Array) for v in expr.args)
+            return _power_fits if numbers else _exponents_fit, list(expr.args), False
+        if key is np.histogram:
+            raise errors.TypingError("compiled code bins values in another way than np.histogram")
+        if key in ROUNDERS and expr.args and isinstance(typemap[expr.args[0].name], types.Number):
+            operands = [*expr.args, *dict(expr.kws).values()]
+            return _rounds if len(operands) == 1 else _no_tie, operands, False
     return None, [], False
+
+
+def _guards_after(statement: Any, typemap: Any) -> list[tuple[Any, list[Any]]]:
+    """Checks on what a statement made, each with its operands."""
+    if not (isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr)):
+        return []
+    expr, kind = statement.value, typemap[statement.target.name]
+    item = kind.dtype if isinstance(kind, types.Array) else kind
+    if isinstance(item, types.Integer | types.Float) and (item.bitwidth < 64 or not getattr(item, "signed", True)):
+        return [(_too_narrow, [])]
+    key = expr.fn if expr.op in ("binop", "inplace_binop") else None
+    key = getattr(typemap[expr.func.name], "typing_key", None) if expr.op == "call" else key
+    if kind == types.float64 and (
+        key in (pow, operator.pow, operator.ipow) or getattr(key, "__module__", "") == "math"
+    ):
+        return [(_finite, [statement.target])]
+    return [(_no_nan, [argument]) for argument in expr.args] if expr.op == "call" and key in ORDERING else []
 
 
 def _refuse_change(kind: Any) -> None:

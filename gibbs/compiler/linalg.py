@@ -109,7 +109,7 @@ def einsum(subscripts: Any, a: Any, b: Any = None, c: Any = None) -> Any:
 @replaces(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None) -> Any:
     if absent(ord):
-        return source("return np.sqrt(total(x * x, axis))", total=FUNCTIONS[np.sum])
+        return source("return np.sqrt(total(1.0 * x * x, axis))", total=FUNCTIONS[np.sum])
     return source("return np.linalg.norm(x, ord)") if absent(axis) else None
 
 
@@ -145,12 +145,22 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
 
 @replaces(np.linalg.solve, scipy.linalg.solve)
 def solve(a: Any, b: Any, assume_a: Any = None) -> Any:
-    return source("return np.linalg.solve(np.asarray(a, np.float64), np.asarray(b, np.float64))")
+    lines = ["matrix = np.asarray(a, np.float64)"]
+    if not absent(assume_a):  # SciPy then reads only part of the matrix, so the assumption must be true
+        lines += [
+            "scale = np.sqrt(np.abs(np.diag(matrix)))",
+            "symmetric = np.all(np.abs(matrix - matrix.T) <= 1e-13 * np.outer(scale, scale))",
+            "if assume_a[:3] != 'gen' and not (symmetric and assume_a[:3] in ('pos', 'sym', 'her')):",
+            "    raise ValueError('the matrix is not as solve was told to assume')",
+            "if assume_a[:3] == 'pos': np.linalg.cholesky(matrix)",
+        ]
+    return source([*lines, "return np.linalg.solve(matrix, np.asarray(b, np.float64))"])
 
 
 @replaces(scipy.linalg.cholesky)
 def cholesky(a: Any, lower: Any = False) -> Any:
-    return source("return np.linalg.cholesky(a).copy() if lower else np.linalg.cholesky(a.T).T.copy()")
+    finite = "if not np.isfinite(a.sum()): raise ValueError('the matrix is not finite')\n"
+    return source(finite + "return np.linalg.cholesky(a).copy() if lower else np.linalg.cholesky(a.T).T.copy()")
 
 
 @replaces(scipy.linalg.solve_triangular)

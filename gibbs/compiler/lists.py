@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 
 from gibbs.compiler.broadcast import Loops
 from gibbs.compiler.table import (
@@ -111,32 +110,32 @@ def backwards(items: Any) -> Any:
     return source("return items[::-1]")
 
 
-@overload(float, strict=False)  # type: ignore[untyped-decorator]
-def _float_of_a_condition(x: Any) -> Any:
-    return (lambda x: 1.0 * x) if isinstance(x, types.Boolean) else None
+@replaces(float)
+def to_float(x: Any) -> Any:
+    return source("return 1.0 * x" if isinstance(x, types.Boolean) else "return float(x)")
 
 
-@overload(abs, strict=False)  # type: ignore[untyped-decorator]
-def _abs_of_an_array(x: Any) -> Any:
-    return (lambda x: np.abs(x)) if isinstance(x, types.Array) else None
+@replaces(abs)
+def size_of(x: Any) -> Any:
+    return source("return np.abs(x)" if isinstance(x, types.Array) else "return abs(x)")
 
 
 def _takes_lists(operation: Any) -> Any:
     def chooser(a: Any, b: Any) -> Any:
-        if any(isinstance(x, types.Array) and isinstance(y, types.List) for x, y in ((a, b), (b, a))):
+        if any(isinstance(x, types.Array) for x in (a, b)):
             return lambda a, b: operation(as_array(a), as_array(b))
-        return None
+        return lambda a, b: operation(a, b)
 
-    overload(operation, strict=False)(chooser)
     return replaces()(chooser)
 
 
-# Numba's loop fusion would trip over the list, so the guards' pass puts a call in the operator's place.
-WITH_LISTS = {op: _takes_lists(op) for op in (operator.add, operator.sub, operator.mul, operator.truediv)}
-
-
-@overload(operator.getitem, strict=False, jit_options={"boundscheck": True})  # type: ignore[untyped-decorator]
+@replaces(boundscheck=True)
 def _index_by_list(a: Any, index: Any) -> Any:
     if isinstance(a, types.Array) and isinstance(index, types.List) and isinstance(index.dtype, types.Integer):
         return lambda a, index: array([a[i] for i in index])
     return None
+
+
+# The pipeline calls these in place of an operator on a list. Overloading the operator would change users' own Numba.
+WITH_LISTS = {op: _takes_lists(op) for op in (operator.add, operator.sub, operator.mul, operator.truediv)}
+WITH_LISTS[operator.getitem] = _index_by_list

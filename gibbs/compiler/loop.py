@@ -1,5 +1,6 @@
 """The sweep of `gibbs.sampling.sweep`, compiled."""
 
+import contextlib
 import copy
 import warnings
 from typing import Any
@@ -18,6 +19,7 @@ from gibbs.sampling.plan import TUNING, Move, Plan
 from gibbs.sampling.sweep import Sweep, own_copy
 
 MOST_REPLAYS = 200
+COMPARED = 3  # sweeps of each of two chains
 
 
 class CompiledSweep(Sweep):
@@ -126,8 +128,8 @@ class CompiledSweep(Sweep):
             chain.restore(snapshot)
             at = int(reached[0])
             self._run(reached, chain, store, first, at, thin, tuning)
-            self.python(chain, store, at, at + 1, thin, tuning)
-            first, self.replays = at + 1, self.replays + 1
+            self._replay(chain, store, at, thin, tuning)
+            first = at + 1
             if self.replays > MOST_REPLAYS:
                 labels = [move.label for move in self.plan.moves] + [f"`{name}`" for name in self.plan.stored]
                 problem = f"{labels[reached[1]]} keeps failing when compiled, but not in Python: {cause}."
@@ -136,21 +138,30 @@ class CompiledSweep(Sweep):
                 warnings.warn(f"{problem} The run goes on in Python.", CompileWarning, stacklevel=2)
         return self.python(chain, store, first, last, thin, tuning)
 
+    def _replay(self, chain: Chain, store: Values, at: int, thin: int, tuning: bool) -> None:
+        """Run one sweep in Python."""
+        self.python(chain, store, at, at + 1, thin, tuning)
+        self.replays += 1
+
     def _compare(self, rng: np.random.Generator, start: Chain) -> None:
         """Run a few sweeps both ways from the same states and random numbers, on a copy of a chain."""
         chain = Chain(start.number, rng, start.snapshot()[1])
-        for _ in range(3):
+        compared = 0
+        for _ in range(MOST_REPLAYS + COMPARED):
             snapshot, results = chain.snapshot(), []
             stores = [{n: np.zeros((1, *a.shape[1:]), a.dtype) for n, a in self.empty.items()} for _ in range(2)]
-            try:
+            with contextlib.suppress(Exception):  # the run would repeat this sweep in Python, so try the next
                 self._run(np.zeros(2, int), chain, stores[0], 0, 1, 1, True)
                 results.append(chain.state | {name: array[0] for name, array in stores[0].items()})
-                chain.restore(snapshot)
+            chain.restore(snapshot)
+            try:
                 self.python(chain, stores[1], 0, 1, 1, True)
             except SamplingError as error:
+                if not results:
+                    return  # the run stops there too
                 raise CompileError(f"Compiled code misses an error that Python finds. {error}") from error
-            except Exception:
-                return  # the run deals with it, by repeating the sweep in Python
+            if not results:
+                continue
             results.append(chain.state | {name: array[0] for name, array in stores[1].items()})
             culprits = {name: move.label for move in reversed(self.plan.moves) for name in move.variables}
             order = [name for move in self.plan.moves for name in move.variables] + list(self.empty)
@@ -161,3 +172,5 @@ class CompiledSweep(Sweep):
                         f"{culprits.get(name, f'`{name}`')} can't be compiled: it gives {element(name, index)} = "
                         f"{show(fast[*index])} compiled, but {show(slow[*index])} in Python."
                     )
+            if (compared := compared + 1) == COMPARED:
+                return

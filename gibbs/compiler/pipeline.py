@@ -19,6 +19,7 @@ from gibbs.compiler import arrays, generator, linalg, lists, reductions, rows, s
 from gibbs.compiler.fusion import Fusing
 from gibbs.compiler.guards import AddGuards
 from gibbs.compiler.table import FUNCTIONS, METHODS, OPTIONS
+from gibbs.compiler.unassigned import GuardUnassigned
 from gibbs.model.fingerprint import is_fixed, is_library, is_ours, is_plain
 
 CONVERTERS: list[Callable[[Any], Any]] = []  # each gives the compiled form of a value, or None
@@ -165,16 +166,30 @@ def _unbind_methods(assigns: list[Any], known: dict[str, Any], sole: dict[str, A
     return methods
 
 
+def _is_list(variable: Any, sole: dict[str, Any]) -> bool:
+    """Whether a variable holds a list that this function made."""
+    for _ in range(len(sole)):
+        variable = getattr(sole.get(variable.name), "value", None)
+        if not isinstance(variable, ir.Var):
+            break
+    return getattr(variable, "op", None) == "build_list"
+
+
 def _rewritten(
     statement: Any, scope: Any, known: dict[str, Any], sole: dict[str, Any], methods: dict[str, Any]
 ) -> list[Any]:
     """A statement, with operators and methods that we replace."""
     expr: Any = getattr(statement, "value", None)
     op, loc = getattr(expr, "op", None), statement.loc
-    if op == "binop" and expr.fn is operator.matmul:
-        callee = scope.make_temp(loc)
-        statement.value = ir.Expr.call(callee, [expr.lhs, expr.rhs], (), loc)
-        return [ir.Assign(ir.Global("matmul", FUNCTIONS[operator.matmul], loc), callee, loc), statement]
+    if op in ("binop", "getitem"):
+        function, operands = expr.fn, [expr.lhs, expr.rhs] if op == "binop" else [expr.value, expr.index]
+        ours = FUNCTIONS[function] if function is operator.matmul else None
+        if any(_is_list(operand, sole) for operand in operands[op == "getitem" :]):
+            ours = lists.WITH_LISTS.get(function, ours)
+        if ours:
+            callee = scope.make_temp(loc)
+            statement.value = ir.Expr.call(callee, operands, (), loc)
+            return [ir.Assign(ir.Global(function.__name__, ours, loc), callee, loc), statement]
     if op == "binop" and expr.fn is operator.pow and isinstance(power := known.get(expr.rhs.name), int) and power < 0:
         expr.rhs = scope.make_temp(loc)  # so that n**-1 is a float, as in Python
         return [ir.Assign(ir.Const(float(power), loc), expr.rhs, loc), statement]
@@ -208,5 +223,6 @@ class Guarding(Trusting):
 
     def passes(self) -> Any:
         passes = super().passes()
+        passes.add_pass_after(GuardUnassigned, Substitute)
         passes.add_pass_after(AddGuards, typed_passes.PreLowerStripPhis)
         return passes

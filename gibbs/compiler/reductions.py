@@ -156,7 +156,12 @@ _register("argmin", argmin, "np.int64", np.argmin)
 _register("any", helper(lambda v, ddof: nonzero(v, ddof) > 0), "np.bool_", np.any)
 _register("all", helper(lambda v, ddof: nonzero(v, ddof) == len(v)), "np.bool_", np.all)
 _register("count_nonzero", nonzero, "np.int64", np.count_nonzero)
-_register("median", helper(lambda v, ddof: np.median(v)), "np.float64", np.median)
+_register(
+    "median",
+    helper(lambda v, ddof: math.nan if np.isnan(v[argmax(v, ddof)]) else np.median(v)),
+    "np.float64",
+    np.median,
+)
 _register("logsumexp", log_sum_exp, "np.float64", scipy.special.logsumexp)
 array_sum = FUNCTIONS[np.sum]  # for our own compiled code, in which `np.sum` is Numba's
 

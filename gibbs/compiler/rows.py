@@ -124,6 +124,22 @@ def _cholesky(a: Any) -> Any:
 
 
 @helper
+def _cholesky_from_root(root: Any) -> Any:
+    k, ready = len(root), True
+    lower = np.empty((k, k))
+    for i in range(k):
+        for j in range(k):
+            lower[i, j] = root[i, j]
+            ready &= (j < i) | ((j == i) & (root[i, j] > 0)) | ((j > i) & (root[i, j] == 0))
+    if ready:
+        return lower
+    for i in range(k):
+        for j in range(k):
+            lower[i, j] = array_sum(root[i] * root[j])
+    return _cholesky(lower)
+
+
+@helper
 def _invert_lower(lower: Any) -> Any:
     k = len(lower)
     inverse = np.zeros((k, k))
@@ -177,6 +193,7 @@ def _with_a_vector(original: Any, kernel: Any) -> None:
 _with_a_vector(rows.times, _times)
 _with_a_vector(rows.solve, _solve)
 replaces(rows.cholesky)(lambda a: each_matrix(_cholesky, a))
+replaces(rows.cholesky_from_root)(lambda a: each_matrix(_cholesky_from_root, a))
 replaces(rows.invert_lower)(lambda a: each_matrix(_invert_lower, a))
 
 

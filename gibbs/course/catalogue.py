@@ -45,16 +45,16 @@ def starter(name: str, student: str, solved: bool = False) -> str:
 
 
 def declared(path: Path, name: str) -> str | None:
-    """The text that a file sets EXERCISE or STUDENT to, read without running it."""
+    """The text or whole number that a file sets EXERCISE or STUDENT to, read without running it."""
     if not path.is_file():
         raise GibbsError(f"There is no file {path}.")
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        line = re.search(rf"^{name} *= *(.*)", file.read(100_000), re.MULTILINE)
     try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            line = re.search(rf"^{name} *(?::[^=\n]*)?= *(.*)", file.read(100_000), re.MULTILINE)
         value = ast.literal_eval(line[1]) if line else None
-    except (ValueError, SyntaxError):
+        return str(value) if type(value) in (str, int) else None
+    except Exception:  # whatever is wrong with one file must not stop the others' marking
         return None
-    return value if isinstance(value, str) else None
 
 
 def mark(name: str, *models_or_rules: Any, student: str = "", **answers: Any) -> Marks:

@@ -35,7 +35,7 @@ def mark_file(name: str, path: Path, student: str, seconds: float = SECONDS, meg
     import psutil
 
     if path.suffix != ".py":
-        return Marks(0, ["It is not a .py file, so it was not marked."])
+        return Marks(None, ["It is not a .py file, so it was not marked. Export a notebook as a script."])
     name, secret = str(Path(name).resolve()) if name.endswith(".py") else name, secrets.token_hex()
     environment = os.environ | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1") | {"MPLBACKEND": "agg"}
     with tempfile.TemporaryDirectory() as folder:
@@ -95,7 +95,7 @@ def grade(name: str, folder: Path, by_file_name: bool, seconds: float, megabytes
         marks = list(
             pool.map(lambda path, student: mark_file(name, path, student, seconds, megabytes), paths, students)
         )
-    counts = Counter(students)
+    counts = Counter(student for student, one in zip(students, marks, strict=True) if one.score is not None)
     for student, one in zip(students, marks, strict=True):
         one.hints += [f"{counts[student]} files give this student ID."] * (bool(student) and counts[student] > 1)
     return [Grade(str(path.relative_to(folder)), *rest) for path, *rest in zip(paths, students, marks, strict=True)]  # type: ignore[arg-type]
@@ -104,13 +104,25 @@ def grade(name: str, folder: Path, by_file_name: bool, seconds: float, megabytes
 def write_csv(grades: list[Grade], path: Path) -> None:
     """A row for each submission."""
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="replace") as file:
-        rows = [[g.file, g.student or Path(g.file).stem, float(g.marks.score), " ".join(g.marks.hints)] for g in grades]
-        cells = [[as_cell(item) if isinstance(item, str) else round(item, 4) for item in row] for row in rows]  # type: ignore[call-overload]
-        csv.writer(file).writerows([["file", "student", "score", "reason"], *cells])
+        writer = csv.writer(file)
+        writer.writerow(["file", "student", "score", "reason"])
+        for name, student, marks in grades:
+            score = "" if marks.score is None else round(float(marks.score), 4)
+            writer.writerow([as_cell(name), as_cell(student or Path(name).stem), score, as_cell(" ".join(marks.hints))])
 
 
 def write_gradescope(grades: list[Grade], path: Path) -> None:
-    """Gradescope's results.json, with a test worth 1 point for each file."""
-    tests = [{"name": g.file, "score": g.marks.score, "max_score": 1, "output": repr(g.marks)} for g in grades]
+    """Gradescope's results.json. It takes the folder as one student's submission, worth the best of its files."""
+    marked = [g for g in grades if g.marks.score is not None]
+    best = max(marked, key=lambda g: g.marks.score or 0)
+    if not best.marks.score and len(marked) < len(grades):
+        left = ", ".join(g.file for g in grades if g.marks.score is None)
+        raise GibbsError(f"{path} was not written: its score would be 0, but the work may be in {left}. Mark that.")
+    tests = [
+        {"name": g.file, "output": repr(g.marks)} | ({"score": g.marks.score, "max_score": 1} if g is best else {})
+        for g in grades
+    ]
     with replacing(path) as draft:
-        draft.write_text(json.dumps({"test_output_format": "text", "tests": tests}, indent=2))
+        draft.write_text(
+            json.dumps({"score": best.marks.score, "test_output_format": "text", "tests": tests}, indent=2)
+        )

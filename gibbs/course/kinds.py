@@ -17,6 +17,7 @@ from gibbs.comparison.subject import Subject
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model
+from gibbs.sampling.guesses import Guesser
 from gibbs.sampling.plan import Plan, as_steps
 from gibbs.sampling.steps import Conditional
 
@@ -27,7 +28,7 @@ Vary = Callable[[np.random.Generator], Values]
 class Marks:
     """A share of full marks, from 0 to 1, and hints that don't give the answer."""
 
-    score: float
+    score: float | None  # None for work that was not marked
     hints: list[str] = field(default_factory=list)
 
     @property
@@ -36,7 +37,7 @@ class Marks:
         return self.score == 1
 
     def __repr__(self) -> str:
-        return "\n".join([f"Marks: {self.score:.0%}", *self.hints])
+        return "\n".join(["Not marked" if self.score is None else f"Marks: {self.score:.0%}", *self.hints])
 
 
 def generator_for(student: str, variant: int = 0) -> np.random.Generator:
@@ -96,7 +97,7 @@ class WriteConditionals(Exercise):
             ours = Graph(self.model(**fields))
             try:
                 graph = Graph(model := theirs(**fields))
-                states = [ours.repair(rng, ours.draw_start(rng, {}, 2)) for _ in range(8)]
+                states = [Guesser(ours, rng).satisfy(ours.draw_start(rng, {}, 2)) for _ in range(8)]
                 states = [{name: state[name] for name in ours.unknowns} for state in states]
                 same = np.allclose([graph.log_density(s) for s in states], [ours.log_density(s) for s in states], 1e-12)
             except (ValueError, KeyError):

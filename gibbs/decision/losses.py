@@ -1,13 +1,16 @@
 """The loss registry, and the losses that come with it."""
 
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from gibbs.decision import diagnostics, rules, search
+from gibbs.decision.mode import mode
 from gibbs.errors import GibbsError, show, suggest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,17 +43,23 @@ class Loss:
         """The Bayes decision about one quantity, and its Monte Carlo standard error."""
         if self.log_weights:
             return rules.weighted_mean(x, log_weights)
-        if self.rule:
+        if self.rule and self in BUILT_IN:
             return self.rule(x, **parameters)
-        return search.minimise(lambda value, decision: self.function(value, decision, **parameters), x)
+        loss = partial(self.function, **parameters)
+        decision, error = self.rule(x, **parameters) if self.rule else search.minimise(loss, x)
+        return decision, error if search.has_light_tails(loss, x, decision) else math.inf
+
+    def at(self, x: Any, decision: float, log_weights: Any, parameters: dict[str, Any]) -> Any:
+        """The loss of a decision at each draw."""
+        with np.errstate(all="ignore"):
+            if self.log_weights:
+                return np.exp(log_weights + np.log(self.function(x, decision)))
+            loss = partial(self.function, **parameters)
+            return 1.0 * loss(x, decision) if self in BUILT_IN else search.one_by_one(loss, x, decision)
 
     def risk(self, x: Any, decision: float, log_weights: Any, parameters: dict[str, Any]) -> float:
         """The posterior expected loss of a decision."""
-        with np.errstate(all="ignore"):
-            if self.log_weights:
-                return float(np.exp(log_weights + np.log(self.function(x, decision))).mean())
-            loss = search.for_arrays(lambda value, d: self.function(value, d, **parameters), x)
-            return float(np.mean(loss(x.ravel(), decision)))
+        return float(np.mean(self.at(x, decision, log_weights, parameters)))
 
 
 def squared(value: Any, decision: float) -> Any:
@@ -107,7 +116,7 @@ BUILT_IN = [
     Loss("absolute", lambda value, decision: np.abs(value - decision), lambda x: rules.quantile(x, 0.5)),
     Loss("quantile", pinball, _quantile_rule),
     Loss("linex", linex, _linex_rule),
-    Loss("zero_one", lambda value, decision: value != decision, rules.mode),
+    Loss("zero_one", lambda value, decision: value != decision, mode),
 ]
 _registry = {loss.name: loss for loss in BUILT_IN}
 

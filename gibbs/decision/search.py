@@ -8,28 +8,33 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gibbs.decision import diagnostics
+from gibbs.decision import diagnostics, tails
 from gibbs.decision.rules import Decision
 from gibbs.errors import GibbsError
 
 LossAt = Callable[[Any, float], Any]  # (values, decision) to the loss at each value
 
 
-def for_arrays(loss: LossAt, values: Any) -> LossAt:
-    """The loss as it is if it takes an array of values, or else applied to one value at a time."""
+def one_by_one(loss: LossAt, values: Any, decision: float) -> Any:
+    """The loss at each value. This is what a loss means, since it is written for one value."""
+    return np.array([_or_nan(loss, value, decision) for value in values.ravel().tolist()], float).reshape(values.shape)
 
-    def one_by_one(values: Any, decision: float) -> Any:
-        return np.array([_or_nan(loss, value, decision) for value in values.tolist()], float)
 
-    some = np.quantile(values, np.linspace(0, 1, 11), method="nearest")
+def _takes_arrays(loss: LossAt, values: Any, decision: float) -> bool:
+    """Whether the loss gives the same when it is handed all the values at once, which is far quicker."""
+    try:
+        result = loss(values, decision)
+    except Exception:  # it needs one value at a time
+        return False
+    return np.shape(result) == values.shape and np.allclose(result, one_by_one(loss, values, decision), 1e-9, 0, True)
+
+
+def has_light_tails(loss: LossAt, x: Any, decision: float) -> bool:
+    """The risk's slope at its minimum is an average too, which a few wild draws must not decide."""
+    step = float(np.subtract(*np.quantile(x, [0.75, 0.25]))) / 100
     with np.errstate(all="ignore"):
-        expected = one_by_one(some, float(some[5]))
-        try:
-            result = loss(some, float(some[5]))
-        except (ValueError, TypeError):
-            return one_by_one
-    agrees = np.shape(result) == some.shape and np.allclose(result, expected, atol=0, equal_nan=True)
-    return loss if agrees else one_by_one
+        slopes = one_by_one(loss, x, decision + step) - one_by_one(loss, x, decision - step)
+    return not np.isfinite(slopes).all() or tails.error_of_mean(slopes) != math.inf
 
 
 def _or_nan(loss: LossAt, value: float, decision: float) -> Any:
@@ -42,9 +47,12 @@ def _or_nan(loss: LossAt, value: float, decision: float) -> Any:
 
 def minimise(loss: LossAt, x: Any) -> Decision:
     """The decision with the least average loss. Its error comes from resampling batches of the draws."""
-    loss = for_arrays(loss, x)
     with np.errstate(all="ignore"):
-        best = _best(loss, x.ravel(), 1e-8)
+        some = np.quantile(x, np.linspace(0, 1, 11), method="nearest")
+        best = _best(loss, x.ravel(), 1e-8) if _takes_arrays(loss, some, float(some[5])) else None
+        if best is None or not _takes_arrays(loss, x.ravel(), best):
+            loss = functools.partial(one_by_one, loss)
+            best = _best(loss, x.ravel(), 1e-8)
         if x.shape[1] < diagnostics.LEAST_DRAWS:
             return best, math.nan
         parts = diagnostics.batches(x)

@@ -22,10 +22,6 @@ def _rows(collector: Collector, x: Symbolic) -> Any:
     return collector.tracer.atom("count", len(x), x[:, 0]) if x.ndim == 2 else 1
 
 
-def _precision(law: Law) -> Any:
-    return law.given["precision"] if "precision" in law.given else np.linalg.inv(law.given["cov"])
-
-
 def dirichlet(collector: Collector, prior: Law, children: list[Term]) -> Law:
     """Each category's count is added to its parameter."""
     alpha, k = prior.given["alpha"], collector.variable.size
@@ -61,7 +57,7 @@ def linear(collector: Collector, prior: Law, children: list[Term]) -> Law:
     precision: Any = 0
     potential: Any = 0
     if prior.family is families.MultivariateNormal:
-        precision = _precision(prior)
+        precision = prior.precision()
         potential = prior.given["potential"] if "potential" in prior.given else precision @ prior.given["mean"]
     elif prior.family is families.Normal:
         weight = 1 / prior.kernels().sd ** 2
@@ -75,11 +71,11 @@ def linear(collector: Collector, prior: Law, children: list[Term]) -> Law:
         if law.family is families.MultivariateNormal and design is identity:
             total = np.sum(x - offset, axis=0) if x.ndim == 2 else x - offset
             precision, potential = (
-                precision + _rows(collector, x) * _precision(law),
-                potential + _precision(law) @ total,
+                precision + _rows(collector, x) * law.precision(),
+                potential + law.precision() @ total,
             )
         elif law.family is families.MultivariateNormal and x.ndim == 1:
-            weighted = design.T @ _precision(law)
+            weighted = design.T @ law.precision()
             precision, potential = precision + weighted @ design, potential + weighted @ (x - offset)
         elif law.family is families.Normal and x.ndim == 1:
             weight = 1 / law.kernels().sd ** 2

@@ -1,5 +1,7 @@
 """`gibbs.derive` and `Auto`. Nothing is shown or used until it has passed the exact test against the joint."""
 
+import contextlib
+import functools
 import re
 import warnings
 from typing import Any, NamedTuple
@@ -10,14 +12,19 @@ from gibbs import distributions
 from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
+from gibbs.comparison.target import log_density
 from gibbs.derivation.results import Derivation, Derived, Line
+from gibbs.distributions.numerics import ALMOST_ONE
 from gibbs.errors import GibbsError, suggest
 from gibbs.generated import define
+from gibbs.model.density import edge_depends_on
+from gibbs.model.fields import as_data
 from gibbs.model.fingerprint import fingerprint
 from gibbs.model.formula import Formula
-from gibbs.model.graph import Graph, Values
+from gibbs.model.graph import BAD_LUCK, Graph, Values
 from gibbs.model.model import Model, same
 from gibbs.sampling.general import Slice
+from gibbs.sampling.guesses import Guesser
 from gibbs.sampling.plan import Plan
 from gibbs.sampling.steps import Conditional, NamedStep, Step, Update
 
@@ -39,7 +46,8 @@ class Auto(NamedStep):
 
     def resolve(self, graph: Graph) -> list[Step]:
         """The ordinary steps that stand for this one."""
-        return [_step(graph, name, find(graph, name)) for name in self.variables]
+        found = {name: find(graph, name) for name in self.variables}
+        return [Slice(n) if _meets_the_edge(graph, n) else _step(graph, n, found[n]) for n in self.variables]
 
     def bind(self, graph: Graph) -> Update:
         (step,) = self.resolve(graph)
@@ -50,6 +58,17 @@ class ClosedForm(Conditional):
     """A conditional that was derived."""
 
     family = ""
+
+
+def _meets_the_edge(graph: Graph, name: str) -> bool:
+    """Whether a variable shapes a beta child near 1, where draws are often clamped and a closed form is then wrong."""
+    for child in (child for child in graph.children(name) if child in graph.unknowns):
+        ones = as_data(np.full(np.shape(graph.example[child]), ALMOST_ONE))
+        if np.asarray(graph.example[child]).dtype.kind == "f" and edge_depends_on(
+            graph, name, child, graph.example | {child: ones}
+        ):
+            return True
+    return False
 
 
 def _step(graph: Graph, name: str, found: Found) -> Step:
@@ -114,9 +133,48 @@ def _work_out(graph: Graph, name: str, shortcuts: bool = True) -> Found:
         used = tuple((key, graph.data[key]) for key in tracer.used_values if key in graph.data)
         return found._replace(derived=Derived(name, family, working.lines, found.derived.python), used_values=used)
     note = f"No closed form was found, since {why}. A general step updates it."
-    return Found(
-        Derived(name, None, [*working.what_stands(), Line(note, "", "")], f"Slice({name!r})".replace("'", '"'))
-    )
+    lines = [*working.what_stands(_is_the_kernel(graph, name, working.kernel)), Line(note, "", "")]
+    return Found(Derived(name, None, lines, f"Slice({name!r})".replace("'", '"')))
+
+
+def _is_the_kernel(graph: Graph, name: str, kernel: Any) -> bool:
+    """Whether a symbolic log density changes with a variable just as the joint's does, at several pairs of states."""
+    from gibbs.derivation.printing import render
+
+    if kernel is None:
+        return False
+    rng, entries, compared = np.random.default_rng(0), [name, *graph.children(name)], 0
+    others = set(graph.unknowns) - {name}
+    guesser, claimed = Guesser(graph, rng), _function(graph, render(kernel, "code"))
+    for style in ("narrow", "zero", "data") * 4:
+        with contextlib.suppress(*BAD_LUCK):
+            first = guesser.satisfy(guesser.state(style, {}))
+            pair = [
+                graph.complete(values)
+                for values in (first, guesser.satisfy(first | {name: guesser.state(style, {})[name]}, others))
+            ]
+            terms = [[log_density(graph.evaluate(e, values), values.get(e, 0.0)) for e in entries] for values in pair]
+            gaps = [
+                sum(t.value for t in own) - float(claimed.at(values)) for own, values in zip(terms, pair, strict=True)
+            ]
+            error = sum(1e3 * t.error for own in terms for t in own) + 1e-9
+            if np.isfinite(gaps).all() and error < 0.01:
+                if abs(gaps[0] - gaps[1]) > error:
+                    return False
+                compared += 1
+    return compared > 0
+
+
+def _function(graph: Graph, code: str, extra: Any = ()) -> Formula:
+    """The function that printed code stands for."""
+    from gibbs.derivation.tracing import NAMESPACE
+
+    namespace = NAMESPACE | {key: getattr(distributions, key) for key in distributions.__all__}
+    words = re.findall(r"(?<![\w.])[^\W\d]\w*(?![\w(]|=[^=])", code)
+    reads = tuple(dict.fromkeys(word for word in words if word in graph.known or word in extra))
+    made = define(f"def generated({', '.join(reads)}): return {code}", namespace)
+    made.__module__ = "derived"  # it holds the user's indexing, so it is compiled with the user's checks
+    return Formula(made, reads)
 
 
 def _shape_of(graph: Graph, name: str, found: Found) -> tuple[int, ...]:
@@ -128,17 +186,9 @@ def _shape_of(graph: Graph, name: str, found: Found) -> tuple[int, ...]:
 def _as_code(graph: Graph, name: str, law: Any) -> Found:
     """The conditional as a line to paste; and as a function whose statistics of the data are computed once."""
     from gibbs.derivation.printing import render_atom
-    from gibbs.derivation.tracing import NAMESPACE
 
-    namespace = NAMESPACE | {key: getattr(distributions, key) for key in distributions.__all__}
     statistics: dict[str, Formula] = {}
-
-    def function(code: str, extra: Any = ()) -> Formula:
-        words = re.findall(r"(?<![\w.])[^\W\d]\w*(?![\w(]|=[^=])", code)
-        reads = tuple(dict.fromkeys(word for word in words if word in graph.known or word in extra))
-        made = define(f"def generated({', '.join(reads)}): return {code}", namespace)
-        made.__module__ = "derived"  # it holds the user's indexing, so it is compiled with the user's checks
-        return Formula(made, reads)
+    function = functools.partial(_function, graph)
 
     def hoist(atom: Any) -> str | None:
         if not atom.names <= set(graph.data) - set(graph.missing) or atom.kind in ("fixed", "whole"):

@@ -39,7 +39,7 @@ class Law(NamedTuple):
         return instance
 
     def log_density(self, x: Any) -> Any:
-        """Element by element. A truncated distribution's normalising constant is left out."""
+        """Element by element. A truncated or multivariate one lacks its normalising constant."""
         if self.family is families.Truncated:
             return self.given["base"].log_density(x)
         if self.family is families.Bernoulli:
@@ -48,10 +48,20 @@ class Law(NamedTuple):
             ((spelling, weights),) = ((k, v) for k, v in self.given.items() if k != "size")
             rows = () if weights.ndim == 1 else (np.arange(len(weights)) if x.ndim else slice(None),)
             logs = weights[*rows, x] if spelling == "logits" else np.log(weights[*rows, x])
-            return logs if weights.ndim == 1 or not x.ndim else logs - _log_total(spelling, weights)
+            return logs - _log_total(spelling, weights)
+        if self.family is families.MultivariateNormal and "mean" in self.given and x.ndim == 1:
+            mean = self.given["mean"]
+            offset = x if not mean.tracer.names_in(mean) and not np.any(mean.value) else x - mean
+            return -(offset @ (self.precision() @ offset)) / 2
         if self.family.axes:
             raise Untraceable(f"no rule covers this use of {self.family.__name__}")
         return self.kernels().log_pdf(x)
+
+    def precision(self) -> Any:
+        """A multivariate normal's, however it was given."""
+        if (root := self.given.get("precision_root")) is not None:
+            return root @ root.T
+        return self.given["precision"] if "precision" in self.given else np.linalg.inv(self.given["cov"])
 
     def support(self) -> tuple[Any, Any]:
         """The least and greatest values."""
@@ -67,7 +77,8 @@ class Law(NamedTuple):
 
 
 def _log_total(spelling: str, weights: Any) -> Any:
-    return np.log(np.sum(np.exp(weights) if spelling == "logits" else weights, axis=1))
+    weights = np.exp(weights) if spelling == "logits" else weights
+    return np.log(np.sum(weights, axis=1) if weights.ndim > 1 else np.sum(weights))
 
 
 def constant(value: Any) -> float | None:

@@ -1,5 +1,6 @@
 """Symbolic values as Python code, as plain text and as LaTeX."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from sympy.printing.str import StrPrinter
 from gibbs import symbols
 
 MODES = ("code", "text", "latex")
+SUM, PRODUCT, PREFIXED, RAISED, ATOM = range(5)  # as in a + b, 2 I, Σ(y), Xᵀ and y[i]
 Hoist = Callable[["Atom"], str | None]  # a name to print in an atom's place
 
 
@@ -36,7 +38,7 @@ def _infix(code: str, text: str, latex: str) -> tuple[str, str, str]:
 
 # Each kind of atom in each mode. {0} is an argument, and {p[0]} the same in any brackets that it needs.
 FORMS = {
-    "number": ("(1.0 * {0})", "{0}", "{0}"),
+    "number": ("(1.0 * {p[0]})", "{0}", "{0}"),
     "fixed": ("{0}", "{0}", "{0}"),
     "whole": ("int({0})", "{0}", "{0}"),
     "index": ("{p[0]}[{1}]", "{p[0]}[{1}]", "{p[0]}[{1}]"),
@@ -46,16 +48,16 @@ FORMS = {
     "inv": ("np.linalg.inv({0})", "{p[0]}⁻¹", "{{{p[0]}}}^{{-1}}"),
     "count": ("np.size({0})", "n({0})", "n_{{{0}}}"),
     "identity": ("np.eye({0})", "I", "I"),
-    "spread": ("({0} + np.zeros({1}))", "{p[0]}", "{p[0]}"),
+    "spread": ("({0} + np.zeros({1}))", "{0}", "{0}"),
     "counts": ("np.bincount({0}, minlength={1})", "n({0} = j)", "n_{{{0} = j}}"),
     "sums": ("np.bincount({0}, weights={1}, minlength={2})", "Σ[{0} = j]({1})", r"\textstyle\sum_{{{0} = j}}({1})"),
-    "reshape": ("np.reshape({0}, {1})", "{p[0]}", "{p[0]}"),
+    "reshape": ("np.reshape({0}, {1})", "{0}", "{0}"),
     "gammaln": ("scipy.special.gammaln({0})", "log Γ({0})", r"\log\Gamma({0})"),
     "xlogy": ("scipy.special.xlogy({0}, {1})", "{p[0]}·log({1})", r"{p[0]} \log({1})"),
     "xlog1py": ("scipy.special.xlog1py({0}, {1})", "{p[0]}·log(1 + {p[1]})", r"{p[0]} \log(1 + {p[1]})"),
     "where": ("np.where({0}, {1}, {2})", "({1} if {0} else {2})", r"({1} \text{{ if }} {0} \text{{, else }} {2})"),
-    "invert": ("(~{p[0]})", "not {0}", r"\neg {0}"),
-    "bitwise_and": ("({0} & {1})", "{0}{1}", "{0}{1}"),
+    "invert": ("(~{p[0]})", "not {p[0]}", r"\neg {p[0]}"),
+    "bitwise_and": ("({p[0]} & {p[1]})", "{p[0]}·{p[1]}", r"{p[0]}\,{p[1]}"),
     "less": _infix("<", "<", "<"),
     "greater": _infix(">", ">", ">"),
     "less_equal": _infix("<=", "≤", r"\le"),
@@ -70,6 +72,21 @@ FORMS = {
     ),
     "columns": ("np.column_stack([{0} for {1} in range({2}, {3})])", "{0}", "{0}"),
 }
+
+
+def binding(text: str) -> int:
+    """How tightly a printed formula holds together, by what stands outside all its brackets."""
+    text = re.sub(r"\\left|\\right|\\textstyle|\\math\w+|(?<=\d)e[-+]\d+", "", text.strip())
+    raised = re.fullmatch(r"\{[^{}]*\^2\}", text)  # the name sigma2
+    while (inner := re.sub(r"\([^()\[\]{}]*\)|\[[^()\[\]{}]*\]|\{[^()\[\]{}]*\}", "□", text)) != text:
+        text = inner
+    if re.search(r"[-+−@]|\bnot |\\neg", text):
+        return SUM
+    if re.search(r"[ ·*/]|\\,|\\frac", text):
+        return PRODUCT
+    if re.match(r"Σ□|\\sum", text):
+        return PREFIXED
+    return RAISED if raised or re.search(r"[²ᵀ¹^]", text) else ATOM
 
 
 def name_in(name: str, mode: str) -> str:
@@ -102,21 +119,19 @@ def render_atom(atom: Atom, mode: str, hoist: Hoist | None = None) -> str:
     if atom.kind not in FORMS:
         short = atom.kind.rpartition(".")[2]
         return f"{atom.kind if mode == 'code' else name_in(short, mode)}({', '.join(plain)})"
-    bracketed = [
-        t if getattr(getattr(a, "expr", None), "is_Symbol", t.isalnum()) else f"({t})"
-        for a, t in zip(atom.args, plain, strict=True)
-    ]
+    loosest = ATOM if atom.kind in ("index", "transpose", "inv") or mode == "code" else PREFIXED
+    bracketed = [text if binding(text) >= loosest else f"({text})" for text in plain]
     return FORMS[atom.kind][MODES.index(mode)].format(*plain, p=bracketed)
 
 
 def _array(array: Any, mode: str) -> str:
     first = array.flat[0].item() if array.size else 0
-    if np.all(array == first):
+    if np.all(array == first) and (mode == "code" or array.ndim < 2):
         return f"np.full({array.shape}, {render(first, mode)})" if mode == "code" else render(first, mode)
     if array.ndim == 1 and np.array_equal(array, np.arange(len(array))):
         return f"np.arange({len(array)})" if mode == "code" else "i"
     if array.ndim == 2 and np.array_equal(array, first * np.eye(*array.shape)):
-        return f"({first!r} * np.eye{array.shape})" if mode == "code" else f"{first:g} I"
+        return f"({first!r} * np.eye{array.shape})" if mode == "code" else f"{first:g} I".removeprefix("1 ")
     values = str(array.tolist()).replace("inf", "np.inf")
     return f"np.array({values})" if mode == "code" else values if array.size < 10 else "c"
 
@@ -141,7 +156,7 @@ def render(thing: Any, mode: str, hoist: Hoist | None = None, bare: bool = False
         return repr(thing) if mode != "latex" else name_in(str(thing), mode)  # no user's text is ever markup
     printer = _Latex({"mul_symbol": r"\,"}) if mode == "latex" else _Plain()
     printer.mode, printer.symbol = mode, lambda symbol: render_atom(thing.tracer.atoms[symbol], mode, hoist)
-    return str(printer.doprint(thing.expr))
+    return str(printer.symbol(thing.expr) if thing.expr.is_Symbol else printer.doprint(thing.expr))
 
 
 class _Shared:
@@ -149,7 +164,14 @@ class _Shared:
     symbol: Callable[[Any], str]
 
     def _print_Symbol(self, symbol: Any, **_: Any) -> str:
-        return self.symbol(symbol)
+        """SymPy takes a symbol for one letter, but it may stand for a whole formula."""
+        text = self.symbol(symbol)
+        return text if binding(text) > PRODUCT else f"({text})"
+
+    def base(self, power: Any) -> str:
+        """What is raised to a power."""
+        text = self._print(power.base)  # type: ignore[attr-defined]
+        return str(text) if binding(text) == ATOM else f"({text})"
 
     def _print_Float(self, number: Any) -> str:
         return render(float(f"{float(number):.15g}"), self.mode)
@@ -162,7 +184,8 @@ class _Shared:
 
 
 class _Latex(_Shared, LatexPrinter):  # type: ignore[misc]
-    pass
+    def _helper_print_standard_power(self, power: Any, template: str) -> str:
+        return template % (self.base(power), self._print(power.exp))
 
 
 class _Plain(_Shared, StrPrinter):  # type: ignore[misc]
@@ -174,7 +197,8 @@ class _Plain(_Shared, StrPrinter):  # type: ignore[misc]
         return text if self.mode == "code" else text.replace("*", "·")
 
     def _print_Pow(self, power: Any, rational: bool = False) -> str:
-        base, exponent = (self.parenthesize(part, 60) for part in power.args)
+        base, exponent = self.base(power), self._print(power.exp)
+        exponent = exponent if binding(exponent) == ATOM else f"({exponent})"
         if power.exp == sympy.Rational(1, 2):
             return f"{'np.' * (self.mode == 'code')}sqrt({self._print(power.base)})"
         if power.exp.is_number and power.exp < 0:  # NumPy refuses a negative power of an integer

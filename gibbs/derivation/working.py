@@ -13,7 +13,7 @@ from gibbs.derivation.cuts import running_totals
 from gibbs.derivation.laws import Law, constant, tighter, trace
 from gibbs.derivation.printing import name_in, render
 from gibbs.derivation.results import Line
-from gibbs.derivation.scalars import Collector, Kernel, X, recognise
+from gibbs.derivation.scalars import NO_RULE, Collector, Kernel, X, recognise
 from gibbs.derivation.tracing import Symbolic, Tracer, Untraceable
 from gibbs.model.formula import Formula
 from gibbs.model.graph import Graph
@@ -54,12 +54,13 @@ class Working:
         self.tracer, self.graph, self.name = tracer, graph, name
         self.entries = [name, *graph.children(name)]
         self.collector = Collector(tracer, name)
+        self.kernel: Symbolic | None = None  # its log density, where no family fits
         self.lines = [statement(tracer, graph, entry, graph.nodes[entry]) for entry in self.entries]
         self.lines[0] = self.lines[0]._replace(note="The terms of the joint that involve it:")
 
-    def what_stands(self) -> list[Line]:
+    def what_stands(self, with_kernel: bool) -> list[Line]:
         """The lines that hold even though no family was confirmed."""
-        return [line for i, line in enumerate(self.lines) if i < len(self.entries) or line.note == KERNEL]
+        return self.lines[: len(self.entries)] + [line for line in self.lines if with_kernel and line.note == KERNEL]
 
     def terms(self, variable: Symbolic) -> list[blocks.Term]:
         """Each term's distribution and value, with this symbol for the variable."""
@@ -87,9 +88,9 @@ class Working:
             return blocks.dirichlet(self.collector, prior, children)
         if issubclass(prior.family, families.Wishart):
             return blocks.wishart(self.collector, prior, children)
-        if prior.family.axes:
-            return blocks.linear(self.collector, prior, children)
         try:
+            if prior.family.axes:
+                raise Untraceable(NO_RULE)
             return self.elementwise(terms)
         except Untraceable:
             try:
@@ -151,12 +152,17 @@ class Working:
         for law, x in terms:
             parts = sympy.Add.make_args(self.tracer.wrap(law.log_density(x)).expr)
             term = self.tracer.wrap(sympy.Add(*(part for part in parts if name in self.tracer.names_in(part))))
+            if (
+                not (by_element or law.family.axes) and term.size < x.size
+            ):  # it is the same for several elements, and counts for each
+                term = term * (self.tracer.atom("count", x.size, x) if not term.ndim else x.size // term.size)
             total = total + (term if by_element or not term.ndim else np.sum(term))
         return total
 
     def show_log_density(self, terms: list[blocks.Term]) -> None:
         """With no family to name, the kernel is still worth seeing."""
         total, names = self.log_density(terms, self.name, False), [name_in(self.name, m) for m in ("text", "latex")]
+        self.kernel = total
         text = f"log p({names[0]} | rest) = constant + {render(total, 'text')}"
         self.lines.append(Line(KERNEL, text, rf"\log p({names[1]} \mid \text{{rest}}) = c + {render(total, 'latex')}"))
 

@@ -120,6 +120,13 @@ class Distribution:
         """Kernel: the log density at any `x`."""
         return where(self.contains(x), self.log_pdf(x), -inf)
 
+    def log_edge(self, x: Value) -> Value:
+        """Kernel: for a draw clamped at the edge of floating point, what turns its density into the tail's mass.
+
+        The mass is divided by the distance to the support's end, so that this is 0 for a density that is flat there.
+        """
+        return 0.0
+
     def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
         """Kernel: one draw given lower ≤ X ≤ upper."""
         return truncation.sample_between(self, rng, lower, upper)
@@ -166,6 +173,14 @@ class Distribution:
         if self.size not in (None, shape):
             shape = np.broadcast_shapes(shape, self.size or ())
         return terms if np.shape(terms) == shape else np.broadcast_to(terms, shape)
+
+    def log_score(self, x: Value) -> Value:
+        """The log density as the joint counts it: a clamped draw stands for the whole tail beyond it."""
+        terms = self.log_density(x)
+        if type(self).log_edge is Distribution.log_edge:
+            return terms
+        with np.errstate(all="ignore"):
+            return terms + self.log_edge(np.asarray(x, float)[()])
 
     def cdf(self, x: Value) -> Value:
         """P(X ≤ x)."""

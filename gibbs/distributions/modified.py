@@ -80,6 +80,9 @@ class Truncated(Modified):
         lower, upper = self.bounds()
         return self.base.log_pdf(x) - truncation.log_mass(self.base, lower, upper)
 
+    def log_edge(self, x: Value) -> Value:
+        return self.base.log_edge(x)
+
     def tails(self, x: Value) -> tuple[Value, Value]:
         lower, upper = self.bounds()
         mass = truncation.log_mass(self.base, lower, upper)

@@ -10,9 +10,11 @@ import scipy
 from gibbs.distributions import rows
 from gibbs.distributions.base import Distribution, Rng, Value
 from gibbs.distributions.domains import COUNT, MATRIX, NON_NEGATIVE, POSITIVE, REAL, vector
-from gibbs.distributions.numerics import ALMOST_ONE, LOG_2PI, TINY, log_factorial, log_gamma_draw
+from gibbs.distributions.numerics import ALMOST_ONE, FLOOR, LOG_2PI, TINY, log_factorial, log_gamma_draw, power_tail
 from gibbs.distributions.real import capped
 from gibbs.errors import show
+
+MATRICES = ("cov", "precision", "precision_root")
 
 
 class Dirichlet(Distribution):
@@ -41,6 +43,9 @@ class Dirichlet(Distribution):
     def log_pdf(self, x: Value) -> Value:
         terms = scipy.special.xlogy(self.alpha - 1, x) - scipy.special.gammaln(self.alpha)
         return terms.sum(axis=-1) + scipy.special.gammaln(self.alpha.sum(axis=-1))
+
+    def log_edge(self, x: Value) -> Value:
+        return power_tail(x <= FLOOR, self.alpha).sum(axis=-1)
 
     def contains(self, x: Value) -> Value:
         return (x.min(axis=-1) >= 0) & (np.abs(x.sum(axis=-1) - 1) < 1e-8)
@@ -110,11 +115,14 @@ class Multinomial(Distribution):
 
 
 class MultivariateNormal(Distribution):
-    """`MultivariateNormal(mean= or potential=, cov= or precision=)`; the potential is precision @ mean."""
+    """`MultivariateNormal(mean= or potential=, cov= or precision= or precision_root=)`.
 
-    domains = {"mean": vector(REAL), "potential": vector(REAL), "cov": MATRIX, "precision": MATRIX}
+    The potential is precision @ mean, and the precision is precision_root @ precision_root.T.
+    """
+
+    domains = dict.fromkeys(["mean", "potential"], vector(REAL)) | dict.fromkeys(MATRICES, MATRIX)
     parameters = {"mean": 1, "lower": 2, "inverted": 0}
-    one_of = (("mean", "potential"), ("cov", "precision"))
+    one_of = (("mean", "potential"), MATRICES)
     keywords_only = "Textbooks give the covariance matrix (cov) and BUGS its inverse (precision)."
     spelt_back = ("mean", "cov")
     rule = "the matrix must be symmetric and positive definite"
@@ -124,9 +132,16 @@ class MultivariateNormal(Distribution):
 
     @staticmethod
     def read(
-        mean: Value = None, potential: Value = None, cov: Value = None, precision: Value = None
+        mean: Value = None,
+        potential: Value = None,
+        cov: Value = None,
+        precision: Value = None,
+        precision_root: Value = None,
     ) -> tuple[Value, Value, Value]:
-        lower = rows.cholesky(precision if cov is None else cov)
+        if precision_root is None:
+            lower = rows.cholesky(precision if cov is None else cov)
+        else:
+            lower = rows.cholesky_from_root(precision_root)
         if potential is None:
             return mean, lower, cov is None
         if cov is None:
@@ -167,8 +182,9 @@ class MultivariateNormal(Distribution):
 
     def narrowed(self, reach: float) -> Distribution:
         sd = np.sqrt(self.variance)
-        root = self.root * (capped(sd, self.mean, reach) / sd)[..., None]
-        return MultivariateNormal(mean=self.mean, cov=root @ root.mT, size=self.size)
+        shrink = (capped(sd, self.mean, reach) / sd)[..., None]
+        lower = self.lower / shrink if self.inverted else self.lower * shrink
+        return self._with({"mean": self.mean, "lower": lower, "inverted": self.inverted, "size": self.size})
 
 
 class Wishart(Distribution):

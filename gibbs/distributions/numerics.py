@@ -11,6 +11,7 @@ import scipy
 TINY = 1e-300  # stands in for a positive number that underflows
 HUGE = 1e300
 ALMOST_ONE = 1 - 2.0**-53
+FLOOR, CEILING = 2 * TINY, HUGE / 2  # a draw that is not between these was clamped
 LOG_2PI = math.log(2 * math.pi)
 
 
@@ -19,6 +20,11 @@ def where(condition: Any, yes: Any, no: Any) -> Any:
     if not isinstance(condition, bool | np.bool_) or isinstance(yes, np.ndarray) or isinstance(no, np.ndarray):
         return np.where(condition, yes, no)
     return yes if condition else no
+
+
+def power_tail(clamped: Any, power: Any) -> Any:
+    """`log_edge` for a density like x^(power - 1), whose mass below ε is ε / power times its height there."""
+    return where(clamped, -np.log(power), 0.0)
 
 
 def compiles_as(core: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:

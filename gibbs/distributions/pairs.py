@@ -2,7 +2,7 @@
 
 These families' log densities depend on a sample only through two averages. A pair of points with the same two
 averages therefore has the same average log density, whatever the parameters, and costs two terms instead of n.
-Each function gives NaN where the sample is impossible, or where rounding would spoil the pair.
+Each function gives NaN where the sample is impossible or holds a clamped draw, or rounding would spoil the pair.
 """
 
 import math
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from gibbs.distributions.numerics import ALMOST_ONE, CEILING, FLOOR
 from gibbs.distributions.positive import Gamma, InverseGamma, LogNormal, ScaledInverseChiSquared
 from gibbs.distributions.real import Beta, Normal
 
@@ -30,7 +31,7 @@ def gamma_pair(x: Any) -> Pair:
     mean = np.mean(x)
     product = np.exp(2 * (np.mean(np.log(x)) - np.log(mean)))  # in units of the mean
     larger = 1 + np.sqrt(abs(1 - product))
-    usable = 1e-140 < product < 1 - 1e-8 and 1e-140 < mean < 1e140
+    usable = 1e-140 < product < 1 - 1e-8 and 1e-140 < mean < 1e140 and np.sum(x <= FLOOR) == 0
     return (mean * product / larger, mean * larger) if usable else NO_PAIR
 
 
@@ -40,7 +41,7 @@ def beta_pair(x: Any) -> Pair:
     half = (product - np.expm1(rest)) / 2  # of their sum
     larger = half + np.sqrt(abs(half**2 - product))
     usable = 1e-280 < product < (1 - 1e-8) * half**2 and larger < 1 - 1e-4
-    return (product / larger, larger) if usable else NO_PAIR
+    return (product / larger, larger) if usable and np.sum((x <= FLOOR) | (x >= ALMOST_ONE)) == 0 else NO_PAIR
 
 
 def inverse_gamma_pair(x: Any) -> Pair:
@@ -52,7 +53,8 @@ def inverse_gamma_pair(x: Any) -> Pair:
 def log_normal_pair(x: Any) -> Pair:
     """The same averages of log x and its square."""
     a, b = normal_pair(np.log(x))
-    return (np.exp(a), np.exp(b)) if -600 < a < b - 1e-4 < 600 else NO_PAIR
+    usable = -600 < a < b - 1e-4 < 600 and np.sum((x <= FLOOR) | (x >= CEILING)) == 0
+    return (np.exp(a), np.exp(b)) if usable else NO_PAIR
 
 
 PAIRS: dict[type, Callable[[Any], Pair]] = {

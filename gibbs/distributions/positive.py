@@ -10,11 +10,15 @@ import scipy
 from gibbs.distributions.base import Distribution, Rng, Value
 from gibbs.distributions.domains import POSITIVE, REAL
 from gibbs.distributions.numerics import (
+    CEILING,
+    FLOOR,
+    HUGE,
     LOG_2PI,
     TINY,
     log_complement,
     log_lower_gamma,
     log_upper_gamma,
+    power_tail,
     where,
 )
 
@@ -49,6 +53,9 @@ class Gamma(Positive):
     def log_pdf(self, x: Value) -> Value:
         kernel = scipy.special.xlogy(self.shape - 1, x) - self.rate * x
         return kernel + (self.shape * np.log(self.rate) - scipy.special.gammaln(self.shape))
+
+    def log_edge(self, x: Value) -> Value:
+        return power_tail(x <= FLOOR, self.shape)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         return log_lower_gamma(self.shape, self.rate * x), log_upper_gamma(self.shape, self.rate * x)
@@ -123,6 +130,9 @@ class InverseGamma(Positive):
         kernel = where(x > 0, -(self.shape + 1) * np.log(x) - np.divide(self.scale, x), -inf)
         return kernel + (self.shape * np.log(self.scale) - scipy.special.gammaln(self.shape))
 
+    def log_edge(self, x: Value) -> Value:
+        return power_tail(x >= CEILING, self.shape)
+
     def tails(self, x: Value) -> tuple[Value, Value]:
         gamma = np.divide(self.scale, x)
         return log_upper_gamma(self.shape, gamma), log_lower_gamma(self.shape, gamma)
@@ -196,11 +206,16 @@ class LogNormal(Positive):
         return meanlog, sdlog
 
     def sample(self, rng: Rng) -> Value:
-        return np.exp(np.minimum(self.meanlog + self.sdlog * rng.standard_normal(self.size), 700.0)) + TINY
+        return np.exp(np.minimum(self.meanlog + self.sdlog * rng.standard_normal(self.size), math.log(HUGE))) + TINY
 
     def log_pdf(self, x: Value) -> Value:
         z = (np.log(x) - self.meanlog) / self.sdlog
         return where(x > 0, -0.5 * (z * z + LOG_2PI) - np.log(x) - np.log(self.sdlog), -inf)
+
+    def log_edge(self, x: Value) -> Value:
+        z = (np.log(x) - self.meanlog) / self.sdlog
+        mills = scipy.special.log_ndtr(where(x < 1, z, -z)) + 0.5 * (z * z + LOG_2PI)  # the tail over the height
+        return where((x > 0) & ((x <= FLOOR) | (x >= CEILING)), mills + np.log(self.sdlog), 0.0)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         z = (np.log(x) - self.meanlog) / self.sdlog

@@ -10,7 +10,16 @@ import scipy
 from gibbs.distributions.base import Distribution, Rng, Value
 from gibbs.distributions.domains import POSITIVE, REAL
 from gibbs.distributions.normal_tails import normal_between
-from gibbs.distributions.numerics import ALMOST_ONE, LOG_2PI, TINY, log_complement, log_gamma_draw, where
+from gibbs.distributions.numerics import (
+    ALMOST_ONE,
+    FLOOR,
+    LOG_2PI,
+    TINY,
+    log_complement,
+    log_gamma_draw,
+    power_tail,
+    where,
+)
 
 
 def capped(scale: Value, centre: Value, reach: float) -> Value:
@@ -190,6 +199,9 @@ class Beta(Distribution):
     def log_pdf(self, x: Value) -> Value:
         kernel = scipy.special.xlogy(self.a - 1, x) + scipy.special.xlog1py(self.b - 1, -x)
         return kernel - scipy.special.betaln(self.a, self.b)
+
+    def log_edge(self, x: Value) -> Value:
+        return power_tail(x <= FLOOR, self.a) + power_tail(x >= ALMOST_ONE, self.b)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         return np.log(scipy.special.betainc(self.a, self.b, x)), np.log(scipy.special.betaincc(self.a, self.b, x))

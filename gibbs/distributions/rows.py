@@ -53,6 +53,12 @@ def cholesky(a: Any) -> Any:
     return np.full(a.shape, np.nan) if a.ndim == 2 else np.array([cholesky(item) for item in a])
 
 
+def cholesky_from_root(root: Any) -> Any:
+    """The Cholesky factor of root @ root.T. If that is `root` itself, no digits are lost to the product."""
+    ready = not np.triu(root, 1).any() and np.all(np.diagonal(root, axis1=-2, axis2=-1) > 0)
+    return root if ready else cholesky(root @ root.mT)
+
+
 def invert_lower(lower: Any) -> Any:
     """The inverse of a lower triangular matrix."""
     return np.linalg.inv(lower.mT).mT  # the transpose needs no row swaps, so zeros stay zeros

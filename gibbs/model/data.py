@@ -79,7 +79,7 @@ def names_behind(model: Model, names: Collection[str]) -> set[str]:
 def refuse_unused_fields(model: Model, used: Collection[str], variables: Collection[str]) -> None:
     """A numeric field that nothing reads is usually a misspelt observation, and the run would ignore it."""
     validators = type(model).__pydantic_decorators__.model_validators
-    own = [name for name in members(model) if name not in validators]
+    own = [name for name in members(model) if name not in validators and name != "default_priors"]
     mentioned = names_behind(model, [*used, *own])
     for name, value in field_values(model).items():
         if name not in mentioned and not isinstance(value, str | None):

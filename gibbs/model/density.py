@@ -1,5 +1,6 @@
 """One variable's full conditional density, up to a constant, from the terms of the joint that involve it."""
 
+import contextlib
 from collections.abc import Callable
 from math import inf, nan
 from typing import Any, NamedTuple
@@ -10,13 +11,14 @@ from gibbs.distributions.frozen import as_distribution
 from gibbs.distributions.numerics import compiles_as
 from gibbs.distributions.pairs import PAIRS, Pair, has_pair
 from gibbs.errors import GibbsError, ParameterError
+from gibbs.model.fields import as_data
 from gibbs.model.formula import Formula, Program
-from gibbs.model.graph import BAD_LUCK, Graph
+from gibbs.model.graph import BAD_LUCK, Graph, Values
 
 
 def log_total(distribution: Any, x: Any) -> Any:
     """The sum of the log densities."""
-    return float(np.sum(as_distribution(distribution).log_density(x)))
+    return float(np.sum(as_distribution(distribution).log_score(x)))
 
 
 def log_total_by_pair(distribution: Any, x: Any, pair: Pair, family: Any) -> Any:
@@ -28,7 +30,7 @@ def log_total_by_pair(distribution: Any, x: Any, pair: Pair, family: Any) -> Any
 
 def log_terms(distribution: Any, x: Any) -> Any:
     """The log densities, as a vector."""
-    return np.ravel(as_distribution(distribution).log_density(x))
+    return np.ravel(as_distribution(distribution).log_score(x))
 
 
 class Density(NamedTuple):
@@ -63,6 +65,20 @@ def conditional_terms(graph: Graph, name: str, entries: list[str]) -> Density:
     program = _program(graph, name)
     parts = ", ".join(_term(program, graph, entry, log_terms) for entry in entries)
     return _finish(program, f"{program.use(np.concatenate)}(({parts}))" if entries[1:] else parts, np.array([nan]))
+
+
+def edge_depends_on(graph: Graph, name: str, child: str, values: Values) -> bool:
+    """Whether the tail that a child's clamped values stand for changes with a variable, beyond what a point shows.
+
+    A conditional that was worked out on paper leaves that out.
+    """
+    x, real = np.asarray(values[child], float), np.asarray(values[name]).dtype.kind == "f"
+    for other in (graph.example[name], as_data(values[name] * 0.9 if real else values[name] * 0)):
+        with contextlib.suppress(*BAD_LUCK), np.errstate(all="ignore"):
+            edges = [graph.evaluate(child, state).log_edge(x) for state in (values, values | {name: other})]
+            if np.any(edges[0] != edges[1]):
+                return True
+    return False
 
 
 def _paired_family(graph: Graph, entry: str) -> type | None:

@@ -1,11 +1,12 @@
 """Field types for arrays, and the one form that data take inside the sampler."""
 
 import sys
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from types import MappingProxyType
-from typing import Annotated, Any
+from typing import Annotated, Any, SupportsIndex
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
@@ -99,6 +100,19 @@ class Codes(np.ndarray):
 
     names: tuple[Any, ...] = ()
 
+    def __reduce_ex__(self, _: SupportsIndex) -> tuple[Any, ...]:
+        return _codes, (np.asarray(self), self.names)
+
+    def __deepcopy__(self, _: object) -> "Codes":
+        return _codes(self, self.names)
+
+
+def _codes(numbers: ArrayLike, names: Iterable[Any]) -> Codes:
+    codes = np.array(numbers, np.int64).view(Codes)
+    codes.names = tuple(names)
+    read_only(codes)
+    return codes
+
 
 def _labels(value: Any) -> Any:
     if isinstance(value, Codes) and value.names:
@@ -111,10 +125,11 @@ def _labels(value: Any) -> Any:
     seen = np.array([numbering.setdefault(label, len(numbering)) for label in labels.tolist()], int)
     absent = np.array([label is None or label is blank or label != label or label == "" for label in numbering], bool)
     refuse_entries(labels, absent[seen], "every observation needs a group label")
+    categorical = getattr(value, "array", value)  # of a pandas column
+    if getattr(categorical, "ordered", False):
+        return _codes(categorical.codes, categorical.categories.tolist())
     names, codes = np.unique(list(numbering), return_inverse=True)
-    result = codes[seen].astype(np.int64).view(Codes)
-    result.names = tuple(names.tolist())
-    return read_only(result)
+    return _codes(codes[seen], names.tolist())
 
 
 def field_type(convert: Any) -> GetPydanticSchema:

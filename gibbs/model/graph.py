@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.distributions import Beta, Distribution, Factor
+from gibbs.distributions import Bernoulli, Beta, Dirichlet, Distribution, Factor
 from gibbs.distributions.frozen import as_distribution
 from gibbs.distributions.positive import Positive
-from gibbs.errors import GibbsError, ParameterError, element, show
+from gibbs.errors import GibbsError, MissingError, ParameterError, element, show
 from gibbs.model import data as model_data
 from gibbs.model.fields import as_data, gaps
 from gibbs.model.formula import Formula, Program, formula
@@ -73,9 +73,10 @@ class Graph:
             self.data[name] = model_data.read_property(self.model, name)
         value = self.data.get(name)
         if value is not None and name not in self.missing and (mask := gaps(value)) is not None:
-            raise GibbsError(
+            raise MissingError(
                 f"`{element(name, np.argwhere(mask)[0])}` is missing (NaN), and `{name}` has no distribution to "
-                "impute it from. Fill it in, drop that observation, or make it a field with an entry in the joint."
+                "impute it from. Fill it in, drop that observation, or make it a field with an entry in the joint.",
+                name,
             )
 
     def add_constant(self, name: str, formula: Formula) -> None:
@@ -116,6 +117,13 @@ class Graph:
             found += self.parents(self.derived[name].reads) if name in self.derived else [name]
         return list(dict.fromkeys(found))
 
+    def sources(self, reads: Iterable[str]) -> set[str]:
+        """Every name behind these, looking through derived quantities, constants and properties too."""
+        names = set(self.parents(reads))
+        for name in reversed(self.constants):
+            names |= set(self.constants[name].reads) if name in names else set()
+        return model_data.names_behind(self.model, names) if self.model else names
+
     def ancestors(self, names: Iterable[str], given: Collection[str] = ()) -> set[str]:
         """These names, and all that their entries depend on, short of what lies behind those `given`."""
         found = set(names)
@@ -133,6 +141,22 @@ class Graph:
         prior = self.evaluate(name, self.example)
         fixed = set(self.parents(self.nodes[name].reads)).isdisjoint(self.unknowns)
         return prior.support if fixed or isinstance(prior, Positive | Beta) else (-np.inf, np.inf)
+
+    def is_certain(self, name: str) -> bool:
+        """Whether a variable has only one possible value, as an empty array or a mixture's only weight has."""
+        if np.size(self.example[name]) == 0:
+            return True
+        prior = self.evaluate(name, self.example)
+        lower, upper = self.fixed_support(name)
+        return prior.item_shape == (1,) if isinstance(prior, Dirichlet) else bool(np.all(lower == upper))
+
+    def is_constraint(self, name: str) -> bool:
+        """Whether an observation only says "this condition holds"."""
+        try:
+            d = self.evaluate(name, self.example)
+        except GibbsError:
+            return False
+        return isinstance(d, Bernoulli) and bool(np.isin(d.p, (0, 1)).all() and np.all(self.data[name] == 1))
 
     def program(self) -> Program:
         """A builder for functions that read this model's names."""
@@ -162,8 +186,17 @@ class Graph:
             raise GibbsError(f"`{name}` is observed, so its entry in the joint must return a distribution.")
         return result if isinstance(result, Distribution) else as_data(result)
 
-    def draw_start(self, rng: np.random.Generator, given: Values, reach: float) -> Values:
-        """A prior draw of each unknown that is not given, with vague and improper priors narrowed."""
+    def draw_start(
+        self,
+        rng: np.random.Generator,
+        given: Values,
+        reach: float,
+        revise: Callable[[Distribution, Any], Any] | None = None,
+    ) -> Values:
+        """A prior draw of each unknown that is not given, with vague and improper priors narrowed.
+
+        `revise(prior, draw)` may put another value in each draw's place, before its children are drawn.
+        """
         values = dict(self.data)
         for name in self.nodes:
             if name not in self.unknowns:
@@ -183,29 +216,12 @@ class Graph:
             else:
                 with np.errstate(all="ignore"):
                     value = prior.narrowed(reach).draw(rng, like)
+                    value = revise(prior, value) if revise else value
             if name in self.missing:
                 value = np.where(self.missing[name], value, np.array(self.data[name], float))
                 if prior.discrete and np.any(value % 1):
                     raise GibbsError(f"`{name}` must hold whole numbers, but it is {show(self.data[name])}.")
             values[name] = as_data(np.asarray(value, int if prior.discrete else float))
-        return values
-
-    def repair(self, rng: np.random.Generator, values: Values, fixed: Collection[str] = ()) -> Values:
-        """Redraw each element that makes the matching element of a child impossible, as z[i] does under z > 0."""
-        values = dict(values)
-        for name in [name for name in self.unknowns if name not in fixed and np.size(values[name]) > 1]:
-            for attempt in range(60):
-                bad = np.zeros(np.shape(values[name]), bool)
-                for terms in self.terms(values, self.children(name)).values():
-                    bad |= terms.shape == bad.shape and terms == -np.inf
-                bad &= self.missing.get(name, True)
-                if not bad.any() or (prior := self.evaluate(name, values)).axes:
-                    break
-                with np.errstate(all="ignore"):
-                    first, second = (prior.narrowed(2).draw(rng, bad) for _ in range(2))
-                    wider = first + (first - second) * 2 ** (attempt // 4) * (attempt > 8)
-                    usable = bad & np.isfinite(prior.log_density(wider))
-                values[name] = as_data(np.where(usable, wider, values[name]))
         return values
 
     def _given(self, name: str, value: Any, prior: Distribution) -> Any:
@@ -237,7 +253,7 @@ class Graph:
                 terms[name] = np.asarray(distribution.term)
             else:
                 check_shape(name, distribution, values[name])
-                terms[name] = np.asarray(distribution.log_density(values[name]))
+                terms[name] = np.asarray(distribution.log_score(values[name]))
         return terms
 
     def log_density(self, values: Values) -> float:

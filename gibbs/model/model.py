@@ -10,7 +10,7 @@ import numpy as np
 import pydantic
 
 from gibbs.errors import GibbsError, show, suggest
-from gibbs.model.fields import as_data, gaps
+from gibbs.model.fields import as_data, gaps, read_only
 
 
 class Joint:
@@ -57,7 +57,7 @@ class Model(pydantic.BaseModel):
 
     A subclass sets `joint` and `conditionals`, each a class attribute or a property. It may also set `keep`,
     the variables stored by default, and `same_length`, the fields that are columns of one table; and define
-    `start(self, rng)` and `answers(self, posterior)`.
+    `default_priors(self)`, `start(self, rng)` and `answers(self, posterior)`.
     """
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", validate_default=True, arbitrary_types_allowed=True)
@@ -66,6 +66,7 @@ class Model(pydantic.BaseModel):
     conditionals: ClassVar[Any] = None
     keep: ClassVar[Any] = None
     same_length: ClassVar[Sequence[str]] = ()
+    _chosen: tuple[str, ...] = ()  # the fields that `default_priors` filled
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -83,9 +84,36 @@ class Model(pydantic.BaseModel):
             raise ValueError(f"these need the same number of rows, at least one, but {listed}")
         return self
 
+    @pydantic.model_validator(mode="after")
+    def _choose_priors(self) -> Self:
+        """Fill the fields that nobody set from `default_priors`, unless the data are those that came with it."""
+        owner = next((cls for cls in type(self).__mro__ if "default_priors" in vars(cls)), None)
+        if owner is None or not issubclass(owner, Model):
+            return self
+        data = [name for name in self.same_length if name in owner.model_fields]
+        if data and all(not self.is_set(name) or _is_default(owner, name, getattr(self, name)) for name in data):
+            return self
+        with np.errstate(all="ignore"):
+            priors = vars(owner)["default_priors"](self)
+        for name in set(priors) - set(type(self).model_fields):
+            raise ValueError(
+                f"default_priors gives `{name}`, which is not a field. {suggest(name, field_values(self))}"
+            )
+        self._chosen = tuple(name for name in priors if not self.is_set(name))
+        self.__dict__.update({name: as_data(priors[name]) for name in self._chosen})
+        return self
+
+    def is_set(self, name: str) -> bool:
+        """Whether a field was given a value: as an argument, or as a new default in a subclass."""
+        declaring = [cls for cls in type(self).__mro__ if name in inspect.get_annotations(cls)]
+        return name in self.model_fields_set or len(declaring) > 1
+
     def replace(self, /, **fields: Any) -> Self:
-        """The same model with other values in some fields."""
-        return type(self)(**field_values(self) | fields)
+        """The same model with other values in some fields. Priors that nobody set follow the new data."""
+        kept = field_values(self)
+        if hasattr(self, "default_priors"):
+            kept = {name: value for name, value in kept.items() if name in self.model_fields_set}
+        return type(self)(**kept | fields)
 
     def _repr_html_(self) -> str:
         lines = [(type(self).__doc__ or "").strip().partition("\n")[0], *describe_fields(self)]
@@ -96,6 +124,20 @@ class Model(pydantic.BaseModel):
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        return super().__deepcopy__(memo)._locked()
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        self._locked()
+
+    def _locked(self) -> Self:
+        """NumPy's copies of read-only arrays are writable."""
+        for value in field_values(self).values():
+            if isinstance(value, np.ndarray):
+                read_only(value)
+        return self
 
 
 def same(a: Any, b: Any) -> bool:
@@ -108,6 +150,21 @@ def same(a: Any, b: Any) -> bool:
 def field_values(model: Model) -> dict[str, Any]:
     """Each field's value."""
     return {name: getattr(model, name) for name in type(model).model_fields}
+
+
+def chosen_priors(model: Model) -> dict[str, Any]:
+    """The fields that the model's `default_priors` filled, with their values."""
+    return {name: getattr(model, name) for name in model._chosen}
+
+
+def _is_default(cls: type[Model], name: str, value: Any) -> bool:
+    info = cls.model_fields[name]
+    if info.is_required():
+        return False
+    default = as_data(info.get_default(call_default_factory=True, validated_data={}))
+    if names := getattr(value, "names", None):
+        value = np.array(names)[value]
+    return same(as_data(value), default)
 
 
 def describe_invalid(error: pydantic.ValidationError) -> str:
@@ -126,9 +183,14 @@ def describe_invalid(error: pydantic.ValidationError) -> str:
 
 def describe_fields(model: Model) -> list[str]:
     """The hyperparameters and the size of the data, so that a reader sees what was fitted; then any group names."""
-    parts, legends = [], []
+    parts, legends, chosen = [], [], chosen_priors(model)
+    if chosen:
+        listed = ", ".join(f"{name}={show(value, most=100)}" for name, value in chosen.items())
+        legends.append(f"Priors from the scale of the data: {listed}")
     for name, value in field_values(model).items():
         data = as_data(value)
+        if name in chosen or (data is None and hasattr(model, "default_priors")):
+            continue
         if isinstance(data, np.ndarray) and data.size > 4:
             missing = gaps(data)
             blanks = "" if missing is None else f", {missing.sum():,} missing"

@@ -1,8 +1,10 @@
 """A run's draws by name, functions of them, and their diagnostics."""
 
+import math
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,12 @@ from gibbs.errors import ConvergenceWarning, GibbsError, element, suggest
 from gibbs.model.fields import read_only
 from gibbs.model.formula import Formula, formula
 from gibbs.model.graph import Values
+from gibbs.posterior import traps
 from gibbs.posterior.evaluate import over_draws
-from gibbs.posterior.health import Health, examine, problems
+from gibbs.posterior.health import Health, examine, least_mixed, problems
 from gibbs.sampling.run import Run
 
+SMALL = 25  # variables with at most this many elements are diagnosed whole for every estimate, and displayed
 Target = str | Callable[..., Any]
 
 
@@ -35,6 +39,7 @@ class Draws:
         gapped = [name for name in run.exact if name in run.data and np.ndim(run.data[name])]
         self.missing: Values = {name: np.isnan(run.data[name]) for name in gapped}
         self._health: dict[str, dict[str, Health]] = {}
+        self._suspects: dict[str, list[str]] = {}
         for array in [*run.draws.values(), *run.burn.values()]:
             read_only(array)
 
@@ -103,7 +108,7 @@ class Draws:
         indices: Iterable[Any] = (
             np.argwhere(self.missing[name]) if name in self.missing else np.ndindex(draws.shape[2:])
         )
-        columns = draws.reshape(*draws.shape[:2], -1)
+        columns = draws.reshape(*draws.shape[:2], math.prod(draws.shape[2:]))
         return {element(name, index): columns[:, :, i] for i, index in enumerate(indices)}
 
     def health(self, names: Iterable[str]) -> dict[str, Health]:
@@ -116,22 +121,53 @@ class Draws:
         return found
 
     def _examine(self, name: str) -> dict[str, Health]:
-        series = self.series(name)
-        # A draw from a conditional repeats only when that value is nearly certain.
-        discrete = all(x.dtype.kind != "f" for x in series.values())
-        some_move = any((x.min(axis=1) < x.max(axis=1)).all() for x in series.values())
-        may_rest = name not in self.run.exact or (discrete and (self.run.exact[name] or some_move))
+        """Diagnose a variable, or one element."""
+        whole = name if name in self.run.draws else name.partition("[")[0]
+        draws, may_rest = self.run.draws.get(whole), True
+        if draws is not None and whole in self.run.exact:
+            # A draw from a conditional repeats only when that value is nearly certain.
+            discrete = draws.dtype.kind != "f"
+            may_rest = discrete and (self.run.exact[whole] or (draws.min(axis=1) < draws.max(axis=1)).all(axis=0).any())
+            may_rest = may_rest or self._is_certain(whole)
+        each = self.series(whole) if name in self._suspects.get(whole, ()) else {}
+        series = {name: each[name]} if name in each else self.series(name)
         return {label: examine(np.ascontiguousarray(x, float), may_rest) for label, x in series.items()}
+
+    def _is_certain(self, name: str) -> bool:
+        return self.graph is not None and name in self.graph.nodes and self.graph.is_certain(name)
+
+    def suspects(self, name: str) -> list[str]:
+        """What to diagnose of a stored variable: all of it; or if it is long, the elements that seem to mix worst."""
+        if self.run.draws[name][0, 0].size <= SMALL:
+            return [name]
+        if name not in self._suspects:
+            labels = list(self.series(name))
+            self._suspects[name] = [labels[i] for i in least_mixed(self.run.draws[name], 5)]
+        return self._suspects[name]
 
     def problems(self, names: Iterable[str] | None = None) -> list[str]:
         """Each reason not to trust the draws of these variables (by default, all), with what to try."""
         names = self.variables if names is None else list(names)
         strays = [
             f"Some draws of {name} are impossible under its prior, so a step is wrong. gibbs.check will say how."
-            for name in names
+            for name in dict.fromkeys(name.partition("[")[0] for name in names)
             if self._strays(name)
         ]
-        return strays + problems(self.health(names), self.settings.draws)
+        return strays + problems(self.health(names), self.settings.draws) + self._traps
+
+    @cached_property
+    def _traps(self) -> list[str]:
+        found = [
+            f"{step} takes each draw of {name} as exact, but some are at the edge of floating point, and stand for "
+            "the whole tail beyond it. That biases the step. Use Slice, which allows for it."
+            for step, name in traps.misread_edges(self.run)
+        ]
+        if names := traps.pinned(self.run):
+            found.append(
+                f"The run is stuck: other values of {' and '.join(names)} are likely too, but the steps can't reach "
+                "them one element at a time. Update those elements together, with a Draw."
+            )
+        return found
 
     def _strays(self, name: str) -> bool:
         """Whether a variable leaves a support that is the same at every state."""

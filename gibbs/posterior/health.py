@@ -16,6 +16,7 @@ class Health(NamedTuple):
     ess: float
     rhat: float
     stuck: bool
+    late: bool = False  # some chain arrived only after the burn-in
 
 
 def examine(x: Any, may_be_constant: bool) -> Health:
@@ -24,7 +25,39 @@ def examine(x: Any, may_be_constant: bool) -> Health:
     stuck = x.shape[1] >= diagnostics.LEAST_DRAWS and bool(still.any()) and not may_be_constant
     if still.all():  # R-hat divides by the variance within chains
         return Health(np.nan, np.nan if x.min() == x.max() else np.inf, stuck)
-    return Health(*diagnostics.ess_and_rhat(x), stuck)
+    return Health(*diagnostics.ess_and_rhat(x), stuck, late_arrival(x))
+
+
+def late_arrival(x: Any) -> bool:
+    """Whether some chain was still on its way when the burn-in ended. R-hat misses a short way in.
+
+    The opening of each chain is compared with stretches of the same length from the second halves. It must lie
+    outside them all by their whole range, and by more if it is so short that it would otherwise not matter.
+    """
+    length = 1
+    x = np.log(x) if x.min() > 0 else x
+    means = x[:, : x.shape[1] // 2], x[:, x.shape[1] // 2 :]
+    while means[1].size >= 32 and means[1].shape[1] >= 4:
+        opening, low, high = means[0][:, 0], means[1].min(), means[1].max()
+        margin = (high - low) * max(1, 16 / length) if high > low or length >= 16 else np.inf
+        if np.any((opening < low - margin) | (opening > high + margin)):
+            return True
+        means = tuple((m[:, :-1:2] + m[:, 1::2]) / 2 for m in means)
+        length *= 2
+    return False
+
+
+def least_mixed(draws: Any, count: int) -> Any:
+    """The flat positions of the elements that most need a closer look: a quick screen of a long array."""
+    chains, length = draws.shape[:2]
+    flat = draws.reshape(chains, length, -1)
+    stretches = [part for chain in flat for part in np.array_split(chain, min(length, 8))]
+    means = np.array([part.mean(axis=0) for part in stretches])
+    within = np.mean([part.var(axis=0) for part in stretches], axis=0)
+    with np.errstate(all="ignore"):
+        drift = np.nan_to_num(means.var(axis=0) / within, nan=np.inf if draws.dtype.kind == "f" else 0)
+        opening = np.nan_to_num(((flat[:, :16].mean(axis=1) - means[-1]) ** 2).max(axis=0) / within)
+    return np.union1d(np.argsort(-drift)[:count], np.argmax(opening))
 
 
 def problems(health: dict[str, Health], draws: int) -> list[str]:
@@ -46,6 +79,11 @@ def problems(health: dict[str, Health], draws: int) -> list[str]:
             f"The run has not converged: the chains disagree about {_some(apart)} (R-hat up to "
             f"{health[apart[0]].rhat:.3f}; it should be below {MOST_RHAT}). Try a longer burn-in and more draws. "
             "If that doesn't help, look for several modes, swapped labels or an improper posterior."
+        )
+    if late := [name for name in moving if moving[name].late and name not in apart]:
+        found.append(
+            f"The run had not converged when the burn-in ended: in some chain, the first draws of {_some(late)} are "
+            "far from all the rest, and they bias its estimates. Try a longer burn-in, or another start."
         )
     if slow:
         found.append(

@@ -1,6 +1,8 @@
 """`Posterior`: summaries and Bayes estimates."""
 
+import math
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from html import escape
 from pathlib import Path
@@ -8,19 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.decision import diagnostics, rules
+from gibbs.decision import diagnostics, rules, tails
 from gibbs.decision.losses import Loss, find_loss
 from gibbs.distributions import Truncated
 from gibbs.distributions.frozen import as_distribution
-from gibbs.errors import GibbsError, show
+from gibbs.errors import ConvergenceWarning, GibbsError, element
 from gibbs.model.formula import Formula
 from gibbs.model.graph import Values
 from gibbs.posterior import predictive, storage
-from gibbs.posterior.draws import Draws, Target
+from gibbs.posterior.draws import SMALL, Draws, Target
+from gibbs.posterior.intervals import interval_rule
 from gibbs.posterior.results import Estimate, Interval
 from gibbs.sampling.steps import as_names
 
-SMALL = 25  # variables with at most this many elements are diagnosed for every estimate, and displayed
+HEAVY = "its tails are too heavy (Pareto k above 0.7), so either it doesn't exist or a few draws decide it"
 
 
 class Posterior(Draws):
@@ -79,7 +82,7 @@ class Posterior(Draws):
         `statistic` takes the data first, as `np.max` does. Its other parameters may name variables.
         """
         replicated, observed = predictive.statistics(self, name, statistic, draws, redraw, rng)
-        return Estimate(*_each_element(rules.mean, 1.0 * (replicated >= observed)))
+        return self._share(1.0 * (replicated >= observed), [])
 
     def save(self, path: str | Path) -> None:
         """Write the run as netCDF in ArviZ's layout. A failed write leaves any earlier file whole."""
@@ -129,17 +132,26 @@ class Posterior(Draws):
 
         def decide(draws: Any, means: Any, logs: Any) -> tuple[float, ...]:
             value, error = rule.decide(means, logs, parameters)
-            return value, error, rule.risk(draws, value, logs, parameters)
+            losses = rule.at(draws, value, logs, parameters)
+            spreads = (losses, (draws - value) ** 2)  # with no variance, most risks are infinite too
+            heavy = all(np.isfinite(y).all() and tails.error_of_mean(y) == math.inf for y in spreads)
+            return value, error, math.nan if heavy else float(np.mean(losses))
 
         logs = np.broadcast_to(logs.reshape(logs.shape + (1,) * (x.ndim - logs.ndim)), x.shape)
         value, error, risk = _each_element(decide, x, x if moments is None else moments, logs)
+        _refuse_heavy(
+            "The mean" if rule.name == "squared" else f"The decision under `{rule.name}` loss", target, x, error
+        )
         return Estimate(value, error, risk, moments is not None)
 
     def mean(self, target: Target, *, rao_blackwell: bool = False) -> Estimate:
         """The posterior mean."""
         x = self._finite(target)
         moments = self._conditional_moment(target, "mean") if rao_blackwell else None
+        if moments is None and np.all((x == 0) | (x == 1)):
+            return self._share(x, self._variables_in(target))
         value, error = _each_element(rules.mean, x if moments is None else moments)
+        _refuse_heavy("The mean", target, x, error)
         return Estimate(value, error, rao_blackwell=moments is not None)
 
     def variance(self, target: Target, *, rao_blackwell: bool = False) -> Estimate:
@@ -148,6 +160,7 @@ class Posterior(Draws):
         moments = self._conditional_moment(target, "variance") if rao_blackwell else None
         means, variances = (x, 0) if moments is None else (self._conditional_moment(target, "mean"), moments)
         value, error = _each_element(rules.mean, variances + (means - means.mean(axis=(0, 1))) ** 2)
+        _refuse_heavy("The variance", target, x, error)
         return Estimate(value, error, rao_blackwell=moments is not None)
 
     def probability(self, event: Target) -> Estimate:
@@ -157,33 +170,49 @@ class Posterior(Draws):
             raise GibbsError(
                 "An event must be true or false, as in `lambda theta: theta > 70`. For a number, use mean."
             )
-        return Estimate(*_each_element(rules.mean, x))
+        return self._share(x, self._variables_in(event))
+
+    def _share(self, happened: Any, variables: list[str]) -> Estimate:
+        """The share of draws at which something happened. If that is none or all, it may still be out by one."""
+        value, error = _each_element(rules.mean, happened)
+        if np.any(error == 0):
+            sizes = [one.ess for one in self.health(self._worst_of(variables)).values() if one.ess > 0]
+            error = error + (error == 0) / min([happened.shape[0] * happened.shape[1], *sizes])
+        return Estimate(value, error)
 
     def interval(self, target: Target, level: float = 0.95, kind: str = "equal-tailed") -> Interval:
         """A credible interval: "equal-tailed", or "hdi" for the shortest."""
-        ends = _interval_rule(level, kind)
+        ends = interval_rule(level, kind)
         return Interval(*_each_element(ends, self._finite(target)))
 
     def summary(self, names: str | Sequence[str] | None = None, level: float = 0.95, kind: str = "equal-tailed") -> Any:
-        """A DataFrame with a row for each element: mean, sd, interval (lower, upper), mcse, ess and rhat."""
+        """A DataFrame with a row for each element: mean, sd, interval (lower, upper), mcse, ess and rhat.
+
+        Where the tails are too heavy for a mean, that and its sd and mcse are NaN, and a column of medians is added.
+        """
         import pandas as pd
 
         rows = self.summary_rows(names, level, kind)
         self.warn(dict.fromkeys(self.variables if names is None else as_names(names, "summary")), stacklevel=3)
-        return pd.DataFrame.from_dict(rows, orient="index")
+        for note in missing_means(rows):
+            warnings.warn(note, ConvergenceWarning, stacklevel=2)
+        table = pd.DataFrame.from_dict(rows, orient="index")
+        return table.drop(columns="median", errors="ignore") if not missing_means(rows) else table
 
     def summary_rows(
         self, names: str | Sequence[str] | None = None, level: float = 0.95, kind: str = "equal-tailed"
     ) -> dict[str, Values]:
         """The summary as plain dicts, with no warnings."""
-        ends, rows = _interval_rule(level, kind), {}
+        ends, rows = interval_rule(level, kind), {}
         for name in self.variables if names is None else as_names(names, "summary"):
             health = self.health([name])
             for label, draws in self.series(name).items():
                 x = np.ascontiguousarray(draws, float)
-                (mean, error), (lower, upper), (ess, rhat, stuck) = rules.mean(x), ends(x), health[label]
-                rows[label] = {"mean": mean, "sd": diagnostics.sd(x), "lower": lower, "upper": upper}
+                (mean, error), (lower, upper), (ess, rhat, stuck, _) = rules.mean(x), ends(x), health[label]
+                mean, sd, error = (math.nan,) * 3 if error == math.inf else (mean, diagnostics.sd(x), error)
+                rows[label] = {"mean": mean, "sd": sd, "lower": lower, "upper": upper}
                 rows[label] |= {"mcse": np.nan if stuck else error, "ess": ess, "rhat": rhat}
+                rows[label]["median"] = float(np.median(x))
         return rows
 
     def describe(self) -> str:
@@ -192,7 +221,8 @@ class Posterior(Draws):
         parts = [f"{s.chains} chain{'s' * (s.chains > 1)} of {s.draws:,} draws", f"burn-in {s.burn:,}"]
         parts += [f"thinned by {s.thin}"] * (s.thin > 1) + ["random scan"] * (s.scan == "random")
         parts += [f"seed {s.seed}"] * (s.seed is not None) + ["compiled" if self.compiled else "in Python"]
-        return ", ".join(parts + ["interrupted"] * self.interrupted)
+        parts += ["interrupted"] * self.interrupted + ["no data, so this is the prior"] * self.run.prior
+        return ", ".join(parts)
 
     def __repr__(self) -> str:
         small = self._small()
@@ -218,12 +248,16 @@ class Posterior(Draws):
         reads = [re.sub(r"\[.*", "", target)] if isinstance(target, str) else self.formula(target).reads
         return [name for name in (self.graph.parents(reads) if self.graph else reads) if self.is_random(name)]
 
+    def _worst_of(self, names: list[str]) -> list[str]:
+        """The stored variables among these; but for a long array, just the elements that mix worst."""
+        return [part for name in dict.fromkeys(names) if name in self.run.draws for part in self.suspects(name)]
+
     def _finite(self, target: Target) -> Any:
         """A target's draws as floats, after any warning about the run."""
         x = self.evaluate(target).astype(float, copy=False)
         if not np.isfinite(x).all():
             raise GibbsError(f"The target is NaN or infinite at {np.sum(~np.isfinite(x)):,} draws. Check its formula.")
-        self.warn(dict.fromkeys([*(n for n in self._variables_in(target) if n in self.run.draws), *self._small()]))
+        self.warn(self._worst_of([*self._variables_in(target), *self.variables]))
         return x
 
     def conditional_of(self, target: Target, weighed_by: Sequence[str] = ()) -> Formula | None:
@@ -248,7 +282,8 @@ class Posterior(Draws):
 
         def of_the_conditional(*values: Any) -> Any:
             distribution = as_distribution(conditional.function(*values))
-            return np.broadcast_to(getattr(distribution, moment), distribution.draw_shape)
+            result = getattr(distribution, moment)
+            return result if distribution.size is None else np.broadcast_to(result, distribution.draw_shape)
 
         moments = self._over_draws(Formula(of_the_conditional, conditional.reads)).astype(float)
         return moments if np.isfinite(moments).all() else None
@@ -259,26 +294,24 @@ def load(path: str | Path) -> Posterior:
     return Posterior(storage.load(Path(path)))
 
 
+def missing_means(rows: dict[str, Values]) -> list[str]:
+    """A note on the rows of a summary that have no mean, if any."""
+    medians = [f"{label} {row['median']:.5g}" for label, row in rows.items() if math.isnan(row["mean"])]
+    more = f", and {len(medians) - 5:,} more" * (len(medians) > 5)
+    return [f"A mean is left out where {HEAVY}. Use the median: {', '.join(medians[:5])}{more}."] * bool(medians)
+
+
+def _refuse_heavy(what: str, target: Target, x: Any, error: Any) -> None:
+    for index in np.argwhere(np.isinf(error)):
+        name = element(target if isinstance(target, str) else "the target", index)
+        raise GibbsError(
+            f"{what} can't be estimated for {name}: {HEAVY}. The median, {np.median(x[:, :, *index]):.5g}, is the "
+            'estimate under loss="absolute", and an interval gives the spread.'
+        )
+
+
 def _each_element(rule: Callable[..., tuple[float, ...]], *arrays: Any) -> list[Any]:
     """Apply a rule for (chains, draws) arrays to each element. Gives numbers, or arrays of the target's shape."""
     shape = arrays[0].shape[2:]
     results = [rule(*(np.ascontiguousarray(a[:, :, *index]) for a in arrays)) for index in np.ndindex(shape)]
     return [np.reshape(column, shape) if shape else column[0] for column in zip(*results, strict=True)]
-
-
-def _interval_rule(level: float, kind: str) -> Callable[[Any], tuple[float, float]]:
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise GibbsError(f"`level` must be between 0 and 1, such as 0.95, not {show(level)}.")
-    if kind not in ("equal-tailed", "hdi"):
-        raise GibbsError(f'`kind` must be "equal-tailed" or "hdi", not {show(kind)}.')
-
-    def ends(x: Any) -> tuple[float, float]:
-        if kind == "hdi":
-            ordered, span = np.sort(x, axis=None), int(level * x.size)
-            first = np.argmin(ordered[span:] - ordered[: x.size - span])
-            lower, upper = ordered[first], ordered[first + span]
-        else:
-            lower, upper = np.quantile(x, [(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
-        return float(lower), float(upper)
-
-    return ends

@@ -38,6 +38,7 @@ def _each_draw(
             latent = parent in graph.unknowns and parent not in draws.variables
             own = latent and np.shape(graph.example[parent]) == np.shape(graph.example[name]) != ()
             (fresh if own else needed).add(parent)
+    _refuse_partial_replicates(graph, name, fresh, redraw)
     stored = {n: draws[n] for n in needed if draws.is_random(n) and (n not in fresh or n in also)}
     total, seed = draws.settings.draws, draws.settings.seed
     rows = np.linspace(0, total - 1, total if count is None else min(whole_number("draws", count, 1), total))
@@ -53,13 +54,25 @@ def _each_draw(
             yield values, new[name]
 
 
+def _refuse_partial_replicates(graph: Graph, name: str, fresh: set[str], redraw: Sequence[str]) -> None:
+    """A variable is redrawn from its own entry, which is not its whole prior if a factor or a constraint weighs it."""
+    for variable in fresh:
+        for child in (child for child in graph.children(variable) if child not in fresh):
+            if child in graph.factors or (child in graph.observed and graph.is_constraint(child)):
+                kept = variable != name and variable not in redraw
+                raise GibbsError(
+                    f"`{variable}` can't be drawn afresh for a replicate, because `{child}` also weighs it."
+                    + f" Add `{variable}` to keep= and sample again." * kept
+                )
+
+
 def replicates(draws: Draws, name: str, count: int | None, redraw: Sequence[str], rng: Any) -> Any:
     """See `Posterior.predictive`."""
     size = np.size(_joint(draws, name).example[name]) * draws.settings.chains * (count or draws.settings.draws)
     if size > MOST_VALUES:
         raise GibbsError(f"That would be {size:,} values. Ask for fewer replicates, as with draws=100.")
     found = np.array([replicate for _, replicate in _each_draw(draws, name, count, redraw, rng)])
-    return found.reshape(draws.settings.chains, -1, *found.shape[1:])
+    return found.reshape(draws.settings.chains, len(found) // draws.settings.chains, *found.shape[1:])
 
 
 def statistics(

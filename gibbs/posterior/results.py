@@ -15,7 +15,7 @@ class Estimate:
 
     value: Any
     mcse: Any  # how far `value` typically is from what endless draws would give
-    risk: Any = None  # the posterior expected loss, for a decision
+    risk: Any = None  # the posterior expected loss, for a decision; NaN if its tails are too heavy
     rao_blackwell: bool = False  # whether analytic moments stood in for draws
 
     def __float__(self) -> float:
@@ -30,7 +30,7 @@ class Estimate:
     def __repr__(self) -> str:
         if np.ndim(self.value):
             return f"{show(self.value)} ± {show(self.mcse)} (Monte Carlo error)"
-        risk = "" if self.risk is None else f"; posterior risk {self.risk:.4g}"
+        risk = "" if self.risk is None or math.isnan(self.risk) else f"; posterior risk {self.risk:.4g}"
         return f"{rounded(self.value, self.mcse)} ± {self.mcse:.2g} (Monte Carlo error{risk})"
 
 

@@ -1,6 +1,9 @@
 """Saved runs: netCDF in ArviZ's layout, with no code and no pickles in it."""
 
+import hashlib
+import io
 import json
+import mmap
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,7 +18,8 @@ from gibbs.posterior.draws import Draws
 from gibbs.sampling.chain import Chain
 from gibbs.sampling.run import Run, Settings
 
-FORMAT = 1
+FORMAT = 2
+SEAL = b"gibbs sha256 "  # with a digest of all before it, this ends the file. HDF5 ignores what follows its data
 GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
@@ -54,14 +58,27 @@ def save(draws: Draws, path: Path) -> None:
     run, tree = draws.run, to_tree(draws, whole=False)
     states = {name: np.array([chain.state[name] for chain in run.chains]) for name in run.chains[0].state}
     tree["sampler_state"] = _group(states, ("chain",))
-    record = {
-        name: getattr(run, name) for name in ("identity", "exact", "acceptance", "updates", "compiled", "interrupted")
-    }
+    names = ("identity", "behaviour", "exact", "acceptance", "updates", "prior", "compiled", "interrupted")
+    record = {name: getattr(run, name) for name in names}
     record |= {"settings": asdict(run.settings), "sweeps": run.chains[0].sweeps}
     record["generators"] = [chain.rng.bit_generator.state for chain in run.chains]
     tree.attrs |= {"gibbs_format": FORMAT, "gibbs_run": json.dumps(record, default=np.ndarray.tolist)}
-    with replacing(path) as draft:
-        tree.to_netcdf(draft, engine="h5netcdf")
+    content = io.BytesIO()  # HDF5 crashes the process if one of its own writes fails
+    tree.to_netcdf(content, engine="h5netcdf")
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(content.getbuffer())
+        file.write(SEAL + hashlib.sha256(content.getbuffer()).digest())
+
+
+def _is_sealed(path: Path) -> bool:
+    """Whether a file ends with a digest. A wrong one is an error, raised before HDF5 can hang on the damage."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        end = len(content) - len(SEAL) - 32
+        if content[end:-32] != SEAL:
+            return False
+        if hashlib.sha256(memoryview(content)[:end]).digest() != content[-32:]:
+            raise ValueError("its checksum does not match")
+    return True
 
 
 def load(path: Path) -> Run:
@@ -71,9 +88,12 @@ def load(path: Path) -> Run:
     if not path.is_file():
         raise GibbsError(f"There is no file {path}.")
     try:
+        sealed = _is_sealed(path)
         with xr.open_datatree(path, engine="h5netcdf") as tree:
             if tree.attrs["gibbs_format"] > FORMAT:
                 raise GibbsError(f"{path} was saved by a later version of gibbs. Upgrade to open it.")
+            if tree.attrs["gibbs_format"] > 1 and not sealed:
+                raise ValueError("its checksum is missing")
             record = json.loads(tree.attrs["gibbs_run"])
             groups = {
                 name: {array.attrs.get("name", key): array.values for key, array in group.data_vars.items()}
@@ -91,5 +111,5 @@ def load(path: Path) -> Run:
         return Run(Settings(**record.pop("settings")), *stored, None, chains, data, observed=list(observed), **record)
     except GibbsError:
         raise
-    except (OSError, KeyError, ValueError, TypeError) as error:
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise GibbsError(f"{path} is not a run saved by gibbs, or it is damaged ({error}).") from error

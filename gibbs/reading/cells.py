@@ -10,6 +10,7 @@ import numpy as np
 from gibbs.errors import GibbsError
 
 WORDS = dict.fromkeys(["", "na", "n/a", "#n/a", "nan", "null", "none", "."], "nan") | {"true": "1", "false": "0"}
+ANSWERS = dict.fromkeys(["yes", "y", "t"], "1") | dict.fromkeys(["no", "n", "f"], "0")  # only in a column of these
 NUMBER = re.compile(r"[-+−]?(?=[.,]?[0-9])[0-9.,]+([eE][-+]?[0-9]+)?")
 AMBIGUOUS = re.compile(r"^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$", re.MULTILINE)  # 1,200: a thousand, or a fraction?
 MARKS = {".": ",", ",": "."}  # each decimal mark, and the thousands separator that goes with it
@@ -40,6 +41,8 @@ def marks_shown(columns: Sequence[Sequence[str]]) -> set[str]:
 def to_numbers(cells: Sequence[str], elsewhere: set[str], whole: bool, delimiter: str) -> Any:
     """A column's numbers, with NaN for a missing one. `elsewhere` holds the marks that other columns show."""
     plain = [cell if cell[-1:].isdigit() else WORDS.get(cell.casefold(), cell) for cell in cells]
+    if all(cell == "nan" or cell.casefold() in ANSWERS for cell in plain):
+        plain = [ANSWERS.get(cell.casefold(), cell) for cell in plain]
     text, shown = "\n".join(plain), marks_shown([plain]) or elsewhere
     if "\xa0" in text or "\u202f" in text:  # French thousands separators
         text = re.sub("(?<=[0-9])[\xa0\u202f](?=[0-9]{3}(?![0-9]))", "", text)
@@ -63,8 +66,10 @@ def to_numbers(cells: Sequence[str], elsewhere: set[str], whole: bool, delimiter
     return np.array(text.replace(MARKS[mark], "").replace(mark, ".").replace("−", "-").split("\n"), float)
 
 
-def to_labels(cells: Sequence[str]) -> list[Any]:
+def to_labels(cells: Sequence[str], delimiter: str) -> list[Any]:
     """A column's labels. Whole numbers stay numbers, so that they sort as numbers."""
+    if not delimiter:  # a workbook marks 1.125 as a stored number by an exponent
+        cells = [cell[:-2] if cell.endswith("e0") and AMBIGUOUS.fullmatch(cell[:-2]) else cell for cell in cells]
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", cell) for cell in set(cells)):
         return [int(cell) for cell in cells]
     tidy = {cell: " ".join(unicodedata.normalize("NFKC", cell).split()) for cell in dict.fromkeys(cells)}

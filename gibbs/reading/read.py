@@ -4,21 +4,35 @@ import json
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pydantic
 
-from gibbs.errors import GibbsError, show, suggest
-from gibbs.model.fields import BadEntry
-from gibbs.model.graph import Values
+from gibbs.errors import GibbsError, MissingError, show, suggest
+from gibbs.model.data import names_behind
+from gibbs.model.fields import BadEntry, gaps
+from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model, describe_invalid
 from gibbs.reading import rows as row_rules
 from gibbs.reading.cells import BadCell, marks_shown, to_labels, to_numbers
-from gibbs.reading.table import MOST_BYTES, Table, refuse_if_over, text_table, workbook_table
+from gibbs.reading.table import MOST_BYTES, Table, refuse_if_over, text_table
 from gibbs.reading.wanted import Wanted, wanted_by
+from gibbs.reading.workbook import workbook_table
 
 AnyModel = TypeVar("AnyModel", bound=Model)
+
+
+class Origin(NamedTuple):
+    """Where a table's values came from: each row's line, and each field's columns."""
+
+    lines: list[int]
+    columns: dict[str, list[str]]
+
+    def place(self, field: str, index: Sequence[int]) -> str:
+        """The line and column of one entry."""
+        column = self.columns[field][index[1] if len(index) > 1 else 0]
+        return f"line {self.lines[index[0] if len(index) else 0]}, `{column}`"
 
 
 def from_file(
@@ -49,7 +63,7 @@ def read_into(
 ) -> AnyModel:
     """`from_file`, with the fields in a dict so that they may have any name."""
     wanted = wanted_by(model, columns, fields)
-    lines: list[int] = []
+    origin = Origin([], {})
     try:
         refuse_if_over(path.stat().st_size, MOST_BYTES, "bytes")
         if path.suffix.lower() == ".json":
@@ -57,20 +71,22 @@ def read_into(
         elif not wanted:
             raise GibbsError(f"{model.__name__} has no data left to read from a table.")
         elif path.suffix.lower() in (".xlsx", ".xlsm"):
-            values, lines = _from_table(workbook_table(path, wanted, sheet), wanted)
+            values, origin = _from_table(workbook_table(path, wanted, sheet), wanted)
         else:
-            values, lines = _from_table(text_table(path.read_bytes(), wanted), wanted)
-        return model(**values | fields)
+            values, origin = _from_table(text_table(path.read_bytes(), wanted), wanted)
+        built = model(**values | fields)
+        _refuse_gaps(built, values, origin)
+        return built
     except OSError as error:
         raise GibbsError(f"Can't read {path}: {error.strerror}.") from error
     except pydantic.ValidationError as error:
-        raise GibbsError(f"{path}: {_locate(error, lines, fields) or describe_invalid(error)}") from error
+        raise GibbsError(f"{path}: {_locate(error, origin) or describe_invalid(error)}") from error
     except GibbsError as error:
         raise GibbsError(f"{path}: {error}") from error
 
 
-def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, list[int]]:
-    """The fields' values, and the line that each row came from."""
+def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, Origin]:
+    """The fields' values, and where each came from."""
     positions = {}
     for one in (one for one in wanted if one.is_in(table.header)):
         for found in one.find(table.header):
@@ -81,13 +97,14 @@ def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, list[int]]:
     labels = [i for one, found in positions.items() for i in found if one.kind == "labels"]
     rows = row_rules.data_rows(table, used)
     row_rules.refuse_summaries(rows, len(table.header), used, labels)
-    text = {i: [cells[i].strip() for _, cells in rows] for i in used}
+    text, lines = {i: [cells[i].strip() for _, cells in rows] for i in used}, [line for line, _ in rows]
+    row_rules.fill_merged(text, lines, table, labels)
     marks = marks_shown([text[i][:1000] for i in used if i not in labels])
 
     def column(i: int, kind: str) -> Any:
         try:
             if kind == "labels":
-                return to_labels(text[i])
+                return to_labels(text[i], table.delimiter)
             numbers = to_numbers(text[i], marks, kind == "counts", table.delimiter)
         except BadCell as bad:
             place = f"line {rows[bad.row][0]}, column `{table.header[i].strip()}`"
@@ -103,7 +120,24 @@ def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, list[int]]:
         values[one.field] = (
             np.column_stack(parts) if one.kind == "matrix" else parts[0][0] if one.kind == "number" else parts[0]
         )
-    return values, [line for line, _ in rows]
+    return values, Origin(lines, {w.field: [table.header[i].strip() for i in found] for w, found in positions.items()})
+
+
+def _refuse_gaps(model: Model, values: Values, origin: Origin) -> None:
+    """Find the cell behind a gap that the joint can't impute, even if a property has moved it."""
+    entries = model.joint.entries if model.joint else {}
+    masks = {name: gaps(values[name]) for name in origin.columns if name not in entries}
+    for name in [name for name, mask in masks.items() if entries and mask is not None]:
+        try:
+            Graph(model)
+        except MissingError as error:
+            if name in names_behind(model, [error.name]):
+                raise GibbsError(
+                    f"{origin.place(name, np.argwhere(masks[name])[0])}: the value is missing, and `{name}` has no "
+                    "distribution to impute it from. Fill it in, or drop the row."
+                ) from None
+        except GibbsError:  # a fault of the model, which the run explains
+            return
 
 
 def _from_json(content: bytes, model: type[Model], wanted: list[Wanted]) -> Values:
@@ -146,12 +180,12 @@ def _from_json(content: bytes, model: type[Model], wanted: list[Wanted]) -> Valu
     return values
 
 
-def _locate(error: pydantic.ValidationError, lines: list[int], given: Values) -> str:
+def _locate(error: pydantic.ValidationError, origin: Origin) -> str:
     """The line of the first invalid entry, if it came from a table."""
-    for problem in error.errors() if lines else ():
+    for problem in error.errors():
         bad, (field, *inside) = problem.get("ctx", {}).get("error"), problem["loc"] or ("",)
-        if field not in given and isinstance(bad, BadEntry):
-            return f"line {lines[bad.index[0]]}, `{field}`: {bad.reason}, but it is {show(bad.value)}."
-        if field not in given and inside and isinstance(inside[0], int):
-            return f"line {lines[inside[0]]}, `{field}`: {problem['msg']}, but it is {show(problem['input'])}."
+        if field in origin.columns and isinstance(bad, BadEntry):
+            return f"{origin.place(str(field), bad.index)}: {bad.reason}, but it is {show(bad.value)}."
+        if field in origin.columns and inside and isinstance(inside[0], int):
+            return f"{origin.place(str(field), [inside[0]])}: {problem['msg']}, but it is {show(problem['input'])}."
     return ""

@@ -1,5 +1,6 @@
 """Telling rows of data from blank lines, totals, notes and rows that have slipped a column."""
 
+import bisect
 import re
 import warnings
 from collections.abc import Sequence
@@ -44,6 +45,19 @@ def data_rows(table: Table, used: Sequence[int]) -> list[Row]:
     if table.delimiter == ",":
         _refuse_split_numbers(rows, width, used)
     return rows
+
+
+def fill_merged(text: dict[int, list[str]], lines: list[int], table: Table, labels: Sequence[int]) -> None:
+    """A label that is merged down its column holds for each of those rows. A merged number might not."""
+    for merge in table.merges:
+        first, last = (bisect.bisect_left(lines, line) for line in (merge.lines.start, merge.lines.stop))
+        for i in [i for i in text if i in merge.columns and first < last]:
+            if i not in labels or i != merge.columns[0] or lines[first] != merge.lines[0]:
+                raise GibbsError(
+                    f"the cells {merge.name} are merged, so it is not clear what the column "
+                    f"`{table.header[i].strip()}` holds there. Unmerge them, and give each row its own value."
+                )
+            text[i][first:last] = [text[i][first]] * (last - first)
 
 
 def _refuse_split_numbers(rows: list[Row], width: int, used: Sequence[int]) -> None:

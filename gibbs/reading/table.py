@@ -1,20 +1,15 @@
-"""From a text file or a workbook to a header and its rows.
+"""From a text file to a header and its rows.
 
 The header is the first row that holds the wanted names, under a comma, a semicolon, a tab or whitespace.
 """
 
 import csv
-import itertools
-import re
-import warnings
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gibbs.errors import GibbsError
-from gibbs.reading.cells import AMBIGUOUS, NUMBER
+from gibbs.reading.cells import NUMBER
 from gibbs.reading.wanted import Wanted
 
 MOST_CELLS = 10_000_000
@@ -25,6 +20,14 @@ DELIMITERS = [",", ";", "\t", " "]
 Row = tuple[int, Sequence[str]]  # its line number, and its cells
 
 
+class Merge(NamedTuple):
+    """A workbook's merged cell. Only its first line and column hold the value."""
+
+    name: str
+    lines: range
+    columns: range
+
+
 @dataclass
 class Table:
     """A header, and the rows after it."""
@@ -32,6 +35,7 @@ class Table:
     header: Sequence[str]
     rows: Iterable[Row]
     delimiter: str  # empty for a workbook
+    merges: Sequence[Merge] = ()
 
 
 def refuse_if_over(count: int, limit: int = MOST_CELLS, unit: str = "cells") -> None:
@@ -52,9 +56,22 @@ def text_table(content: bytes, wanted: list[Wanted]) -> Table:
     tops: dict[str, list[Row]] = {
         delimiter: [(i + 1, _cells(line, delimiter)) for i, line in enumerate(lines[:TOP])] for delimiter in DELIMITERS
     }
-    delimiter, number, header = _find_header(tops, wanted)
+    delimiter, number, header = find_header(tops, wanted)
     refuse_if_over((len(lines) - number - 1) * len(header))
+    if _has_row_names(lines[number:TOP], delimiter, len(header)):
+        header = ["", *header]
     return Table(header, _rows(lines[number:], delimiter, number), delimiter)
+
+
+def _has_row_names(lines: list[str], delimiter: str, width: int) -> bool:
+    """Whether each row starts with a name that the header has no cell for, as R's write.table leaves them."""
+    lines = [line.strip(" ") for line in lines if line.strip()]
+    rows = [_cells(line, delimiter) for line in lines]
+    if any(len(cells) != width + 1 for cells in rows) or not any(cells[-1] for cells in rows):
+        return False
+    names = [cells[0] for cells in rows]
+    counted = len(names) > 2 and delimiter != "," and names == [str(i + 1) for i in range(len(names))]
+    return counted or (all(line.startswith('"') for line in lines) and len(set(names)) == len(names))
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Any:
@@ -76,19 +93,36 @@ def _rows(lines: list[str], delimiter: str, offset: int) -> Iterator[Row]:
         raise GibbsError(f"line {offset + done + 1}: {error}. Check the quotation marks.") from None
 
 
-def _is_header(cells: Sequence[str], wanted: list[Wanted]) -> bool:
+def is_header(cells: Sequence[str], wanted: list[Wanted]) -> bool:
+    """Whether a row holds the wanted names."""
     return all(w.is_in(cells) for w in wanted if w.required) and any(w.is_in(cells) for w in wanted)
 
 
-def _find_header(tops: dict[str, list[Row]], wanted: list[Wanted]) -> tuple[str, int, Sequence[str]]:
-    found = [(d, n, cells) for d, rows in tops.items() for n, cells in rows if _is_header(cells, wanted)]
+def find_header(tops: dict[str, list[Row]], wanted: list[Wanted]) -> tuple[str, int, Sequence[str]]:
+    """The delimiter, the header's line number and its cells, from the top rows under each delimiter."""
+    found = [(d, n, cells) for d, rows in tops.items() for n, cells in rows if is_header(cells, wanted)]
     found.sort(key=lambda candidate: candidate[1])
     for delimiter, number, header in found:  # a title can hold the names too, but no row of data follows it
         after = next((cells for n, cells in tops[delimiter] if n > number and "".join(cells).strip()), [])
-        if len(after) >= len(header) and any(NUMBER.fullmatch(cell.strip()) for cell in after[: len(header)]):
+        if len(after) >= len(header) and any(NUMBER.fullmatch(cell.strip()) for cell in after[: len(header) + 1]):
             return delimiter, number, header
     if found:
         return found[-1] if found[-1][1] > found[0][1] else found[0]
+    return _implied_header(tops, wanted)
+
+
+def _implied_header(tops: dict[str, list[Row]], wanted: list[Wanted]) -> tuple[str, int, Sequence[str]]:
+    """Bare numbers need no header if just one field is wanted: in one column, or in several for a matrix."""
+    one, *others = [w for w in wanted if w.required] or wanted
+    for delimiter in sorted(tops, reverse=True) if not others and one.columns in ((), (one.field,)) else ():
+        rows = [[cell.strip() for cell in cells] for _, cells in tops[delimiter] if "".join(cells).strip()]
+        if rows and len(rows[0]) == 1 and "," in rows[0][0] and one.kind == "matrix":
+            continue  # the commas part its columns
+        if rows and all(NUMBER.fullmatch(cell) or cell == "NA" for cell in rows[0]):
+            if one.kind == "matrix":
+                return delimiter, 0, [f"{one.field}{i + 1}" for i in range(len(rows[0]))]
+            if len(rows[0]) == 1 and not all("," in cells[0] for cells in rows):
+                return delimiter, 0, [one.field]
     raise GibbsError(_no_header(tops, wanted))
 
 
@@ -115,59 +149,3 @@ def _no_header(tops: dict[str, list[Row]], wanted: list[Wanted]) -> str:
         f"the column `{absent[0]}` is missing. The columns found are: {', '.join(header[:30])}. "
         f"Say which to use with --column {first.field}={example} (in Python, columns=)."
     )
-
-
-def workbook_table(path: Path, wanted: list[Wanted], sheet: str | None) -> Table:
-    """The table in an xlsx file."""
-    import openpyxl
-
-    try:
-        _refuse_large_workbook(path)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and extensions that it doesn't read
-            values, formulas = (openpyxl.load_workbook(path, read_only=True, data_only=flag) for flag in (True, False))
-    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
-        raise GibbsError("it is not a readable xlsx workbook. Save it again as xlsx or CSV.") from error
-    try:
-        names = [page.title for page in values.worksheets]
-        if sheet is not None and sheet not in names:
-            raise GibbsError(f"it has no sheet `{sheet}`. Its sheets are: {', '.join(names)}.")
-        tops = {name: list(itertools.islice(_sheet_rows(values[name]), TOP)) for name in ([sheet] if sheet else names)}
-        holding = [name for name, top in tops.items() if any(_is_header(cells, wanted) for _, cells in top)]
-        if len(holding) > 1:
-            raise GibbsError(f"the sheets {', '.join(holding)} all hold the columns. Choose one with --sheet.")
-        name = holding[0] if holding else max(tops, key=lambda name: len(tops[name]))
-        _, number, header = _find_header({"": tops[name]}, wanted)
-        rows = list(_sheet_rows(values[name], len(header)))[number:]
-        if any("" in cells for _, cells in rows):  # a formula that was never calculated reads as blank
-            written = itertools.islice(_sheet_rows(formulas[name], len(header)), number, None)
-            rows = [
-                (n, [a or b for a, b in zip(cells, raw, strict=True)])
-                for (n, cells), (_, raw) in zip(rows, written, strict=True)
-            ]
-        return Table(header, rows, "")
-    finally:
-        values.close()
-        formulas.close()
-
-
-def _refuse_large_workbook(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        refuse_if_over(sum(part.file_size for part in archive.infolist()), 3 * MOST_BYTES, "bytes when unpacked")
-        cells = 0
-        for part in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            with archive.open(part) as stream:
-                while block := stream.read(2**24):
-                    cells += block.count(b"</c>")
-                    refuse_if_over(cells)
-
-
-def _sheet_rows(sheet: Any, width: int = 0) -> Iterator[Row]:
-    sheet.reset_dimensions()  # some programs record too small a range, which would drop rows
-    for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
-        cells = ["" if value is None else str(value) for value in row]
-        # A stored number is never ambiguous, so 1.234 must not look like a typed one.
-        cells = [
-            c + "e0" if isinstance(v, float) and AMBIGUOUS.fullmatch(c) else c for c, v in zip(cells, row, strict=True)
-        ]
-        yield number, cells + [""] * (width - len(cells))

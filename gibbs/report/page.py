@@ -18,7 +18,7 @@ from gibbs.derivation.derive import ClosedForm, find, formulas
 from gibbs.errors import GibbsError
 from gibbs.files import replacing
 from gibbs.model.model import describe_fields
-from gibbs.posterior.posterior import Posterior
+from gibbs.posterior.posterior import Posterior, missing_means
 from gibbs.posterior.results import answers_of, rounded
 
 MOST_ROWS = 200
@@ -42,13 +42,13 @@ def write_report(posterior: Posterior, path: str | Path) -> None:
     page = template.render(
         title=type(model).__name__,
         purpose=(type(model).__doc__ or "").strip().partition("\n")[0],
-        fields=describe_fields(model),
+        fields=describe_fields(model) + ["No data reach the joint, so this is the prior."] * posterior.run.prior,
         steps=posterior.run.plan.moves,
         source=source,
         formulas=_formulas(posterior),
         check=check(model, rng=posterior.seed or 0),
         answers=answers_of(model, posterior),
-        problems=posterior.problems(),
+        problems=posterior.problems() + missing_means(dict(rows)),
         rows=rows[:MOST_ROWS],
         more=max(0, len(rows) - MOST_ROWS),
         acceptance=posterior.acceptance,
@@ -86,10 +86,10 @@ def _pictures(posterior: Posterior) -> Iterator[tuple[str, str]]:
     graph = posterior.graph
     assert graph and graph.model
     wanted: dict[str, Callable[..., Any]] = {"The model's graph": partial(plots.graph, graph.model)}
-    for name in graph.observed[:2]:
+    for name in [name for name in graph.observed if not graph.is_certain(name)][:2]:
         wanted[f"Replicates of {name}"] = partial(plots.predictive, posterior, name)
-    for name in posterior.variables[:MOST_PLOTTED]:
-        first, *others = posterior.series(name) or [name]
+    for name in [name for name in posterior if posterior.series(name)][:MOST_PLOTTED]:
+        first, *others = posterior.series(name)
         wanted[f"Trace of {first}"] = partial(plots.trace, posterior, first)
         wanted[f"Posterior of {name}"] = (
             partial(plots.intervals, posterior, name) if others else partial(plots.marginal, posterior, first)

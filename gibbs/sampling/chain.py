@@ -72,6 +72,12 @@ def parts(new: Any, names: tuple[str, ...]) -> Values:
     return dict(zip(names, new, strict=True))
 
 
+def apply(move: Move, values: Values) -> Values:
+    """One step's new values. `values` holds all that it reads: data, state, "rng" and the flag for tuning."""
+    new = parts(move.formula.at(values), move.variables)
+    return {name: accept(part, values[name], name) for name, part in new.items()}
+
+
 def failure(move: Move, chain: Chain, values: Values, error: Exception) -> SamplingError:
     """The error for a step that failed."""
     return SamplingError(

@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gibbs.distributions import Dirichlet, Multinomial, Wishart
-from gibbs.distributions.numerics import TINY
 from gibbs.errors import GibbsError
 from gibbs.model.density import conditional_density, conditional_terms
 from gibbs.model.fields import read_only
 from gibbs.model.formula import Formula, contents, reference
 from gibbs.model.graph import Graph
-from gibbs.sampling.independence import element_densities, find_owners, independence_test
+from gibbs.sampling.independence import element_densities, find_owners, independence_test, owners_key
+from gibbs.sampling.lines import Line, line_for
 from gibbs.sampling.missing import gap_positions
 from gibbs.sampling.moves import Densities, Mover, Rng, metropolis_move, slice_move
 from gibbs.sampling.steps import NamedStep, Update
@@ -23,10 +23,7 @@ TUNED, SWEEPS, TRIED, MOVED, ENTANGLED, SCALES = range(6)
 
 
 class General(NamedStep):
-    """A step that moves each element along a line: the log scale if it is positive, otherwise its own.
-
-    An integer k moves as a point of [k, k + 1). A tuple of names updates each in turn.
-    """
+    """A step that moves each element along a line: see `lines.py`. A tuple of names updates each in turn."""
 
     mover: ClassVar[Callable[[Densities], Mover]]
     evaluations: ClassVar[int]  # of the density in a typical move
@@ -44,16 +41,16 @@ class General(NamedStep):
                 f"{self} can't update `{name}`: the elements of a {type(prior).__name__} can't move one at a "
                 "time. Write its conditional, or build it from unconstrained variables."
             )
-        lower, upper = graph.fixed_support(name)
-        positive = np.all((lower == 0) & (upper == math.inf))
-        line = _integers if prior.discrete else _logs if positive else _reals
+        line = line_for(prior.discrete, *graph.fixed_support(name))
 
-        free, owners = f"<elements of {name}>", f"<owners of {name}>"
+        free, owners = f"<elements of {name}>", owners_key(name)
         gaps = graph.data[gap_positions(graph, name)] if name in graph.missing else None
         graph.data[free] = read_only(np.arange(example.size)) if gaps is None else gaps
         count = len(graph.data[free])
-        found = find_owners(graph, name, terms) if count > 1 else None
-        graph.data[owners] = found if found is not None else read_only(np.zeros(0, int))
+        if owners not in graph.data:
+            found = find_owners(graph, name, terms) if count > 1 else None
+            graph.data[owners] = found if found is not None else read_only(np.zeros(0, int))
+        found = graph.data[owners] if len(graph.data[owners]) else None
 
         density = conditional_density(graph, name, by_pairs=found is None)
         one = (_one_at_a_time if example.ndim else _one_number)(line, density.function)
@@ -85,21 +82,6 @@ class Metropolis(General):
 
     mover = metropolis_move
     evaluations = 2
-
-
-# A line is three functions: value to point, point to value, and the log Jacobian at a point.
-Line = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any]]
-_reals: Line = (lambda x, rng: x, lambda point: float(point), lambda point: 0.0)
-_logs: Line = (
-    lambda x, rng: math.log(max(x, TINY)),
-    lambda point: math.exp(min(point, 700.0)),
-    lambda point: point if -700 < point < 700 else -math.inf,
-)
-_integers: Line = (
-    lambda x, rng: x + rng.random(),
-    lambda point: math.floor(min(max(point, -1e18), 1e18)),
-    lambda point: 0.0,
-)
 
 
 def _one_number(line: Line, total: Callable[..., Any]) -> Densities:

@@ -3,7 +3,7 @@
 `owners[t]` is the element that term t involves, or the array's size if it involves none.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import inf, nan
 from typing import Any
 
@@ -15,10 +15,15 @@ from gibbs.model.fields import read_only
 from gibbs.model.graph import Graph
 
 
+def owners_key(name: str) -> str:
+    """Where the data hold a variable's owners, once a general step has looked for them. They are empty if none."""
+    return f"<owners of {name}>"
+
+
 def find_owners(graph: Graph, name: str, terms: Density) -> Any:
     """Change half the elements at a time and see which terms notice. None if some term involves two."""
     rng = np.random.default_rng(0)
-    owners = None
+    owners = beside = None
     for _ in range(3):
         try:
             values = graph.draw_start(rng, {}, 0.5)
@@ -34,13 +39,21 @@ def find_owners(graph: Graph, name: str, terms: Density) -> Any:
             if found is None:
                 continue
             if owners is None:
-                owners = found
+                owners, beside = found, by_position(graph.terms(values, [name, *graph.children(name)]).values(), x)
             if len(found) != len(owners) or np.any(
                 (found < 0) | (found != owners) & (np.maximum(found, owners) < x.size)
             ):
                 return None
             owners = np.minimum(owners, found)
-    return None if owners is None else read_only(owners)
+    if owners is None or beside is None:
+        return None
+    # No probe may have crossed a constraint's bound, so a term that none changed goes with the element beside it.
+    return read_only(np.where(owners == x.size, beside, owners))
+
+
+def by_position(terms: Iterable[Any], x: Any) -> Any:
+    """A guess at the owners: an entry with the variable's own shape goes element by element."""
+    return np.concatenate([np.arange(t.size) if t.shape == x.shape else np.full(t.size, x.size) for t in terms])
 
 
 def _probe(terms: Callable[..., Any], given: tuple[Any, ...], x: Any, moved: Any) -> Any:

@@ -19,15 +19,15 @@ def slice_move(densities: Densities) -> Mover:
     """Slice sampling with stepping out and shrinking (Neal 2003, figures 3 and 5)."""
 
     def move(rng: Rng, points: Any, new: Any, heights: Any, widths: Any, tuned: float, job: Any) -> None:
-        n = len(points)
+        n, most = len(points), 50 if tuned >= 0 else 1000  # steps out; a heavy tail needs many
         room = np.empty((7, n))
         ends, steps, level, height, settled = room[:2], room[2:4], room[4], room[5], room[6]
         for i in range(n):
             level[i] = heights[i] - rng.standard_exponential()
             ends[0, i] = points[i] - widths[i] * rng.random()
             ends[1, i] = ends[0, i] + widths[i]
-            steps[0, i] = math.floor(50 * rng.random())
-            steps[1, i], settled[i] = 49 - steps[0, i], 0
+            steps[0, i] = math.floor(most * rng.random())
+            steps[1, i], settled[i] = most - 1 - steps[0, i], 0
         for side in range(2):
             growing = True
             while growing:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gibbs.errors import GibbsError, show, suggest
 from gibbs.model.data import refuse_unused_fields
-from gibbs.model.formula import Formula, Program
+from gibbs.model.formula import Formula, Program, has_loop
 from gibbs.model.graph import Graph, Values
 from gibbs.sampling.general import General, Slice
 from gibbs.sampling.missing import gap_positions, keep_observed, take_gaps
@@ -168,3 +168,15 @@ def _with_imputation(graph: Graph, steps: Sequence[Step]) -> list[Step]:
     if not steps and not extra and not graph.unknowns:
         raise GibbsError("There is nothing to sample: no variable is unknown.")
     return [*steps, *extra]
+
+
+def python_cost(values: Values, moves: Sequence[Move]) -> float:
+    """Roughly the microseconds that these moves take in Python, judged by sizes alone and never by the clock."""
+    cost = 0.0
+    for move in moves:
+        read = sum(values[n].size for n in move.formula.reads if isinstance(values.get(n), np.ndarray))
+        written = sum(np.size(values[name]) for name in move.variables)
+        per_element = 2 if has_loop(getattr(move.step, "function", None)) else 0.005
+        arrays = 25 * (read > 0) + 40 * (written > 1)
+        cost += 1 + arrays + per_element * read + written + move.update.cost
+    return cost

@@ -1,6 +1,5 @@
 """Running chains: burn-in, thinning, storage and progress."""
 
-import hashlib
 import itertools
 import operator
 import sys
@@ -66,25 +65,14 @@ class Run:
     chains: list[Chain] = field(default_factory=list)
     data: Values = field(default_factory=dict)
     identity: dict[str, str] = field(default_factory=dict)  # what must be the same for the run to be resumed
+    behaviour: dict[str, list[float]] = field(default_factory=dict)  # likewise: see `identity.py`
     exact: dict[str, bool] = field(default_factory=dict)  # for each unknown, whether only conditionals update it
     acceptance: dict[str, float] = field(default_factory=dict)
     observed: list[str] = field(default_factory=list)
     updates: dict[str, str] = field(default_factory=dict)  # the kind of step that each variable got
+    prior: bool = False  # no data reach the joint
     compiled: bool = False
     interrupted: bool = False
-
-
-def identity_of(plan: Plan) -> dict[str, str]:
-    """The steps, the variables' shapes, and a digest of each piece of data."""
-    graph, found = plan.graph, {"the steps": ", ".join(move.label for move in plan.moves)}
-    for name in graph.given:
-        value = graph.data[name]
-        numeric = isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "bif"
-        content = (
-            (np.nan_to_num(np.asarray(value, float), nan=np.pi) + 0.0).tobytes() if numeric else repr(value).encode()
-        )
-        found[f"`{name}`"] = hashlib.sha256(f"{np.shape(value) if numeric else ''}".encode() + content).hexdigest()
-    return found
 
 
 def allocate(plan: Plan, settings: Settings, state: Values, keep_burn: bool) -> tuple[Values, Values]:
@@ -139,14 +127,14 @@ def run_chains(run: Run, advance: Sweep, jobs: int, progress: bool | None) -> No
         run.draws = {name: array[:, :kept] for name, array in run.draws.items()}
 
 
-def progress_bar(total: int, progress: bool | None, unit: str = "sweeps") -> Any:
+def progress_bar(total: int, progress: bool | None, unit: str = "sweeps", doing: str = "Sampling") -> Any:
     """A text bar on stderr, which terminals and notebooks both show. By default, only once a run is slow."""
     from tqdm import tqdm
 
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     return tqdm(
         total=total,
-        desc="Sampling",
+        desc=doing,
         unit=f" {unit}",
         unit_scale=True,
         delay=0 if progress else 1,

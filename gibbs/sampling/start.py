@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.errors import GibbsError, ParameterError, SamplingError, element, show, suggest
+from gibbs.errors import GibbsError, show, suggest
 from gibbs.model.fields import as_data
-from gibbs.model.graph import BAD_LUCK, START_TRIES, Values, reach_of
+from gibbs.model.graph import Values
+from gibbs.model.model import same
 from gibbs.sampling.chain import Chain, accept, failure, parts
 from gibbs.sampling.plan import TUNING, Plan
-from gibbs.sampling.sweep import Sweep
+from gibbs.sampling.search import Search
 
 
 def given_starts(model: Any, start: Any, rngs: list[np.random.Generator]) -> list[Values]:
@@ -27,52 +28,26 @@ def given_starts(model: Any, start: Any, rngs: list[np.random.Generator]) -> lis
     return [{**base, **one} for base, one in zip(own, starts, strict=True)]
 
 
-def start_chain(plan: Plan, number: int, rng: np.random.Generator, given: Values) -> Chain:
-    """A chain from whose start one sweep reaches a finite joint density."""
-    graph = plan.graph
-    for name in given:
-        if name not in graph.unknowns:
-            raise GibbsError(f"`start` gives `{name}`, which is not an unknown. {suggest(name, graph.unknowns)}")
-    if not graph.nodes:
-        return Chain(number, rng, _without_joint(plan, Chain(number, rng, {}, 1), given) | plan.fresh_memory())
-    problem: Exception | None = None
-    advance = Sweep(plan)
-    for attempt in range(START_TRIES):
-        try:
-            values = graph.draw_start(rng, given, reach_of(attempt))
-            values = graph.repair(rng, values, given) if attempt else values
-            state = {name: values[name] for name in graph.unknowns}
-            trial = Chain(number, rng, state | plan.fresh_memory())
-            for _ in range(1 + min(attempt, 5) + 20 * plan.random_scan):
-                advance(trial, {}, 0, 1, 1, False)
-                if np.isfinite(graph.log_density(trial.state)):
-                    # What the user gave is where the chain starts; otherwise the trial is progress.
-                    return Chain(number, rng, (state if given else trial.state) | plan.fresh_memory())
-            raise _impossible(plan, trial.state)
-        except (SamplingError, ParameterError) as error:
-            if isinstance(error, SamplingError) and not isinstance(error.__cause__, BAD_LUCK):
-                raise
-            problem = problem or error
-    assert problem
-    remedy = "change" if given else "give"
-    problem.args = (f"{problem}\nNone of {START_TRIES} starts worked. If the model is right, {remedy} start=.",)
-    raise problem
-
-
-def _impossible(plan: Plan, state: Values) -> ParameterError:
-    """Name the first term of the joint that is not finite."""
-    graph = plan.graph
-    values = graph.data | state
-    for name in graph.nodes:
-        terms = graph.terms(state, [name])[name]
-        if not np.isfinite(terms).all():
-            index = tuple(np.argwhere(~np.isfinite(terms))[0])
-            value = "" if name in graph.factors else f" = {show(np.asarray(values[name])[index])}"
-            return ParameterError(
-                f"After a sweep, {element(name, index)}{value} has log density {show(terms[index])} under "
-                f"{graph.evaluate(name, values)}. Check the data, that entry of the joint, and the steps."
-            )
-    return ParameterError("After a sweep, the joint's log density overflows. Rescale the data.")
+def start_chains(
+    plan: Plan,
+    rngs: list[np.random.Generator],
+    starts: list[Values],
+    progress: bool | None = False,
+    thorough: bool = True,
+) -> list[Chain]:
+    """A chain for each generator, at its given values. Chains that were given the same share one search."""
+    graph, chains = plan.graph, []
+    for name in {name for given in starts for name in given} - set(graph.unknowns):
+        raise GibbsError(f"`start` gives `{name}`, which is not an unknown. {suggest(name, graph.unknowns)}")
+    found: list[Values] = []
+    for i, (rng, given) in enumerate(zip(rngs, starts, strict=True)):
+        chain = Chain(i + 1, rng, {}, 1)  # as errors name it
+        if not graph.nodes:
+            found = [_without_joint(plan, chain, given)]
+        elif not (i and same(sorted(given.items()), sorted(starts[i - 1].items()))):
+            found = Search(plan, chain, given).starts(progress, thorough)
+        chains.append(Chain(i + 1, rng, found[i % len(found)] | plan.fresh_memory()))
+    return chains
 
 
 def _without_joint(plan: Plan, chain: Chain, given: Values) -> Values:

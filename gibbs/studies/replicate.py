@@ -1,6 +1,7 @@
 """One replicate of a study: simulate a data set, fit it, and score each estimator."""
 
 import dataclasses
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from gibbs import inference
 from gibbs.decision import diagnostics
 from gibbs.decision.losses import Loss
 from gibbs.errors import GibbsError
+from gibbs.model.fields import as_data
 from gibbs.model.graph import Graph, Values, reason
 from gibbs.model.model import Model, field_values
 from gibbs.posterior.draws import Draws, Target
@@ -45,15 +47,19 @@ def run_one(design: Design, graph: Graph, rng: np.random.Generator, earlier: Any
     true = graph.simulate(rng, design.truth, design.loose)
     model = design.model.replace(**field_values(graph.model_for(true)))
     kept = [name for name in graph.unknowns if name in true]
-    run = inference.begin(model, None, design.settings, rng, None, kept, False)
+    for thorough in (False, True):  # a search for starts would take longer than most fits, and few need one
+        run = inference.begin(model, None, design.settings, rng, None, kept, False, thorough=thorough)
+        assert run.plan
+        if earlier is None or not earlier.compiled:
+            earlier = inference.choose_path(run.plan, run.chains, run.draws, 0, design.compile)
+        else:
+            earlier = earlier.for_plan(run.plan, run.chains, run.draws)
+        posterior = inference.finish(run, earlier)
+        if posterior.interrupted:
+            raise KeyboardInterrupt
+        if _has_arrived(run.plan.graph, run.draws, true):
+            break
     assert run.plan
-    if earlier is None or not earlier.compiled:
-        path = inference.choose_path(run.plan, run.chains, run.draws, 0, design.compile)
-    else:
-        path = earlier.for_plan(run.plan, run.chains, run.draws)
-    posterior = inference.finish(run, path)
-    if posterior.interrupted:
-        raise KeyboardInterrupt
     stored = {n: np.asarray(f.at(run.data | true) if (f := run.plan.stored[n]) else true[n])[None, None] for n in kept}
     at_truth = Draws(dataclasses.replace(run, draws=stored, settings=dataclasses.replace(run.settings, draws=1)))
     x, actual = posterior.evaluate(design.target).astype(float), at_truth.evaluate(design.target).astype(float)
@@ -66,4 +72,12 @@ def run_one(design: Design, graph: Graph, rng: np.random.Generator, earlier: Any
         logs = [loss.log_weights(d.evaluate, **parameters) if loss.log_weights else None for d in (posterior, at_truth)]
         result[f"estimate {label}"] = decision = loss.decide(x, logs[0], parameters)[0]
         result[f"loss {label}"] = loss.risk(actual, decision, logs[1], parameters)
-    return result, path
+    return result, earlier
+
+
+def _has_arrived(graph: Graph, draws: Values, true: Values) -> bool:
+    """Whether a chain's first draw fits the data about as well as the truth does, as a draw of the posterior would."""
+    truth = {name: true[name] for name in graph.unknowns}
+    first = truth | {name: as_data(draws[name][0, 0]) for name in graph.unknowns if name not in graph.missing}
+    fits = [sum(float(t.sum()) for t in graph.terms(values, graph.observed).values()) for values in (first, truth)]
+    return fits[0] > fits[1] - 10 - 4 * math.sqrt(sum(map(np.size, truth.values())))

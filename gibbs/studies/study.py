@@ -18,6 +18,7 @@ from gibbs.errors import CompileError, CompileWarning, GibbsError, suggest
 from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model
 from gibbs.posterior.draws import Target
+from gibbs.sampling.plan import python_cost
 from gibbs.sampling.run import Settings, progress_bar, whole_number
 from gibbs.studies.replicate import Design, run_batch, run_one
 
@@ -151,7 +152,7 @@ def _design(
         for f in graph.factors
         if (needed - set(truth) - set(graph.data)).isdisjoint(graph.parents(graph.nodes[f].reads))
     ]
-    cost = replicates * settings.sweeps * inference.python_cost(graph.data | graph.example, plan.moves)
+    cost = replicates * settings.sweeps * python_cost(graph.data | graph.example, plan.moves)
     design = Design(model, target, losses, truth, loose, settings, level, cost > inference.WORTH_COMPILING)
     for attempt in range(5):
         try:

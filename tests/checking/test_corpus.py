@@ -8,7 +8,12 @@ from gibbs import Conditional
 @pytest.mark.parametrize("name", FAULTS)
 def test_each_fault_is_caught_and_located(name):
     model, step = FAULTS[name]
-    subtle = name in ("draw drops lam", "no Hastings term", "absolute value for truncation")
+    subtle = name in (
+        "uniform with the right moments",
+        "draw drops lam",
+        "no Hastings term",
+        "absolute value for truncation",
+    )
     report = gibbs.check(having(model, step), rng=1, effort=1 if subtle else 0.25)
     assert not report.ok
     assert [failure.variable for failure in report.failures] == [

@@ -62,6 +62,7 @@ def late_slip(n, x, slip):
 
 
 @pytest.mark.parametrize(("slip", "error"), [*enumerate(["out of bounds", "out of bounds", "broadcast", "reshape"])])
+@pytest.mark.replays
 def test_a_bad_index_or_shape_gets_numpys_error(slip, error):
     steps = [Draw("n", lambda n: n + 1), Draw("total", late_slip)]
     with pytest.raises(gibbs.SamplingError, match=f"iteration 10.*{error}"):

@@ -138,6 +138,7 @@ def test_ordinary_numpy(function):
     assert on_both_paths([Draw("x", function)], data=data, draws=5).compiled
 
 
+@pytest.mark.replays
 def test_rare_integer_overflow_gets_pythons_answer():
     steps = [
         Conditional("n", lambda: gibbs.Bernoulli(0.01)),
@@ -150,12 +151,14 @@ def test_rare_integer_overflow_gets_pythons_answer():
         np.testing.assert_allclose(compiled[name], python[name])
 
 
+@pytest.mark.replays
 def test_constant_overflow_falls_back_to_python():
     steps = [Draw("x", lambda n: n**3 / 1e19)]
     with pytest.raises(CompileError, match=r'Draw\("x"\).*too large for 64 bits'):
         gibbs.sample(steps, data={"n": 3_000_000}, compile=True)
 
 
+@pytest.mark.replays
 def test_rare_differences_in_meaning_get_pythons_answer():
     steps = [
         Conditional("t", lambda: gibbs.Uniform(0, 1)),

@@ -7,7 +7,7 @@ from scipy import stats
 
 import gibbs
 from gibbs.cli import main
-from gibbs.course import catalogue, exercises, mark
+from gibbs.course import catalogue, exercises, grading, mark
 
 
 def marks(name, student, solved=True, edit=lambda text: text):
@@ -117,3 +117,19 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     assert all(reason in row["reason"] for row, (_, reason) in zip(rows, files.values(), strict=True))
     assert json.loads(Path("r.json").read_text())["tests"][3]["score"] == 1
     assert status("exercise", "check", "class/good.py") == 0
+
+
+def test_one_students_files_and_odd_ids(tmp_path):
+    good = catalogue.starter("stock", "", solved=True)
+    files = {"a.py": good.replace("STUDENT = ''", "STUDENT = 1234"), "b.py": good, "c.ipynb": "{}"}
+    for name, text in (files | {"d.py": good.replace("STUDENT = ''", "STUDENT = {['x']}")}).items():
+        (tmp_path / name).write_text(text)
+    grades = grading.grade("stock", tmp_path, False, 60, 2000)
+    assert [(g.student, g.marks.score) for g in grades] == [("1234", 1), ("", 1), ("c", None), ("d", 0)]
+    grading.write_csv(grades, tmp_path / "g.csv")
+    assert [row["score"] for row in csv.DictReader((tmp_path / "g.csv").read_text().splitlines())][2] == ""
+    grading.write_gradescope(grades, tmp_path / "r.json")
+    results = json.loads((tmp_path / "r.json").read_text())
+    assert results["score"] == 1 == sum(test.get("score", 0) for test in results["tests"])
+    with pytest.raises(gibbs.GibbsError, match=r"the work may be in c\.ipynb"):
+        grading.write_gradescope(grades[2:], tmp_path / "r.json")

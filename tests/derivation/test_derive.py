@@ -107,6 +107,7 @@ def test_auto_stands_among_hand_written_steps():
     assert posterior.updates["theta"] == "derived Gamma" and "theta by derived Gamma" in repr(posterior)
 
 
+@pytest.mark.replays
 def test_a_derived_step_is_compiled_with_bounds_checks():
     joint = Joint(
         mu=lambda: Normal(mean=0, sd=1, size=2),

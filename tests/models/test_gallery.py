@@ -48,7 +48,7 @@ def test_regression():
     design, tau = np.column_stack([np.ones(5), x]), np.linspace(0.005, 25, 1500)
     logs = [stats.multivariate_normal(cov=np.eye(5) / t + 100 * design @ design.T).logpdf(y) - t for t in tau]
     means = [np.linalg.solve(t * design.T @ design + np.eye(2) / 100, t * design.T @ y) for t in tau]
-    posterior = on_both_paths(gallery.Regression(x=x, y=y))
+    posterior = on_both_paths(gallery.Regression(x=x, y=y, sd0=10, b=1))
     assert_near(posterior.mean("beta"), special.softmax(logs) @ means)
     assert_near(posterior.mean("tau"), special.softmax(logs) @ tau)
 
@@ -75,7 +75,7 @@ def test_hierarchical():
         return u + v - np.exp(u) - np.exp(v) - (np.linalg.slogdet(cov)[1] + np.linalg.inv(cov) @ y @ y) / 2
 
     mean = grid_means(log_density, u=np.linspace(-10, 3, 80), v=np.linspace(-7, 3, 80))
-    posterior = on_both_paths(gallery.Hierarchical(y=y, group=group))
+    posterior = on_both_paths(gallery.Hierarchical(y=y, group=group, mu0=0, sd0=100, b=1))
     assert_near(posterior.mean("tau_between"), mean(lambda u, v: np.exp(u)))
     assert_near(posterior.mean("tau_within"), mean(lambda u, v: np.exp(v)))
 
@@ -102,14 +102,15 @@ def test_mixture_reports_ordered_means_while_the_labels_switch():
 
 
 def test_an_empty_component_draws_from_its_prior():
-    posterior = on_both_paths(gallery.Mixture(y=[50, 55, 80, 85], components=5), keep=["mu", "counts"], draws=2000)
+    model = gallery.Mixture(y=[50, 55, 80, 85], components=5, mu0=70, sd0=20)
+    posterior = on_both_paths(model, keep=["mu", "counts"], draws=2000)
     empty = posterior["mu"][posterior["counts"] == 0]
     assert abs(empty.mean() - 70) < Z * 20 / np.sqrt(empty.size) and empty.size >= 8000
 
 
 @pytest.mark.parametrize("censored", [gallery.Lifetimes().censored, np.zeros(21)])
 def test_lifetimes(censored):
-    model = gallery.Lifetimes(censored=censored)
+    model = gallery.Lifetimes(censored=censored, b=0.1)
 
     def log_density(rate):
         life = stats.gamma(1.5, scale=1 / rate[:, None])
@@ -138,7 +139,7 @@ def test_logistic():
         return terms - beta**2 / 200 + log_tau - 0.1 * np.exp(log_tau)
 
     mean = grid_means(log_density, beta=np.linspace(-8, 8, 161), log_tau=np.linspace(-5, 6, 56))
-    model = gallery.Logistic(successes=successes, trials=trials, x=np.ones((3, 1)), group=["p", "q", "r"])
+    model = gallery.Logistic(successes=successes, trials=trials, x=np.ones((3, 1)), group=["p", "q", "r"], sd0=10)
     posterior = on_both_paths(model)
     assert_near(posterior.mean("beta[0]"), mean(lambda beta, log_tau: beta))
     assert_near(posterior.mean(lambda sigma: -2 * np.log(sigma)), mean(lambda beta, log_tau: log_tau))

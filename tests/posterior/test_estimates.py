@@ -2,19 +2,13 @@ import math
 
 import numpy as np
 import pytest
-from helpers import Store, assert_near, bivariate
+from helpers import Store, assert_near, bivariate, posterior_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
 import gibbs
 from gibbs import GibbsError
-from gibbs.sampling.run import Run, Settings
-
-
-def posterior_of(**draws):
-    chains, count = next(iter(draws.values())).shape[:2]
-    return gibbs.Posterior(Run(Settings(count, 0, 1, chains, "fixed", None), draws))
 
 
 @pytest.fixture(scope="module")

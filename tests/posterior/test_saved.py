@@ -1,10 +1,10 @@
 import _thread
 import threading
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
-import xarray as xr
 from gibbs_models import Midge, Probit, Pumps, Visitors
 from helpers import Store, assert_near, bivariate
 from scipy import stats
@@ -54,14 +54,13 @@ def test_resuming_something_else_is_refused(model, settings, message):
 
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
-    def fail(tree, path, **_):
-        path.write_bytes(b"half")
+    def fail(content):  # once the draws are written, and before the checksum
         raise OSError(28, "No space left on device")
 
     posterior = bivariate(draws=5)
     posterior.save(tmp_path / "run.nc")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fail)
-    with pytest.raises(GibbsError, match="No space left"):
+    with monkeypatch.context() as patch, pytest.raises(GibbsError, match="No space left"):
+        patch.setattr("hashlib.sha256", fail)
         posterior.save(tmp_path / "run.nc")
     np.testing.assert_array_equal(gibbs.load(tmp_path / "run.nc")["x"], posterior["x"])
     assert len(list(tmp_path.iterdir())) == 1
@@ -124,3 +123,44 @@ def test_predictive_checks():
     assert 0.2 < probit.predictive("y").mean() < 0.5
     with pytest.raises(GibbsError, match="`tau` was not stored"):
         gibbs.sample(Midge(), draws=5, burn=0, keep=["mu"]).predictive("y")
+
+
+def coin(prior=1.0, step=0.0, bound=9.0, draw=False):
+    class Coin(gibbs.Model):
+        a: ClassVar = prior
+        y: int = 7
+        joint = gibbs.Joint(p=lambda a: gibbs.Beta(a, 1), y=lambda p: gibbs.Binomial(10, p * (p < bound)))
+        conditionals = [
+            Draw("p", lambda a, y, rng: rng.beta(a + y + step, 11 - y))
+            if draw
+            else gibbs.Conditional("p", lambda a, y: gibbs.Beta(a + y + step, 11 - y))
+        ]
+
+    return Coin()
+
+
+@pytest.mark.parametrize("draw", [False, True])
+def test_resuming_compares_what_the_functions_give(tmp_path, draw, compile):
+    gibbs.sample(coin(draw=draw), draws=5, burn=0, rng=1, compile=compile).save(tmp_path / "run.nc")
+    saved = gibbs.load(tmp_path / "run.nc")
+    assert gibbs.sample(coin(draw=draw), resume=saved, draws=5).settings.draws == 10
+    for change, message in (({"prior": 2.0}, "entry `p`"), ({"step": 0.01}, "step 1"), ({"bound": 0.0}, "entry `y`")):
+        with pytest.raises(GibbsError, match=f"can't be resumed.*{message}"):
+            gibbs.sample(coin(draw=draw, **change), resume=saved, draws=5)
+
+
+def test_format_1_resumes_with_the_priors_that_it_had():
+    saved = gibbs.load(Path(__file__).parent / "saved" / "format-1.nc")
+    assert PUMPS.b != 1 and gibbs.sample(PUMPS, resume=saved, draws=1).data["b"] == 1
+    with pytest.raises(GibbsError, match="`b` changed"):
+        gibbs.sample(PUMPS.replace(b=2), resume=saved, draws=1)
+
+
+def test_damage_anywhere_is_refused(tmp_path):
+    bivariate(draws=200).save(tmp_path / "run.nc")
+    content = (tmp_path / "run.nc").read_bytes()
+    for at in [*range(0, len(content), 512), len(content) - 512]:
+        if any(content[at : at + 512]):
+            (tmp_path / "run.nc").write_bytes((content[:at] + bytes(512) + content[at + 512 :])[: len(content)])
+            with pytest.raises(GibbsError, match="damaged"):
+                gibbs.load(tmp_path / "run.nc")

@@ -1,9 +1,11 @@
+import io
 import json
+import zipfile
 
 import numpy as np
 import openpyxl
 import pytest
-from gibbs_models import Hierarchical, Midge, Pumps, Regression, Visitors
+from gibbs_models import Hierarchical, Midge, Multivariate, Probit, Pumps, Regression, Visitors
 from helpers import Store
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,7 +49,6 @@ def test_files_as_people_save_them(read, content):
         ("week,visitors\n1,500\n2,5O3\n", r"data.csv: line 3, column `visitors`: `5O3` is not a number"),
         ("week,visitors\n1,500\n2,-12\n", r"data.csv: line 3, `visitors`: counts can't be negative"),
         ("week,customers\n1,500\n", "`visitors` is missing.*week, customers.*--column visitors=NAME"),
-        ("500\n523\n", "no header"),
         ("1,500\n2,523\n", "no header"),
         ('week,visitors\n1,"1,200"\n2,950\n', "line 2.*ambiguous: it could be 1200 or 1.2"),
         ("week;visitors\n1;950\n2;1.200\n", "line 3.*ambiguous"),
@@ -153,3 +154,62 @@ def test_workbooks(tmp_path):
 def test_a_file_over_the_limit_is_refused(read):
     with pytest.raises(GibbsError, match="limit of 10,000,000 cells"):
         read("visitors" + ",x" * 99 + "\n" + "1\n" * (table.MOST_CELLS // 100 + 5))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"week" "visitors"\n"1" 1 500\n"2" 2 1523\n"3" 3 481\n',  # R's write.table
+        '"visitors"\n"Jan 1" 500\n"Jan 8" 1523\n"Jan 15" 481\n',
+        '"visitors","note"\n"1",500,"a"\n"5",1523,"b"\n"9",481,"c"\n',
+        "visitors\n1\t500\n2\t1523\n3\t481\n",
+        "500\n1523\n481\n",
+        "\ufeff500\r\n1523\r\n481",
+    ],
+)
+def test_row_names_and_bare_numbers(read, content):
+    assert read(content).visitors.tolist() == [500, 1523, 481]
+
+
+def test_bare_numbers_are_read_only_if_their_meaning_is_plain(read):
+    for content in ("1,2.5\n3,NA\n", "1 2.5\n3 NA\n", "1;2,5\n3;NA\n"):
+        np.testing.assert_array_equal(read(content, Multivariate).y, [[1, 2.5], [3, np.nan]])
+    for content, model in (("5\n1\n", Pumps), ("1 500\n2 523\n", Visitors), ("1,5\n2,5\n", Midge)):
+        with pytest.raises(GibbsError, match="no header"):
+            read(content, model)
+
+
+def test_yes_and_no(read):
+    assert read("y,x\nYes,1\nno,2\nNO,4\n", Probit).y.tolist() == [1, 0, 0]
+    with pytest.raises(GibbsError, match="`No` is not a number"):
+        read("visitors\n5\nNo\n")
+
+
+def test_a_missing_covariate_is_named_by_line_and_column(read):
+    class Slope(gibbs.Model):
+        y: gibbs.Vector
+        x: gibbs.Matrix
+        first = property(lambda self: self.x[::-1].sum(axis=1))
+        joint = gibbs.Joint(b=lambda: gibbs.Flat(), y=lambda b, first: gibbs.Normal(mean=b * first, sd=1))
+
+    for model in (Regression, Slope):
+        with pytest.raises(GibbsError, match=r"line 3, `height`: .*missing"):
+            read("y,age,height\n1,2,3\n2,3,NA\n4,4,4\n", model, columns={"x": ["age", "height"]})
+
+
+def test_merged_cells_empty_formulas_and_decimal_labels(tmp_path):
+    def read(merged):
+        book = openpyxl.Workbook()
+        for row in (["group", "y"], [1.125, 1], [1.125, 2], [2.5, 3], [None, '=IF(A5="","",A5)']):
+            book.active.append(row)
+        book.active.merge_cells(merged)
+        book.save(draft := io.BytesIO())
+        with zipfile.ZipFile(draft) as old, zipfile.ZipFile(tmp_path / "data.xlsx", "w") as new:
+            for part in old.namelist():  # a spreadsheet saves the formula's result, as empty text
+                new.writestr(part, old.read(part).replace(b'<c r="B5"', b'<c r="B5" t="str"'))
+        return gibbs.from_file(Hierarchical, tmp_path / "data.xlsx")
+
+    model = read("A2:A3")
+    assert (model.y.tolist(), model.group.tolist(), model.group.names) == ([1, 2, 3], [0, 0, 1], ("1.125", "2.5"))
+    with pytest.raises(GibbsError, match="B2:B3 are merged"):
+        read("B2:B3")

@@ -189,7 +189,7 @@ SHARING = [
 
 
 def sharing_model():
-    unknowns = dict.fromkeys("abcn", lambda: gibbs.Flat())
+    unknowns = dict.fromkeys("abcn", lambda: Normal(mean=0, sd=1e4))
     return model_of(Joint(**unknowns, counts=lambda n: np.full(2, 10 * n), head=lambda counts: counts[:1]), SHARING)
 
 
@@ -208,7 +208,7 @@ def test_a_derived_quantity_is_fresh_under_a_random_scan(compile):
 def test_a_derived_quantity_is_computed_once_for_each_change():
     calls = []
     joint = Joint(
-        **dict.fromkeys("abcn", lambda: gibbs.Flat()),
+        **dict.fromkeys("abcn", lambda: Normal(mean=0, sd=1e4)),
         counts=lambda n: calls.append(n) or np.full(2, n),
         head=lambda counts: counts[:1],
     )

@@ -40,6 +40,7 @@ LATE = ["IndexError", "IndexError", "IndexError", "IndexError", "IndexError", r"
 LATE += [r"x\[1\] = nan", "shape must be positive", "broadcast", "scale < 0"]
 
 
+@pytest.mark.replays
 def test_a_fault_names_the_step_chain_iteration_and_inputs(compile):
     steps = [Draw("n", lambda n: n + 1), Draw("x", late_faults)]
     for fault, message in enumerate(LATE):

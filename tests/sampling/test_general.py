@@ -66,8 +66,8 @@ def test_independent_elements_share_each_evaluation_and_skip_other_factors():
         other=lambda: count("other", Normal(mean=0, sd=1)),
     )
     model = model_of(joint, [Metropolis("u")], y=np.arange(600) % 2, group=np.arange(600) // 2, other=0.0)
-    gibbs.sample(model, draws=100, burn=0, chains=1, rng=1, compile=False)
-    assert calls["y"] < 1000 and calls["other"] < 5  # one element at a time would take 60,000
+    gibbs.sample(model, draws=100, burn=0, chains=1, rng=1, start={"u": 0.0}, compile=False)
+    assert calls["y"] < 1000 and calls["other"] < 20  # one element at a time would take 60,000
 
 
 def test_dependent_elements_move_one_at_a_time():

@@ -1,0 +1,158 @@
+"""Guesses at the unknowns: from the prior, from near zero and from the data. No step is needed to make them."""
+
+import contextlib
+import functools
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from gibbs.distributions import Dirichlet, Distribution, Multinomial, Wishart
+from gibbs.distributions.base import Value
+from gibbs.model.fields import as_data
+from gibbs.model.graph import BAD_LUCK, Graph, Values
+from gibbs.model.scales import scale_of
+from gibbs.sampling.independence import by_position, owners_key
+
+IMPOSSIBLE = -1e200  # stands for a term of -inf, so that fewer of them is an improvement
+FEW = 12  # elements that depend on one another can still be tried one at a time
+
+
+class Guesser:
+    """Makes guesses, and keeps those that the joint prefers."""
+
+    def __init__(self, graph: Graph, rng: np.random.Generator) -> None:
+        self.graph, self.rng = graph, rng
+        self.scale = functools.cache(lambda name: scale_of(graph, name))
+        self.entries = functools.cache(lambda name: [name, *graph.children(name)])
+        data = {n: np.asarray(x) for n, x in graph.data.items() if isinstance(x, np.ndarray | int | float)}
+        self.arrays = [1.0 * x for n, x in data.items() if x.dtype.kind in "bif" and not n.startswith("<")]
+        seen = [1.0 * data[name] for name in graph.observed if name in data] + self.arrays * bool(graph.factors)
+        numbers = np.concatenate([x[np.isfinite(x)] for x in [*seen, np.zeros(0)]])
+        self.numbers = np.sort(numbers) if numbers.any() else np.ones(1)  # the observations
+        self.size = float(np.abs(self.numbers).max())
+
+    def state(self, style: str, given: Values) -> Values:
+        """A guess at every unknown that is not given: "zero", "data", "narrow" or "prior"."""
+        return self.graph.draw_start(self.rng, given, 2, functools.partial(self._guess, style))
+
+    def _guess(self, style: str, prior: Distribution, usual: Value) -> Value:
+        """A value in this style; or the `usual` one, from the narrowed prior, where that would be impossible."""
+        rng, shape = self.rng, np.shape(usual)
+        if style == "prior" and prior.proper and (not prior.discrete or prior.axes == 0):
+            new = prior.draw(rng, None if prior.draw_shape == shape else usual)
+        elif style in ("narrow", "prior") or prior.discrete or isinstance(prior, Dirichlet | Wishart):
+            return usual
+        elif style == "zero":  # on the log scale, for a positive number
+            noise = rng.standard_normal(shape)
+            new = np.where(np.asarray(prior.support[0]) >= 0, np.exp(noise / 3), 1e-12 * noise)
+        else:
+            new = rng.choice(self.numbers, shape) * (1 + 1e-9 * rng.standard_normal(shape))
+        return _where_possible(prior, new, usual)
+
+    def satisfy(self, values: Values, fixed: Collection[str] = ()) -> Values:
+        """Meet the constraints that these values break, element by element, for as long as that makes progress."""
+        last = np.inf
+        with np.errstate(all="ignore"):
+            while 0 < (count := sum((broken := self.broken(values)).values())) < last:
+                for name in reversed(self.graph.unknowns):  # latent values first
+                    if name not in fixed and not broken.keys().isdisjoint(self.entries(name)):
+                        values = self.leap(name, values)
+                        broken = self.broken(values)
+                last = count
+        return values
+
+    def broken(self, values: Values) -> dict[str, int]:
+        """The entries that have terms which are not finite, and how many."""
+        counts = {name: int(np.sum(self._terms(values, name) == IMPOSSIBLE)) for name in self.graph.nodes}
+        return {name: count for name, count in counts.items() if count}
+
+    def leap(self, name: str, values: Values) -> Values:
+        """Try values near and far for one variable, and keep each element's best."""
+        try:
+            prior = self.graph.evaluate(name, values)
+        except BAD_LUCK:
+            return values
+        x = np.asarray(values[name])
+        free = self.graph.missing.get(name, np.ones(x.shape, bool))
+        terms = self._scores(name, values)
+        owners = self._owners(name, prior, terms)
+        for proposal in self._proposals(prior, x):
+            proposal = np.where(free, _where_possible(prior, proposal, values[name]), x).astype(x.dtype)
+            for chosen in self._choices(name, prior, values | {name: as_data(proposal)}, terms, owners):
+                if np.any(chosen & (proposal != values[name])):
+                    trial = values | {name: as_data(np.where(chosen, proposal, values[name]))}
+                    if _total(scores := self._scores(name, trial)) > _total(terms):
+                        values, terms = trial, scores
+        return values
+
+    def _proposals(self, prior: Distribution, x: Value) -> Iterator[Value]:
+        rng, like = self.rng, None if prior.draw_shape == x.shape else x
+        for source in [prior.narrowed(2), prior.narrowed(50), prior if prior.proper else prior.narrowed(1e4)] * 2:
+            yield source.draw(rng, like)
+        if isinstance(prior, Dirichlet | Multinomial | Wishart):
+            return
+        finish = np.round if prior.discrete else np.asarray
+        for share in (np.arange(4) + rng.random()) / 4:  # an observation from each quarter of them
+            places = np.minimum(share + rng.normal(0, 0.1, x.shape), 0.999).clip(0) * len(self.numbers)
+            yield finish(self.numbers[places.astype(int)] * (1 + 1e-9 * rng.standard_normal(x.shape)))
+        orders = 3 + 2 * abs(np.log10(self.size))  # a variance has the data's units squared, a precision their inverse
+        for order in [*np.linspace(-orders, orders, 9) + rng.random(9), np.log10(self.size) + rng.random()]:
+            signs = np.where(np.asarray(prior.support[0]) >= 0, 1, rng.choice([-1, 1], x.shape))
+            yield finish(signs * 10 ** min(order, 17 if prior.discrete else 290) * (1 + rng.random(x.shape)))
+        if x.size > 1:  # in order; or beside data of the same shape, which may be its bounds or its measurements
+            yield np.sort(x)
+            beside = [array for array in self.arrays if array.shape == x.shape][:6]
+            for array in beside:
+                nudge = 1 if prior.discrete else (1e-9 * np.abs(array) + 1e-3 * _least_gap(array)) * rng.random(x.shape)
+                yield from (finish(array + side * nudge) for side in (1, -1, 0))
+
+    def _owners(self, name: str, prior: Distribution, terms: list[Value]) -> Value:
+        """The element that each term involves, as far as is known. It is only a guess, which the total then tests."""
+        x, known = np.asarray(self.graph.example[name]), self.graph.data.get(owners_key(name), ())
+        if len(known) == sum(t.size for t in terms) - x.size:
+            return np.concatenate([known, np.arange(x.size)])
+        guess = by_position(terms, x)
+        return guess if x.size > FEW and not prior.axes else None
+
+    def _choices(self, name: str, prior: Distribution, new: Values, terms: list[Value], owners: Value) -> list[Value]:
+        """Which of a proposal's elements to try: those whose own terms gain, each in turn, or all."""
+        x = np.asarray(new[name])
+        if x.size > 1 and owners is not None:
+            scores = self._scores(name, new)
+            if [t.shape for t in scores] == [t.shape for t in terms]:
+                gains = np.bincount(owners, _flat(scores) - _flat(terms), x.size + 1)[:-1].reshape(x.shape)
+                return [gains > 0] + [True] * (_total(scores) > _total(terms))
+        if 1 < x.size <= FEW and not isinstance(prior, Dirichlet | Multinomial | Wishart):
+            return [*np.eye(x.size, dtype=bool).reshape(-1, *x.shape), True]
+        return [True]
+
+    def _scores(self, name: str, values: Values) -> list[Value]:
+        """The terms that involve a variable, and last its Jacobian, so that no edge looks like a peak."""
+        terms = [self._terms(values, entry) for entry in self.entries(name)]
+        return [*terms, np.asarray(self.scale(name).log_jacobian(values[name]))]
+
+    def _terms(self, values: Values, entry: str) -> Value:
+        terms = np.full(np.shape(values.get(entry, 0)), IMPOSSIBLE)
+        with contextlib.suppress(*BAD_LUCK):
+            terms = self.graph.terms(values, [entry])[entry]
+        return np.where((IMPOSSIBLE < terms) & (terms < np.inf), terms, IMPOSSIBLE)
+
+
+def _where_possible(prior: Distribution, new: Value, old: Value) -> Value:
+    """`new`, but `old` for each item that the prior rules out."""
+    possible = np.asarray(np.isfinite(prior.log_density(new)))
+    return np.where(possible.reshape(possible.shape + (1,) * prior.axes), new, old)
+
+
+def _least_gap(array: Value) -> float:
+    """The smallest difference between finite values, or 1."""
+    gaps = np.diff(np.unique(array[np.isfinite(array)]))
+    return float(gaps.min()) if len(gaps) else 1.0
+
+
+def _flat(terms: list[Value]) -> Value:
+    return np.concatenate([t.ravel() for t in terms])
+
+
+def _total(terms: list[Value]) -> float:
+    return sum(float(t.sum()) for t in terms)

@@ -1,0 +1,111 @@
+"""What must be the same for a run to be resumed: the data, and what the model's functions give.
+
+Functions are compared by their results, not their code, which changes from one version of Python to the next.
+"""
+
+import hashlib
+import math
+import pickle
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gibbs.distributions.frozen import as_distribution
+from gibbs.model.fields import as_data
+from gibbs.model.graph import Graph, Values
+from gibbs.sampling.chain import Chain, apply
+from gibbs.sampling.general import General
+from gibbs.sampling.plan import TUNING, Move, Plan
+from gibbs.sampling.run import Run
+
+Behaviour = dict[str, list[float]]
+STRETCHES = (1.0, 0.9, 1.1, 0.5, 2.0, -1.0)  # of the saved values, so that a moved bound shows too
+
+
+def identity_of(plan: Plan) -> dict[str, str]:
+    """The steps, the variables' shapes, and a digest of each piece of data."""
+    graph, found = plan.graph, {"the steps": ", ".join(move.label for move in plan.moves)}
+    for name in graph.given:
+        value = graph.data[name]
+        numeric = isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "bif"
+        content = (
+            (np.nan_to_num(np.asarray(value, float), nan=np.pi) + 0.0).tobytes() if numeric else repr(value).encode()
+        )
+        found[f"`{name}`"] = hashlib.sha256(f"{np.shape(value) if numeric else ''}".encode() + content).hexdigest()
+    return found
+
+
+@np.errstate(all="ignore")
+def behaviour_of(plan: Plan, chains: list[Chain]) -> Behaviour:
+    """What each entry of the joint, and each step, gives where the first few chains stand."""
+    graph = plan.graph
+    found: Behaviour = {}
+    states = [graph.data | chain.state for chain in chains[:4]]
+    real = [name for name in graph.unknowns if np.asarray(states[0][name]).dtype.kind == "f"]
+    stretched = [states[0] | {name: as_data(states[0][name] * by) for name in real} for by in STRETCHES]
+    for name in [*graph.nodes, *(name for name in graph.derived if name in plan.stored)]:
+        found[f"the joint's entry `{name}`"] = [
+            _digest(partial(_entry, graph, name, values)) for values in stretched + states[1:]
+        ]
+    for position, move in enumerate(plan.moves, start=1):
+        if not isinstance(move.step, General):  # those have no function but the joint
+            found[f"step {position}, {move.label},"] = [
+                _digest(partial(_step, graph, move, values, seed)) for seed, values in enumerate(states)
+            ]
+    return found
+
+
+def changes(old: Run, plan: Plan, chains: list[Chain]) -> list[str]:
+    """What differs between an earlier run and this plan. `chains` stand where that run stopped."""
+    graph, identity = plan.graph, identity_of(plan)
+    if found := [key for key in old.identity if identity.get(key) != old.identity[key]]:
+        return found
+    if old.behaviour:
+        new = behaviour_of(plan, chains)
+        return [key for key in old.behaviour | new if not _close(old.behaviour.get(key, []), new.get(key, []))]
+    # Format 1 has only data to go by. A field that the model has gained since must be at its default.
+    found = [
+        n for n in graph.properties if n in old.data and n in graph.data and not _close(old.data[n], graph.data[n])
+    ]
+    given = graph.model.model_fields_set if graph.model else graph.given
+    return [f"`{name}`" for name in [*found, *(name for name in given if f"`{name}`" not in old.identity)]]
+
+
+def global_position() -> bytes:
+    """Where NumPy's global generator stands."""
+    return pickle.dumps(np.random.get_state(legacy=False))
+
+
+def _close(old: ArrayLike, new: ArrayLike) -> bool:
+    return np.shape(old) == np.shape(new) and np.allclose(old, new, 1e-8, 0, equal_nan=True)
+
+
+def _entry(graph: Graph, name: str, values: Values) -> ArrayLike:
+    result: ArrayLike = graph.evaluate(name, values) if name in graph.derived else graph.terms(values, [name])[name]
+    return result
+
+
+def _step(graph: Graph, move: Move, values: Values, seed: int) -> ArrayLike:
+    """A conditional's log density; or what another step draws with a fixed seed."""
+    if move.update.conditional and move.single and not move.gaps:
+        distribution = as_distribution(move.update.conditional.at(graph.complete(values)))
+        return np.asarray(distribution.log_density(values[move.single]))
+    memory = {move.memory: np.array(values[move.memory])} if move.memory else {}
+    before = global_position()
+    new = apply(move, values | memory | {"rng": np.random.default_rng(seed), TUNING: False})
+    if global_position() != before:  # no seed repeats it
+        return math.nan
+    return np.concatenate([np.ravel(value) for value in new.values()])
+
+
+def _digest(result: Callable[[], ArrayLike]) -> float:
+    """One number that changes with any element of a result, and in which nothing cancels. NaN if it fails."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            x = np.ravel(result()).astype(float)
+    except Exception:  # a stretched state may be impossible
+        return math.nan
+    return float(np.abs(x) * np.where(x < 0, 2, 1) @ (2 + np.cos(np.arange(x.size))))

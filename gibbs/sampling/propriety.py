@@ -1,0 +1,124 @@
+"""Refusing a posterior that has no finite total. Floating point has edges, so its chains could look stationary.
+
+Only an improper prior or a `Factor` can cause one. The joint is followed along a few paths to the ends of the
+unknowns' ranges: if the mass in each further order of magnitude doesn't fall, the total is infinite.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from gibbs.errors import GibbsError, element
+from gibbs.model.fields import as_data
+from gibbs.model.graph import Graph, Values
+from gibbs.model.scales import Scale, scale_of
+
+Path = Callable[[float], tuple[Values, float]]  # from a distance on the log scale to a state and its log Jacobian
+DISTANCES = math.log(10) * np.array([4, 6, 8, 10, 12, 20, 40, 60])
+MOST_ELEMENTS = 50  # of one array, to follow singly
+RUNAWAY = 1e30  # draws that span this ratio come from no proper posterior that is of any use
+REMEDY = "Give it a proper prior, or add data that bound it."
+
+
+def suspects(graph: Graph) -> list[str]:
+    """The continuous unknowns that have an improper prior, or enter a factor."""
+    weighed = {name for factor in graph.factors for name in graph.parents(graph.nodes[factor].reads)}
+    priors = {name: graph.evaluate(name, graph.example) for name in graph.unknowns if name in graph.nodes}
+    return [
+        name
+        for name, prior in priors.items()
+        if (name in weighed or not prior.proper) and not (prior.discrete or prior.axes or name in graph.missing)
+    ]
+
+
+def refuse_improper(graph: Graph, values: Values) -> None:
+    """Raise if the mass doesn't fall along some path from these values."""
+    for where, path, entries in _paths(graph, values):
+        if _never_falls(graph, path, entries):
+            raise GibbsError(f"The posterior is improper: its total is infinite as {where}. {REMEDY}")
+
+
+def refuse_runaways(graph: Graph, draws: Values) -> None:
+    """Raise if a variable with an improper prior has wandered without limit, along some path that was not tried."""
+    for name in (name for name in draws if name in graph.nodes and name in graph.unknowns):
+        prior = graph.evaluate(name, graph.example)
+        if not prior.proper and draws[name].size:
+            sizes = np.abs(draws[name][:, draws[name].shape[1] // 2 :])
+            low, high = np.quantile(sizes, [0.1, 0.9], axis=(0, 1))
+            if np.any((high / RUNAWAY > low) & (low > 0) | (high > 1e140)):
+                raise GibbsError(
+                    f"The posterior is improper: `{name}` wanders over sizes from {low.min():.1g} to {high.max():.1g}. "
+                    + REMEDY
+                )
+
+
+def _paths(graph: Graph, values: Values) -> Iterator[tuple[str, Path, list[str]]]:
+    """Each path in words, the path, and the entries whose terms count along it."""
+    scales = {name: scale_of(graph, name) for name in suspects(graph)}
+    data = [np.abs(x[np.isfinite(x) & (x != 0)]) for x in map(np.asarray, graph.data.values()) if x.dtype.kind in "if"]
+    origin = max([0.0, *(abs(math.log(np.median(x))) for x in data if x.size)]) if scales else 0.0
+    for name, scale in scales.items():
+        children = graph.children(name)
+        carried = [n for n in graph.unknowns if n != name and name in graph.ancestors([n]) and n not in graph.missing]
+        rest = [entry for entry in graph.nodes if entry not in carried]
+        for index in list(np.ndindex(np.shape(values[name])))[:MOST_ELEMENTS]:
+            for side, end in ((-1, scale.lower), (1, scale.upper)):
+                where = f"`{element(name, index)}` goes to {end:g}"
+                alone = partial(_to_an_end, values, name, index, scale, side, origin * (end == 0 or math.isinf(end)))
+                yield where, alone, [name, *children]
+                if carried:  # effects that shrink with their spread, so that their own terms integrate to 1
+                    yield where, partial(_carrying, graph, alone, carried), rest
+    unbounded = {name: scale for name, scale in scales.items() if scale.upper == math.inf}
+    if sum(np.size(values[name]) for name in unbounded) > 1:
+        for power in (0, 1, 2, -2):  # a positive one may stay, or go as an sd, a variance or a precision does
+            where = f"{', '.join(f'`{name}`' for name in unbounded)} grow together"
+            yield where, partial(_together, values, unbounded, power, origin), list(graph.nodes)
+
+
+def _to_an_end(
+    values: Values, name: str, index: tuple[int, ...], scale: Scale, side: int, origin: float, distance: float
+) -> tuple[Values, float]:
+    x, point = np.array(values[name]), origin + distance
+    x[index] = scale.from_line(side * point) if scale.bounded else side * np.exp(point)
+    if not scale.lower < x[index] < scale.upper:
+        raise GibbsError("It has rounded to the end.")
+    return values | {name: as_data(x)}, float(scale.log_jacobian(x[index])) if scale.bounded else point
+
+
+def _carrying(graph: Graph, path: Path, carried: list[str], distance: float) -> tuple[Values, float]:
+    values, jacobian = path(distance)
+    fixed = {name: values[name] for name in graph.nodes if name not in (*carried, *graph.factors)}
+    return graph.simulate(np.random.default_rng(0), fixed, graph.factors), jacobian
+
+
+def _together(
+    values: Values, scales: dict[str, Scale], power: int, origin: float, distance: float
+) -> tuple[Values, float]:
+    moved, jacobian = dict(values), 0.0
+    for name, scale in scales.items():
+        stretch = (power if scale.bounded else 1) * (origin + distance)
+        base = scale.lower if scale.bounded else 0
+        moved[name] = as_data(base + (values[name] - base) * np.exp(stretch))
+        jacobian += stretch * np.size(values[name])
+    if all(np.array_equal(moved[name], values[name]) for name in scales):
+        raise GibbsError("Nothing moves.")
+    return moved, jacobian
+
+
+def _never_falls(graph: Graph, path: Path, entries: list[str]) -> bool:
+    """Whether the mass is level or rising over the last two stretches that floating point can follow."""
+    heights: list[float] = []
+    with contextlib.suppress(GibbsError):
+        for distance in DISTANCES:
+            values, jacobian = path(distance)
+            height = jacobian + sum(float(terms.sum()) for terms in graph.terms(values, entries).values())
+            if not abs(height) < 1e9:  # beyond that, rounding would hide a fall
+                if height > -math.inf:
+                    return False
+                break
+            heights.append(height)
+    slopes = np.diff(heights) / np.diff(DISTANCES[: len(heights)])
+    return len(slopes) >= 3 and bool(np.all(slopes[-2:] > -5e-4))

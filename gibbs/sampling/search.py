@@ -1,0 +1,255 @@
+"""The search for starting values.
+
+A few *scouts* set out from different guesses, and follow the sampler's own steps for as long as they climb. Those
+that end in a basin of negligible mass are dropped, and the chains start from the rest, as far apart as they lie.
+"""
+
+import contextlib
+import math
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gibbs.distributions import Dirichlet, Wishart
+from gibbs.distributions.base import Value
+from gibbs.errors import GibbsError, ParameterError, element, show
+from gibbs.model.fields import as_data
+from gibbs.model.graph import BAD_LUCK, Values
+from gibbs.sampling.basins import WINDOW, Trail, rivals
+from gibbs.sampling.chain import Chain, apply, failure
+from gibbs.sampling.general import General, Slice
+from gibbs.sampling.guesses import Guesser
+from gibbs.sampling.independence import owners_key
+from gibbs.sampling.plan import TUNING, Move, Plan, python_cost
+from gibbs.sampling.propriety import refuse_improper
+from gibbs.sampling.run import progress_bar
+
+# Costs are microseconds, judged by sizes and never by the clock, so that a seed always gives the same starts.
+BUDGET = 1e6  # after this, no scouts set out beyond the first four
+PATIENCE = 3e6  # for finding any possible state
+MOST_ENTANGLED = 200  # a general step costs the square of this many dependent elements, so scouts skip a longer one
+
+
+class Recipe(NamedTuple):
+    """How a scout sets out: its style of guess, and how widely random effects may roam at first."""
+
+    style: str
+    width: str = ""  # "data", "link" (a few units) or "vast"; with none, it just follows the steps
+
+
+RECIPES = [Recipe("zero", "data"), Recipe("data", "data"), Recipe("narrow"), Recipe("zero", "link")]
+RECIPES += [Recipe("prior"), Recipe("data"), Recipe("narrow", "vast"), Recipe("prior", "data")]
+
+
+class Search:
+    """Finds where chains may start. The `given` values stay as they are."""
+
+    def __init__(self, plan: Plan, chain: Chain, given: Values) -> None:
+        self.plan, self.graph, self.chain, self.given = plan, plan.graph, chain, given
+        self.guesser = Guesser(plan.graph, chain.rng)
+        self.free = [name for name in self.graph.unknowns if name not in given]
+        self.problems: list[GibbsError] = []
+        self.memory: Values = {}
+        self.spent = 0.0
+
+    def starts(self, progress: bool | None, thorough: bool) -> list[Values]:
+        """States for the chains to take in turn. Unless `thorough`, it is the first that works."""
+        trails: list[Trail] = []
+        recipes = RECIPES if thorough and self.free else RECIPES[2:3]
+        with np.errstate(all="ignore"), progress_bar(len(recipes), progress and None, "scouts", "Starting") as bar:
+            for tried in range(300):
+                enough = len(trails) >= len(recipes) or (len(trails) >= 4 and self.spent > BUDGET)
+                if (
+                    enough
+                    or (tried >= 4 and self.spent > PATIENCE)
+                    or (tried >= 2 * len(RECIPES) and self._is_faulty())
+                ):
+                    break
+                recipe = recipes[tried] if tried < len(recipes) else RECIPES[tried % len(RECIPES)]
+                try:
+                    trails.append(self._scout(recipe, thorough and bool(self.free)))
+                    bar.update()
+                except GibbsError as problem:
+                    self.problems.append(problem)
+            if not trails:
+                raise self._why_not()
+            found = rivals(trails, {name: self.guesser.scale(name) for name in self.free})
+            refuse_improper(self.graph, found[0])
+        return [{name: values[name] for name in self.graph.unknowns} for values in found]
+
+    def _scout(self, recipe: Recipe, climbing: bool) -> Trail:
+        """One scout's last few states."""
+        self.memory = self.plan.fresh_memory() | {"rng": self.chain.rng, TUNING: True}
+        self.spent += self.density_cost
+        values = self._make_possible(self.guesser.state(recipe.style, self.given))
+        if not climbing or self._height(values) == -math.inf:
+            return self._try_out(values)
+        free = self.free
+        if recipe.width:
+            # Spreads first fit the guess. Then the rest fit the data, before the effects can take their place.
+            effects, spreads = self.hierarchy
+            scales = [name for name in free if self.guesser.scale(name).bounded and name not in effects]
+            values = self._sweep(values, set(scales) - spreads, leaping=True)
+            if spreads:
+                values = self._climb(values, set(free) - effects - spreads, brief=True)[-1][0]
+                values = self._climb(self._widen(values, recipe.width), set(free) - spreads)[-1][0]
+        trail = self._climb(values, free, leaping=bool(recipe.width))
+        return trail if len(trail) > 1 else self._try_out(values)
+
+    def _make_possible(self, values: Values) -> Values:
+        """Meet any constraints: by the steps that don't need the joint's density, or else by guessing."""
+        if self._height(values) > -math.inf:
+            return values
+        broken = self.guesser.broken(values).keys()
+        general = {name for move in self.plan.moves if isinstance(move.step, General) for name in move.variables}
+        involved = [name for name in self.free if not broken.isdisjoint(self.guesser.entries(name))]
+        with contextlib.suppress(GibbsError):  # a step may well fail at an impossible state
+            values = self._sweep(values, set(involved) - general)
+        if self._height(values) > -math.inf:
+            return values
+        self.spent += 50 * len(involved) * self.density_cost
+        return self.guesser.satisfy(values, self.given)
+
+    def _try_out(self, start: Values) -> Trail:
+        """A state as it stands, if a few sweeps from it, which also move what was given, reach a possible one."""
+        values = start
+        for _ in range(3):
+            values = self._sweep(values, self.graph.unknowns if self.given or self._height(start) > -math.inf else ())
+            if (height := self._height(values)) > -math.inf:
+                return [(start if self.given else values, height)]
+        raise self._impossible(values)
+
+    def _climb(self, values: Values, names: Collection[str], leaping: bool = True, brief: bool = False) -> Trail:
+        """Sweep over these variables until the density has stopped rising. Gives the last possible states."""
+        trail, best, level = [(values, self._height(values))], -math.inf, 0
+        most = np.clip(BUDGET / 8 / (self.density_cost + sum(self.moves.values())), 10, 300)
+        for sweep in range(int(most) if names else 0):
+            values = self._sweep(values, names, leaping and sweep == 0)
+            if (height := self._height(values)) > -math.inf:
+                trail = [*trail[-WINDOW:], (values, height)]
+            best, level = (height, 0) if height > best + 1 else (best, level + 1)
+            if level >= (2 if brief else WINDOW):
+                break
+        return trail
+
+    def _sweep(self, values: Values, names: Collection[str], leaping: bool = False) -> Values:
+        """Run the steps of these variables. A conditional can jump anywhere; `leaping` lets the others do so too."""
+        for move in self.plan.moves:
+            moving = [name for name in move.variables if name in names]
+            for name in moving if leaping and not move.update.conditional else ():
+                self.spent += 20 * self.density_cost
+                values = self.guesser.leap(name, values)
+            if moving and (step := self.stand_ins.get(move, move)) in self.moves:
+                self.spent += self.moves[step]
+                try:
+                    new = apply(step, values | self.memory)
+                except Exception as error:
+                    raise failure(move, self.chain, values, error) from error
+                values = values | {name: new[name] for name in moving}
+        return values
+
+    def _widen(self, values: Values, width: str) -> Values:
+        """Fit the spreads to effects that are widely scattered, so that the real ones are free to follow the data."""
+        effects, spreads = self.hierarchy
+        scattered, size = dict(values), self.guesser.size
+        for name in (name for name in self.free if name in effects):
+            scale, noise = self.guesser.scale(name), self.chain.rng.standard_normal(np.shape(values[name]))
+            reach = 2 if scale.bounded else {"link": 3, "data": 10 * size, "vast": 1e4 * (size + 1)}[width]
+            scattered[name] = as_data(scale.from_line(scale.to_line(values[name]) + reach * noise))
+        for sweep in range(3):
+            scattered = self._sweep(scattered, spreads, leaping=sweep == 0)
+        widened = values | {name: scattered[name] for name in spreads}
+        return widened if self._height(widened) > -math.inf else values
+
+    @cached_property
+    def hierarchy(self) -> tuple[set[str], set[str]]:
+        """The random effects; and their spreads, the unknowns that set how sharply the effects' prior bends."""
+        graph, effects, spreads = self.graph, set(), set()
+        priors = {name: graph.evaluate(name, graph.example) for name in self.free}
+        smooth = [name for name, prior in priors.items() if not prior.discrete and name not in graph.observed]
+        a, b = graph.example, self.guesser.state("narrow", self.given)
+        for spread in (name for name in smooth if set(graph.children(name)).isdisjoint(graph.observed)):
+            for entry in graph.children(spread):
+                under = graph.parents(graph.nodes[entry].reads) if entry in graph.factors else [entry]
+                for effect in (n for n in under if n in smooth and not isinstance(priors[n], Dirichlet | Wishart)):
+                    if np.size(a[effect]) <= np.size(a[spread]) and entry in graph.factors:
+                        continue
+                    with contextlib.suppress(*BAD_LUCK):
+                        bends = [self._bend(entry, effect, a | {spread: s[spread]}, b[effect]) for s in (a, b)]
+                        if graph.children(effect) and abs(bends[0] - bends[1]) > 1e-6 * (1e-3 + abs(bends[0])):
+                            effects.add(effect)
+                            spreads.add(spread)
+        return effects - spreads, spreads
+
+    def _bend(self, entry: str, name: str, values: Values, other: Value) -> float:
+        """The second difference of an entry's log density, between a variable's value and another."""
+        points = (values | {name: as_data(values[name] * (1 - t) + other * t)} for t in (0, 0.5, 1))
+        return float(np.dot([self.graph.terms(point, [entry])[entry].sum() for point in points], [1, -2, 1]))
+
+    @cached_property
+    def stand_ins(self) -> dict[Move, Move]:
+        """Slice steps in place of Metropolis ones, which take long to find their scale."""
+        walks = {
+            i: m for i, m in enumerate(self.plan.moves) if isinstance(m.step, General) and type(m.step) is not Slice
+        }
+        return {move: Move(Slice(move.variables), self.graph, i) for i, move in walks.items()}
+
+    @cached_property
+    def moves(self) -> dict[Move, float]:
+        """The steps that scouts can afford, and the cost of each."""
+        values, found = self.graph.data | self.graph.example, {}
+        for move in (self.stand_ins.get(move, move) for move in self.plan.moves):
+            name = move.variables[0]
+            entangled = isinstance(move.step, General) and not len(values[owners_key(name)])
+            count = np.sum(self.graph.missing[name]) if name in self.graph.missing else np.size(values[name])
+            if not (entangled and count > MOST_ENTANGLED):
+                looks = 15 * (count if entangled else 1) * isinstance(move.step, General)
+                found[move] = python_cost(values, [move]) + looks * self.density_cost / 4
+        return found
+
+    @cached_property
+    def density_cost(self) -> float:
+        """Of evaluating the joint once."""
+        return float(sum(30 + 0.03 * np.size(self.graph.example.get(name, 0)) for name in self.graph.nodes))
+
+    def _height(self, values: Values) -> float:
+        """The joint's log density, with the free variables on the real line; -inf unless it is finite."""
+        self.spent += self.density_cost
+        try:
+            height = self.graph.log_density(values)
+        except BAD_LUCK:
+            return -math.inf
+        height += sum(float(np.sum(self.guesser.scale(name).log_jacobian(values[name]))) for name in self.free)
+        return height if math.isfinite(height) else -math.inf
+
+    def _impossible(self, values: Values) -> ParameterError:
+        """Name the first term of the joint that is not finite."""
+        graph = self.graph
+        for name in graph.nodes:
+            terms = graph.terms(values, [name])[name]
+            if not np.isfinite(terms).all():
+                index = tuple(np.argwhere(~np.isfinite(terms))[0])
+                value = "" if name in graph.factors else f" = {show(np.asarray(values[name])[index])}"
+                return ParameterError(
+                    f"{element(name, index)}{value} has log density {show(terms[index])} under "
+                    f"{graph.evaluate(name, values)}. Check the data, that entry of the joint, and the steps."
+                )
+        return ParameterError("The joint's log density overflows. Rescale the data.")
+
+    def _is_faulty(self) -> bool:
+        """Whether something has failed in a way that other values are unlikely to avoid."""
+        return not all(map(_is_bad_luck, self.problems))
+
+    def _why_not(self) -> GibbsError:
+        """The most telling reason that no scout came back."""
+        problem = min(self.problems, key=_is_bad_luck)
+        if _is_bad_luck(problem):
+            remedy = "change" if self.given else "give"
+            problem.args = (f"{problem}\nNo start that was tried worked. If the model is right, {remedy} start=.",)
+        return problem
+
+
+def _is_bad_luck(problem: GibbsError) -> bool:
+    return isinstance(problem, ParameterError) or isinstance(problem.__cause__, BAD_LUCK)
