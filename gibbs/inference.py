@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import os
+import pickle
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -17,7 +18,7 @@ from gibbs.model.model import Model, chosen_priors
 from gibbs.model.reach import has_data, refuse_idle_data
 from gibbs.posterior.posterior import Posterior
 from gibbs.sampling.chain import Chain
-from gibbs.sampling.identity import behaviour_of, changes, global_position, identity_of
+from gibbs.sampling.identity import behaviour_of, changes, identity_of
 from gibbs.sampling.plan import Plan, as_steps, python_cost
 from gibbs.sampling.propriety import refuse_runaways
 from gibbs.sampling.run import Run, Settings, allocate, run_chains, whole_number
@@ -89,7 +90,7 @@ def sample(
     sweeps = run.settings.sweeps - sum(chain.sweeps for chain in run.chains)
     path = choose_path(run.plan, run.chains, run.draws, sweeps, compile)
     posterior = finish(run, path, jobs, progress)
-    run.identity, run.behaviour = identity_of(run.plan), behaviour_of(run.plan, run.chains)
+    run.identity, run.behaviour = identity_of(run.plan), behaviour_of(run.plan, run.chains, run.draws)
     return posterior
 
 
@@ -131,9 +132,9 @@ def begin(
     """A run that is ready to go: its plan, its chains at their starts, and room for its draws."""
     streams = generator.spawn(settings.chains)
     starts = given_starts(source, start, streams)
-    plan, shared = make_plan(source, steps, starts[0], settings.scan, keep), global_position()
+    plan, shared = make_plan(source, steps, starts[0], settings.scan, keep), _global_position()
     chains = start_chains(plan, streams, starts, progress, thorough)
-    if global_position() != shared:
+    if _global_position() != shared:
         message = "A step draws from np.random, so the seed won't repeat this run. Give it the parameter `rng`."
         warnings.warn(message, stacklevel=3)
     return Run(settings, *allocate(plan, settings, chains[0].state, keep_burn), plan, chains)
@@ -163,6 +164,11 @@ def _resume(source: Any, steps: Any, earlier: Posterior, draws: int, chosen: Val
     for name, array in old.draws.items():
         room[name][:, : old.settings.draws] = array
     return Run(settings, room, old.burn, plan, chains)
+
+
+def _global_position() -> bytes:
+    """Where NumPy's global generator stands."""
+    return pickle.dumps(np.random.get_state(legacy=False))
 
 
 def seeded(rng: Any) -> tuple[np.random.Generator, int | None]:

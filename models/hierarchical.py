@@ -64,7 +64,7 @@ class Hierarchical(gibbs.Model):
         _, group, sizes = np.unique(group, return_inverse=True, return_counts=True)
         means = np.bincount(group, weights=y) / sizes
         within = np.sum((y - means[group]) ** 2) / max(len(y) - len(means), 1)
-        between = np.var(means) if len(means) else 0
+        between = max(np.var(means), within / sizes.mean()) if len(means) else 0  # no less than the data can resolve
         total = spread_of(self.y) ** 2
         least = min((variance for variance in (within, between) if variance > 1e-20 * total), default=total)
         return prior_for_a_mean(self, self.y, self.mu0) | {"b": self.a * least}

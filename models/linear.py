@@ -60,7 +60,14 @@ def own_spreads(x: gibbs.Matrix) -> gibbs.Vector:
     """Each column's root mean square, less the part that the other columns explain."""
     size = np.sqrt(np.mean(x**2, axis=0))
     z = x / np.where(size > 0, size, 1)
-    inflation = np.diag(np.linalg.pinv(z.T @ z / len(z), rtol=1e-12, hermitian=True))
+    _, lengths, directions = np.linalg.svd(z / np.sqrt(len(z)), full_matrices=False)
+    kept = lengths > 1e-13  # the others are exact repeats, which the prior settles
+    if np.any(lengths[kept] < 2e-6):
+        raise ValueError(
+            "some columns are so nearly combinations of the others that rounding would decide the fit. Drop one; or "
+            "for powers of a covariate such as the year, subtract its mean first"
+        )
+    inflation = np.sum((directions[kept] / lengths[kept, None]) ** 2, axis=0)
     return size / np.sqrt(np.maximum(inflation, 1))
 
 

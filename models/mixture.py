@@ -66,12 +66,13 @@ class Mixture(gibbs.Model):
     keep = ["means", "sds", "weights"]
 
     def default_priors(self) -> dict[str, float]:
-        """For other data: half of one component's share, where the values are densest, spans about 1.35 sds."""
+        """For other data: the precisions' prior suits the tightest clump of values, so it widens no component."""
         y = np.sort(self.y[~np.isnan(self.y)])
-        count = max(len(y) // (2 * self.components), 2)
+        count = max(len(y) // (10 * self.components), min(len(y) // (2 * self.components), 10), 2)
         spans = y[count:] - y[:-count]
-        sd = min(spans[spans > 0].min(initial=np.inf) / 1.35, spread_of(self.y))
-        return prior_for_a_mean(self, self.y, self.mu0) | {"b": self.a * sd**2}
+        sd = min(spans[spans > 0].min(initial=np.inf), spread_of(self.y))
+        a = self.a if self.is_set("a") else 1.0
+        return prior_for_a_mean(self, self.y, self.mu0) | {"a": a, "b": a * sd**2}
 
     @property
     def n(self) -> int:

@@ -15,7 +15,7 @@ from gibbs.errors import GibbsError
 from gibbs.files import as_cell, replacing
 from gibbs.model.model import Model, chosen_priors, describe_fields
 from gibbs.posterior.posterior import Posterior, missing_means
-from gibbs.posterior.results import Answer, rounded
+from gibbs.posterior.results import Answer, rounded, rounded_row
 
 MOST_ROWS = 30  # of one variable, on screen
 
@@ -99,8 +99,7 @@ def print_run(model: Model, posterior: Posterior, answers: list[Answer | str]) -
         summary = list(posterior.summary_rows(name).items())
         for label, row in summary[:MOST_ROWS]:
             shown[label] = row
-            numbers = [rounded(row[key], row["sd"] / 10) for key in ("mean", "sd", "lower", "upper")]
-            rows.append([label, *numbers, f"{row['mcse']:.2g}", f"{row['ess']:,.0f}", f"{row['rhat']:.3f}"])
+            rows.append([label, *rounded_row(row), f"{row['mcse']:.2g}", f"{row['ess']:,.0f}", f"{row['rhat']:.3f}"])
         if len(summary) > MOST_ROWS:
             rows.append([f"({len(summary) - MOST_ROWS:,} more: --json)"])
     print_table(["", "mean", "sd", "2.5%", "97.5%", "mcse", "ess", "rhat"], rows)

@@ -17,6 +17,7 @@ from gibbs.decision.tails import Floats
 SHARES = (0.4, 0.28, 0.2, 0.14, 0.1, 0.07)  # of the bins, on each side of the highest
 MOST_MISFIT = 1.5
 RESAMPLES = 200
+Origin = tuple[float, float]  # the point a - b, kept as a and b so that tiny distances keep their digits
 
 
 def mode(x: Floats) -> Decision:
@@ -25,10 +26,12 @@ def mode(x: Floats) -> Decision:
     values, counts = np.unique(x, return_counts=True)
     commonest = values[counts.argmax()]
     atom = counts.max() > 1 + x.size / 100 and np.mean([commonest in part for part in parts]) > 0.5
-    if atom or np.all(values % 1 == 0) or len(values) <= max(x.size / 100, 8):
+    whole = np.all(values % 1 == 0)
+    if atom or len(values) <= max(x.size / (10 if whole else 100), 50 if whole else 8):
         heights = np.array([np.bincount(np.searchsorted(values, part), minlength=len(values)) for part in parts])
         return float(commonest), diagnostics.spread_of_minimum(-heights, values)
-    return _peak(x, parts)
+    peak, error = _peak(x, parts)
+    return float(np.round(peak)) if whole else peak, error
 
 
 def _peak(x: Floats, parts: list[Floats]) -> Decision:
@@ -56,7 +59,7 @@ def _peak(x: Floats, parts: list[Floats]) -> Decision:
 
 
 class _Fit(NamedTuple):
-    origin: float
+    origin: Origin
     grid: Floats
     curves: Floats  # the log density on the grid: as drawn, then for each resample
     misfit: float  # of the first, as a z-score
@@ -85,7 +88,7 @@ class _Bins:
         counts = np.array([np.histogram(part, self.edges)[0] for part in parts], float)
         picks = np.random.default_rng(0).multinomial(len(parts), np.full(len(parts), 1 / len(parts)), size=RESAMPLES)
         counts = np.vstack([counts.sum(axis=0), picks @ counts]) + 0.5
-        self.logs = np.log(counts / np.diff(self.edges))
+        self.logs = np.log(counts) - np.log(np.diff(self.edges))
         self.noise = (np.mean(self.logs[1:].var(axis=0) * counts[0]) or 1) / counts[0]  # the variance of each log
         self.highest = int(np.max([self.at_least(count, 3) for count in (1, 5, 15)], axis=0).argmax())
 
@@ -96,26 +99,26 @@ class _Bins:
         bounds: Floats = totals / weights - errors / np.sqrt(weights)
         return bounds
 
-    def fit(self, centre: int, reach: int, origin: float) -> _Fit:
+    def fit(self, centre: int, reach: int, origin: Origin) -> _Fit:
         """A cubic in t = log |x - origin|, over the bins within reach of one."""
         window = slice(max(centre - reach, 0), centre + reach + 1)
         edges, weights = self.edges[window.start : window.stop + 1], self.noise[window] ** -0.5
-        t = np.log(np.abs(edges - origin))
-        heights = self.logs[:, window] + np.log(np.diff(edges) / np.abs(np.diff(t)))  # of the density of t
-        u = (t - t.mean()) / t.std()
+        t = np.log1p((edges - origin[0]) / origin[1])
+        heights = self.logs[:, window] + np.log(np.diff(edges)) - np.log(np.abs(np.diff(t)))  # of the density of t
+        u = (t - t.mean()) / np.ptp(t)
         powers = np.vander((u[1:] + u[:-1]) / 2, 4)
         cubics = np.linalg.lstsq(powers * weights[:, None], (heights * weights).T)[0]
         squares, spare = np.sum(((powers @ cubics[:, 0] - heights[0]) * weights) ** 2), max(len(weights) - 4, 1)
         grid = np.interp(np.linspace(0, len(edges) - 1, 2001), np.arange(len(edges)), edges)
-        at = np.log(np.abs(grid - origin))
-        curves = (np.vander((at - t.mean()) / t.std(), 4) @ cubics).T - at
+        at = np.log1p((grid - origin[0]) / origin[1])
+        curves = (np.vander((at - t.mean()) / np.ptp(t), 4) @ cubics).T - at
         return _Fit(origin, grid, curves, (squares - spare) / math.sqrt(2 * spare))
 
 
-def _origins(x: Floats) -> list[float]:
+def _origins(x: Floats) -> list[Origin]:
     """Points to take logs from: one so far off that it changes nothing, and one just beyond the short tail."""
     low, first, middle, third, high = np.quantile(x, [0, 0.05, 0.5, 0.95, 1])
-    far = low - 1e3 * (third - first)
+    far, least = (low, 1e3 * (third - first)), 1e-9 * (third - first)
     if third - middle > middle - first:
-        return [far, 0.0 if 0 < low < first - low else low - (first - low) / 4 - 1e-9 * (third - first)]
-    return [far, high + (high - third) / 4 + 1e-9 * (third - first)]
+        return [far, (low, low if 0 < low < first - low else (first - low) / 4 + least)]
+    return [far, (high, (third - high) / 4 - least)]

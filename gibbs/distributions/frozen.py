@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.numerics import ALMOST_ONE, FLOOR, TINY
 from gibbs.errors import GibbsError, ParameterError, show
 
 
@@ -39,6 +40,21 @@ class FrozenNumber(Frozen):
     def bounds(self) -> tuple[Value, Value]:
         lower, upper = self.frozen.support()
         return lower, upper
+
+    def sample(self, rng: Rng) -> Value:
+        draw, (lower, upper) = super().sample(rng), self.bounds()
+        if self.discrete:
+            return draw
+        return np.clip(draw, np.where(lower == 0, TINY, -inf), np.where(upper == 1, ALMOST_ONE, inf))
+
+    def log_edge(self, x: Value) -> Value:
+        lower, upper = self.bounds()
+        low, high = (lower == 0) & (0 < x) & (x <= FLOOR), (upper == 1) & (x == ALMOST_ONE)
+        if self.discrete or not np.any(low | high):
+            return 0.0
+        left, right = self.tails(x)
+        edges = np.where(low, left - np.log(x), right - np.log1p(-x)) - self.log_pdf(x)
+        return np.where((low | high) & np.isfinite(edges), edges, 0.0)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         return self.frozen.logcdf(x), self.frozen.logsf(x)

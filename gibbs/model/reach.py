@@ -12,8 +12,13 @@ from gibbs.model.fields import as_data
 from gibbs.model.formula import names_used
 from gibbs.model.graph import Graph
 
-LIKELIHOOD = re.compile(r"lik|^ll$|^lp$|log_?(p|p[dm]f|prob|dens\w*)$", re.IGNORECASE)  # as a name, or a call
+LIKELIHOOD = re.compile(
+    r"lik(e|elihood)?\d*$|^ll?$|^lp$|log_?(p[dm]f|prob|dens\w*)$", re.IGNORECASE
+)  # as a name, or a call
 ESCAPE = "If the model is meant to have no such data, make it a ClassVar."
+IDLE = "The data `{field}` reach no term of the joint, so they would not affect the posterior."
+FORGOTTEN = IDLE + " `{entry}` returns a plain value. If that is a log likelihood, return Factor(...) of it."
+MISNAMED = IDLE + " If they are observed, give the field and {entry} the same name. " + ESCAPE
 
 
 def has_data(graph: Graph) -> bool:
@@ -33,28 +38,35 @@ def refuse_idle_data(graph: Graph) -> None:
         if value.dtype.kind not in "if" or value.size == 0:
             continue
         readers = [name for name in graph.derived if field in graph.sources([name])]
-        forgotten = [name for name in readers if _looks_like_a_term(graph, name, informed or not value.ndim)]
-        twins = [name for name in unobserved if value.ndim and np.shape(graph.example[name]) == value.shape]
-        suspect = forgotten or (value.ndim and (twins or not informed))
+        forgotten = [name for name in readers if _looks_like_a_term(graph, name, informed, value.ndim > 0)]
+        twins = [name for name in unobserved if np.shape(graph.example[name]) == value.shape]
+        for name in twins:
+            if re.fullmatch(rf"(obs_?)?{field}_?(obs|observed|data)?", name) and (value.ndim or "obs" in name):
+                raise GibbsError(MISNAMED.format(field=field, entry=f"the entry `{name}`"))
+        counter = value.ndim == 1 and value.size > 2 and np.ptp(np.diff(value)) == 0 and np.ptp(value) > 0  # as years
+        suspect = forgotten or (value.ndim and ((twins and not counter) or not informed))
         if not suspect or _matters(graph, field, list(graph.nodes)):
             continue
-        problem = f"The data `{field}` reach no term of the joint, so they would not affect the posterior."
         if forgotten:
-            remedy = f"`{forgotten[0]}` returns a plain value. If that is a log likelihood, return Factor(...) of it."
+            problem = FORGOTTEN.format(field=field, entry=forgotten[0])
             if not informed:
-                raise GibbsError(f"{problem} {remedy} {ESCAPE}")
-            warnings.warn(f"{problem} {remedy}", stacklevel=2)  # it may be the score of held-out data
-        elif not _matters(graph, field, readers):
-            entry = f"the entry `{twins[0]}`" if twins else "its entry in the joint"
-            raise GibbsError(f"{problem} If they are observed, give the field and {entry} the same name. {ESCAPE}")
+                raise GibbsError(f"{problem} {ESCAPE}")
+            warnings.warn(problem, stacklevel=2)  # it may be the score of held-out data
+        elif (twins and not informed) or not _matters(graph, field, readers):
+            raise GibbsError(MISNAMED.format(field=field, entry=f"the entry `{twins[0]}`" if twins else "its entry"))
 
 
-def _looks_like_a_term(graph: Graph, name: str, doubtful: bool) -> bool:
-    """A derived quantity that is called a likelihood; or, in a model with no data, one that sums up an array."""
-    calls = names_used(graph.derived[name].function)
-    if any(map(LIKELIHOOD.search, [name, *calls])):
+def _looks_like_a_term(graph: Graph, name: str, informed: bool, of_an_array: bool) -> bool:
+    """A derived quantity that is called a likelihood, or that behaves as a log density does."""
+    calls, rng = names_used(graph.derived[name].function), np.random.default_rng(0)
+    if any(map(LIKELIHOOD.search, [name, *calls])) or ("log" in calls and of_an_array and not informed):
         return True
-    return not doubtful and (isinstance(graph.example[name], float) or "log" in calls)
+    if not (of_an_array and isinstance(graph.example[name], float)):
+        return False
+    try:
+        return all(graph.evaluate(name, graph.draw_start(rng, {}, 2)) < 0 for _ in range(12))
+    except GibbsError:
+        return False
 
 
 def _matters(graph: Graph, field: str, entries: list[str]) -> bool:

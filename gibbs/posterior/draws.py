@@ -159,7 +159,8 @@ class Draws:
     def _traps(self) -> list[str]:
         found = [
             f"{step} takes each draw of {name} as exact, but some are at the edge of floating point, and stand for "
-            "the whole tail beyond it. That biases the step. Use Slice, which allows for it."
+            "the whole tail beyond it. That biases the run. Slice allows for it, if the variable's own entry is its "
+            "distribution."
             for step, name in traps.misread_edges(self.run)
         ]
         if names := traps.pinned(self.run):

@@ -36,6 +36,8 @@ def late_arrival(x: Any) -> bool:
     """
     length = 1
     x = np.log(x) if x.min() > 0 else x
+    low, middle, high = np.quantile(x[:, x.shape[1] // 2 :: x.shape[1] // 500 + 1], [0.05, 0.5, 0.95])
+    x = np.arcsinh((x - middle) / (high - low)) if high > low else x  # so that a heavy tail raises no alarm
     means = x[:, : x.shape[1] // 2], x[:, x.shape[1] // 2 :]
     while means[1].size >= 32 and means[1].shape[1] >= 4:
         opening, low, high = means[0][:, 0], means[1].min(), means[1].max()

@@ -61,6 +61,12 @@ def rounded(value: float, error: float) -> str:
     return f"{value:.{min(max(places + math.floor(math.log10(abs(value))), 0), 15)}e}"
 
 
+def rounded_row(row: dict[str, float]) -> list[str]:
+    """A summary's mean, sd and interval, to a tenth of its spread."""
+    spread = (row["upper"] - row["lower"]) / 4 if math.isnan(row["sd"]) else row["sd"]
+    return [rounded(row[key], spread / 10) for key in ("mean", "sd", "lower", "upper")]
+
+
 def answers_of(model: Any, posterior: Any) -> list[Answer | str]:
     """What a model's `answers` method returns, if it has one."""
     items = model.answers(posterior) if callable(getattr(model, "answers", None)) else []

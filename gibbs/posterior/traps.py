@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from gibbs.distributions.numerics import ALMOST_ONE, FLOOR
 from gibbs.model.density import edge_depends_on
 from gibbs.model.fields import as_data
 from gibbs.model.graph import BAD_LUCK
@@ -31,20 +32,29 @@ def pinned(run: Run) -> list[str]:
     for _ in range(TRIES):
         moved, pair = dict(state), [still[i] for i in rng.choice(len(still), 2, replace=False)]
         for name, at in pair:
+            halfway = dict(moved)
             x = np.array(moved[name])
             x.flat[at] += rng.choice([-1, 1] * 3 + [-2, 2, -3, 3])
             moved[name] = as_data(x)
         with contextlib.suppress(*BAD_LUCK):
-            if graph.log_density(moved) > likely:
+            height = graph.log_density(moved)
+            if height > likely and height > graph.log_density(halfway):
                 return list(dict.fromkeys(name for name, _ in pair))
     return []
 
 
 def misread_edges(run: Run) -> list[tuple[str, str]]:
-    """Each step of the user's that takes clamped draws at face value where that matters, and their variable."""
+    """Each step or factor that takes clamped draws at face value where that matters, and their variable."""
     if not (run.plan and run.plan.graph.nodes and run.chains):
         return []
     graph, found = run.plan.graph, []
+    for factor in graph.factors:
+        for name in (name for name in graph.parents(graph.nodes[factor].reads) if name in run.draws):
+            if (
+                np.any(((0 < (x := run.draws[name])) & (x <= FLOOR)) | (x == ALMOST_ONE))
+                and not graph.evaluate(name, graph.example).proper
+            ):
+                found.append((f"The factor `{factor}`", name))
     for move in run.plan.moves:
         for name in move.variables if move.update.conditional else ():
             for child in (child for child in graph.children(name) if child in graph.unknowns):

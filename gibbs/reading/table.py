@@ -71,7 +71,10 @@ def _has_row_names(lines: list[str], delimiter: str, width: int) -> bool:
         return False
     names = [cells[0] for cells in rows]
     counted = len(names) > 2 and delimiter != "," and names == [str(i + 1) for i in range(len(names))]
-    return counted or (all(line.startswith('"') for line in lines) and len(set(names)) == len(names))
+    named = all(line.startswith('"') for line in lines) or (
+        delimiter in "\t;" and not any(map(NUMBER.fullmatch, names))
+    )
+    return counted or (named and len(set(names)) == len(names))
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Any:

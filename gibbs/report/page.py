@@ -19,7 +19,7 @@ from gibbs.errors import GibbsError
 from gibbs.files import replacing
 from gibbs.model.model import describe_fields
 from gibbs.posterior.posterior import Posterior, missing_means
-from gibbs.posterior.results import answers_of, rounded
+from gibbs.posterior.results import answers_of, rounded, rounded_row
 
 MOST_ROWS = 200
 MOST_PLOTTED = 8
@@ -57,6 +57,7 @@ def write_report(posterior: Posterior, path: str | Path) -> None:
         versions={"Python": platform.python_version()}
         | {name: metadata.version(name) for name in ("gibbs-lab", "numpy", "scipy", "numba")},
         rounded=rounded,
+        rounded_row=rounded_row,
     )
     with replacing(Path(path)) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -46,8 +47,16 @@ class Guesser:
             noise = rng.standard_normal(shape)
             new = np.where(np.asarray(prior.support[0]) >= 0, np.exp(noise / 3), 1e-12 * noise)
         else:
-            new = rng.choice(self.numbers, shape) * (1 + 1e-9 * rng.standard_normal(shape))
+            new = self._observations(shape) * (1 + 1e-9 * rng.standard_normal(shape))
         return _where_possible(prior, new, usual)
+
+    def _observations(self, shape: tuple[int, ...]) -> Value:
+        """Some at random. A few are chosen far apart, as suits a mixture's means (Arthur and Vassilvitskii 2007)."""
+        picks = self.rng.choice(self.numbers, shape)
+        for i in range(1, picks.size) if len(shape) == 1 and picks.size <= FEW else ():
+            gaps = np.abs(self.numbers[:, None] - picks[:i]).min(axis=1) / self.size + 1e-30
+            picks[i] = self.rng.choice(self.numbers, p=gaps**2 / (gaps @ gaps))
+        return np.sort(picks) if len(shape) == 1 and picks.size <= FEW else picks  # cut points must be in order
 
     def satisfy(self, values: Values, fixed: Collection[str] = ()) -> Values:
         """Meet the constraints that these values break, element by element, for as long as that makes progress."""
@@ -56,7 +65,7 @@ class Guesser:
             while 0 < (count := sum((broken := self.broken(values)).values())) < last:
                 for name in reversed(self.graph.unknowns):  # latent values first
                     if name not in fixed and not broken.keys().isdisjoint(self.entries(name)):
-                        values = self.leap(name, values)
+                        values = self.leap(name, values, until_possible=True)
                         broken = self.broken(values)
                 last = count
         return values
@@ -66,7 +75,7 @@ class Guesser:
         counts = {name: int(np.sum(self._terms(values, name) == IMPOSSIBLE)) for name in self.graph.nodes}
         return {name: count for name, count in counts.items() if count}
 
-    def leap(self, name: str, values: Values) -> Values:
+    def leap(self, name: str, values: Values, until_possible: bool = False) -> Values:
         """Try values near and far for one variable, and keep each element's best."""
         try:
             prior = self.graph.evaluate(name, values)
@@ -76,13 +85,18 @@ class Guesser:
         free = self.graph.missing.get(name, np.ones(x.shape, bool))
         terms = self._scores(name, values)
         owners = self._owners(name, prior, terms)
-        for proposal in self._proposals(prior, x):
+        proposals = self._proposals(prior, x)
+        if _total(terms) <= IMPOSSIBLE and not prior.axes:
+            proposals = itertools.chain(self._beside_bounds(name, values, prior.discrete), proposals)
+        for proposal in proposals:
             proposal = np.where(free, _where_possible(prior, proposal, values[name]), x).astype(x.dtype)
             for chosen in self._choices(name, prior, values | {name: as_data(proposal)}, terms, owners):
                 if np.any(chosen & (proposal != values[name])):
                     trial = values | {name: as_data(np.where(chosen, proposal, values[name]))}
                     if _total(scores := self._scores(name, trial)) > _total(terms):
                         values, terms = trial, scores
+            if until_possible and _total(terms) > IMPOSSIBLE:
+                break
         return values
 
     def _proposals(self, prior: Distribution, x: Value) -> Iterator[Value]:
@@ -99,12 +113,19 @@ class Guesser:
         for order in [*np.linspace(-orders, orders, 9) + rng.random(9), np.log10(self.size) + rng.random()]:
             signs = np.where(np.asarray(prior.support[0]) >= 0, 1, rng.choice([-1, 1], x.shape))
             yield finish(signs * 10 ** min(order, 17 if prior.discrete else 290) * (1 + rng.random(x.shape)))
-        if x.size > 1:  # in order; or beside data of the same shape, which may be its bounds or its measurements
+
+    def _beside_bounds(self, name: str, values: Values, whole: bool) -> Iterator[Value]:
+        """Values in order; and just beside what may bound them: data of the same shape, and any short unknown."""
+        x, graph = np.asarray(values[name]), self.graph
+        if x.ndim:
             yield np.sort(x)
-            beside = [array for array in self.arrays if array.shape == x.shape][:6]
-            for array in beside:
-                nudge = 1 if prior.discrete else (1e-9 * np.abs(array) + 1e-3 * _least_gap(array)) * rng.random(x.shape)
-                yield from (finish(array + side * nudge) for side in (1, -1, 0))
+        bounds = [array for array in self.arrays if array.shape == x.shape][:6]
+        others = {n for entry in self.entries(name) for n in graph.parents(graph.nodes[entry].reads)} - {name}
+        for other in (n for n in graph.unknowns if n in others and np.size(values[n]) <= FEW):
+            bounds += [np.full(x.shape, 1.0 * bound) for bound in np.ravel(values[other])]
+        for bound in bounds:
+            nudge = 1 if whole else (1e-9 * np.abs(bound) + 1e-4 * _least_gap(bound)) * self.rng.random(x.shape)
+            yield from (np.round(bound + side) if whole else bound + side * nudge for side in (1, -1, 0))
 
     def _owners(self, name: str, prior: Distribution, terms: list[Value]) -> Value:
         """The element that each term involves, as far as is known. It is only a guess, which the total then tests."""

@@ -5,7 +5,6 @@ Functions are compared by their results, not their code, which changes from one 
 
 import hashlib
 import math
-import pickle
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +21,8 @@ from gibbs.sampling.plan import TUNING, Move, Plan
 from gibbs.sampling.run import Run
 
 Behaviour = dict[str, list[float]]
-STRETCHES = (1.0, 0.9, 1.1, 0.5, 2.0, -1.0)  # of the saved values, so that a moved bound shows too
+STRETCHES = (0.9, 1.1, 0.5, 2.0, -1.0)  # of the saved values, so that a moved bound shows too
+MOST_DRAWS = 2000  # of the first chain, to look through
 
 
 def identity_of(plan: Plan) -> dict[str, str]:
@@ -39,22 +39,26 @@ def identity_of(plan: Plan) -> dict[str, str]:
 
 
 @np.errstate(all="ignore")
-def behaviour_of(plan: Plan, chains: list[Chain]) -> Behaviour:
-    """What each entry of the joint, and each step, gives where the first few chains stand."""
+def behaviour_of(plan: Plan, chains: list[Chain], draws: Values) -> Behaviour:
+    """What each entry of the joint, and each step, gives where the first few chains stand, and at extreme draws."""
     graph = plan.graph
     found: Behaviour = {}
     states = [graph.data | chain.state for chain in chains[:4]]
     real = [name for name in graph.unknowns if np.asarray(states[0][name]).dtype.kind == "f"]
     stretched = [states[0] | {name: as_data(states[0][name] * by) for name in real} for by in STRETCHES]
+    stored = {n: draws[n][0, :MOST_DRAWS] for n in graph.unknowns if n in draws and n not in graph.missing}
+    rows = {int(find(x)) // x[0].size for x in stored.values() if x.size for find in (np.argmin, np.argmax)}
+    extremes = [states[0] | {n: as_data(x[row]) for n, x in stored.items()} for row in sorted(rows)[:6]]
     for name in [*graph.nodes, *(name for name in graph.derived if name in plan.stored)]:
         found[f"the joint's entry `{name}`"] = [
-            _digest(partial(_entry, graph, name, values)) for values in stretched + states[1:]
+            _digest(partial(_entry, graph, name, values)) for values in states + stretched + extremes
         ]
     for position, move in enumerate(plan.moves, start=1):
         if not isinstance(move.step, General):  # those have no function but the joint
-            found[f"step {position}, {move.label},"] = [
-                _digest(partial(_step, graph, move, values, seed)) for seed, values in enumerate(states)
-            ]
+            tests = list(enumerate(states + extremes if move.update.conditional else states))
+            first = [_digest(partial(_step, graph, move, values, seed)) for seed, values in tests]
+            again = first if move.update.conditional else [_digest(partial(_step, graph, move, v, s)) for s, v in tests]
+            found[f"step {position}, {move.label},"] = first if _close(first, again) else []  # it has its own generator
     return found
 
 
@@ -64,19 +68,27 @@ def changes(old: Run, plan: Plan, chains: list[Chain]) -> list[str]:
     if found := [key for key in old.identity if identity.get(key) != old.identity[key]]:
         return found
     if old.behaviour:
-        new = behaviour_of(plan, chains)
-        return [key for key in old.behaviour | new if not _close(old.behaviour.get(key, []), new.get(key, []))]
-    # Format 1 has only data to go by. A field that the model has gained since must be at its default.
-    found = [
-        n for n in graph.properties if n in old.data and n in graph.data and not _close(old.data[n], graph.data[n])
-    ]
-    given = graph.model.model_fields_set if graph.model else graph.given
-    return [f"`{name}`" for name in [*found, *(name for name in given if f"`{name}`" not in old.identity)]]
+        new = behaviour_of(plan, chains, old.draws)
+        pairs = {key: (old.behaviour.get(key, [0.0]), new.get(key, [0.0])) for key in old.behaviour | new}
+        found = [key for key, (before, now) in pairs.items() if before and now and not _close(before, now)]
+    else:  # format 1 has only data to go by. A field that the model has gained since must be at its default
+        names = [
+            n for n in graph.properties if n in old.data.keys() & graph.data and not _close(old.data[n], graph.data[n])
+        ]
+        given = graph.model.model_fields_set if graph.model else graph.given
+        found = [f"`{name}`" for name in [*names, *(name for name in given if f"`{name}`" not in old.identity)]]
+    return found or [f"the joint's entry `{n}`" for n in graph.derived if not _gives_its_draws(graph, n, old.draws)]
 
 
-def global_position() -> bytes:
-    """Where NumPy's global generator stands."""
-    return pickle.dumps(np.random.get_state(legacy=False))
+def _gives_its_draws(graph: Graph, name: str, draws: Values) -> bool:
+    """Whether a derived quantity still gives what was stored, where all that it reads was stored too."""
+    parents = [parent for parent in graph.parents([name]) if parent in graph.unknowns]
+    if not {name, *parents} <= set(draws) - set(graph.missing):
+        return True
+    stored = draws[name][0, :MOST_DRAWS]
+    states = (graph.data | {parent: as_data(draws[parent][0, row]) for parent in parents} for row in range(len(stored)))
+    now = np.array([graph.evaluate(name, values) for values in states], float)
+    return now.shape == stored.shape and np.allclose(now, stored, 1e-6, 1e-9 * np.abs(now).max(initial=0))
 
 
 def _close(old: ArrayLike, new: ArrayLike) -> bool:
@@ -94,10 +106,7 @@ def _step(graph: Graph, move: Move, values: Values, seed: int) -> ArrayLike:
         distribution = as_distribution(move.update.conditional.at(graph.complete(values)))
         return np.asarray(distribution.log_density(values[move.single]))
     memory = {move.memory: np.array(values[move.memory])} if move.memory else {}
-    before = global_position()
     new = apply(move, values | memory | {"rng": np.random.default_rng(seed), TUNING: False})
-    if global_position() != before:  # no seed repeats it
-        return math.nan
     return np.concatenate([np.ravel(value) for value in new.values()])
 
 

@@ -5,8 +5,9 @@ unknowns' ranges: if the mass in each further order of magnitude doesn't fall, t
 """
 
 import contextlib
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -18,9 +19,12 @@ from gibbs.model.scales import Scale, scale_of
 
 Path = Callable[[float], tuple[Values, float]]  # from a distance on the log scale to a state and its log Jacobian
 DISTANCES = math.log(10) * np.array([4, 6, 8, 10, 12, 20, 40, 60])
+NEAR = np.array([40.0, 80, 160, 320])  # as far as a variable can go if the model takes its exponential
+MOST_PAIRED = 6
 MOST_ELEMENTS = 50  # of one array, to follow singly
 RUNAWAY = 1e30  # draws that span this ratio come from no proper posterior that is of any use
 REMEDY = "Give it a proper prior, or add data that bound it."
+IMPROPER = "The posterior is improper: its total is infinite as {}. " + REMEDY
 
 
 def suspects(graph: Graph) -> list[str]:
@@ -36,9 +40,20 @@ def suspects(graph: Graph) -> list[str]:
 
 def refuse_improper(graph: Graph, values: Values) -> None:
     """Raise if the mass doesn't fall along some path from these values."""
-    for where, path, entries in _paths(graph, values):
-        if _never_falls(graph, path, entries):
-            raise GibbsError(f"The posterior is improper: its total is infinite as {where}. {REMEDY}")
+    labels = [n for n in graph.unknowns if n not in graph.missing and np.asarray(values[n]).dtype.kind == "i"]
+    alike = {n: as_data(np.full(x.shape, x.flat[0])) for n in labels if (x := np.asarray(values[n])).size > 1}
+    for state in [values, values | alike] if alike else [values]:  # with every label the same, some groups are empty
+        for where, path, entries, near in _paths(graph, state):
+            if _never_falls(graph, path, entries, near):
+                raise GibbsError(IMPROPER.format(where))
+    # Two coefficients may have to go together, as when a baseline group has no events. A ridge that is level both ways
+    # is left to R-hat: it is a redundant parameter, and what the data do identify is still sampled rightly.
+    real = [name for name in suspects(graph) if scale_of(graph, name) == Scale()]
+    elements = [(name, index) for name in real for index in np.ndindex(np.shape(values[name]))][:MOST_PAIRED]
+    for pair, sign in itertools.product(itertools.combinations(elements, 2), (1, -1)):
+        ways = [partial(_in_step, values, pair, (side, side * sign)) for side in (1, -1)]
+        if sum(_never_falls(graph, way, list(graph.nodes), None) for way in ways) == 1:
+            raise GibbsError(IMPROPER.format(" and ".join(f"`{element(*one)}`" for one in pair) + " grow together"))
 
 
 def refuse_runaways(graph: Graph, draws: Values) -> None:
@@ -55,8 +70,8 @@ def refuse_runaways(graph: Graph, draws: Values) -> None:
                 )
 
 
-def _paths(graph: Graph, values: Values) -> Iterator[tuple[str, Path, list[str]]]:
-    """Each path in words, the path, and the entries whose terms count along it."""
+def _paths(graph: Graph, values: Values) -> Iterator[tuple[str, Path, list[str], Path | None]]:
+    """Each path in words, the path, the entries whose terms count along it, and the same path in plain units."""
     scales = {name: scale_of(graph, name) for name in suspects(graph)}
     data = [np.abs(x[np.isfinite(x) & (x != 0)]) for x in map(np.asarray, graph.data.values()) if x.dtype.kind in "if"]
     origin = max([0.0, *(abs(math.log(np.median(x))) for x in data if x.size)]) if scales else 0.0
@@ -68,14 +83,20 @@ def _paths(graph: Graph, values: Values) -> Iterator[tuple[str, Path, list[str]]
             for side, end in ((-1, scale.lower), (1, scale.upper)):
                 where = f"`{element(name, index)}` goes to {end:g}"
                 alone = partial(_to_an_end, values, name, index, scale, side, origin * (end == 0 or math.isinf(end)))
-                yield where, alone, [name, *children]
+                near = None if scale.bounded else partial(_to_an_end, values, name, index, scale, side, 0)
+                yield where, alone, [name, *children], near
                 if carried:  # effects that shrink with their spread, so that their own terms integrate to 1
-                    yield where, partial(_carrying, graph, alone, carried), rest
+                    yield (
+                        where,
+                        partial(_carrying, graph, alone, carried),
+                        rest,
+                        near and partial(_carrying, graph, near, carried),
+                    )
     unbounded = {name: scale for name, scale in scales.items() if scale.upper == math.inf}
     if sum(np.size(values[name]) for name in unbounded) > 1:
         for power in (0, 1, 2, -2):  # a positive one may stay, or go as an sd, a variance or a precision does
             where = f"{', '.join(f'`{name}`' for name in unbounded)} grow together"
-            yield where, partial(_together, values, unbounded, power, origin), list(graph.nodes)
+            yield where, partial(_together, values, unbounded, power, origin), list(graph.nodes), None
 
 
 def _to_an_end(
@@ -86,6 +107,17 @@ def _to_an_end(
     if not scale.lower < x[index] < scale.upper:
         raise GibbsError("It has rounded to the end.")
     return values | {name: as_data(x)}, float(scale.log_jacobian(x[index])) if scale.bounded else point
+
+
+def _in_step(
+    values: Values, elements: Iterable[tuple[str, tuple[int, ...]]], signs: Iterable[int], distance: float
+) -> tuple[Values, float]:
+    moved = dict(values)
+    for (name, index), sign in zip(elements, signs, strict=True):
+        x = np.array(moved[name])
+        x[index] += sign * math.exp(distance)
+        moved[name] = as_data(x)
+    return moved, distance
 
 
 def _carrying(graph: Graph, path: Path, carried: list[str], distance: float) -> tuple[Values, float]:
@@ -108,17 +140,22 @@ def _together(
     return moved, jacobian
 
 
-def _never_falls(graph: Graph, path: Path, entries: list[str]) -> bool:
+def _never_falls(graph: Graph, path: Path, entries: list[str], near: Path | None) -> bool:
     """Whether the mass is level or rising over the last two stretches that floating point can follow."""
-    heights: list[float] = []
-    with contextlib.suppress(GibbsError):
-        for distance in DISTANCES:
-            values, jacobian = path(distance)
-            height = jacobian + sum(float(terms.sum()) for terms in graph.terms(values, entries).values())
-            if not abs(height) < 1e9:  # beyond that, rounding would hide a fall
-                if height > -math.inf:
-                    return False
-                break
-            heights.append(height)
+    heights = [density + jacobian for density, jacobian in _follow(graph, path, entries, DISTANCES)]
+    if not heights and near and not any(map(graph.is_constraint, set(entries) & set(graph.observed))):
+        densities = [density for density, _ in _follow(graph, near, entries, np.log(NEAR))]
+        return len(densities) >= 3 and np.ptp(densities[-2:]) <= 1e-13 * abs(densities[-1])  # it has levelled off
     slopes = np.diff(heights) / np.diff(DISTANCES[: len(heights)])
-    return len(slopes) >= 3 and bool(np.all(slopes[-2:] > -5e-4))
+    return len(slopes) >= 3 and bool(np.all(slopes[-2:] > -1e-7)) and max(map(abs, heights[-3:])) < 1e7
+
+
+def _follow(graph: Graph, path: Path, entries: list[str], distances: Iterable[float]) -> Iterator[tuple[float, float]]:
+    """The log density and the log Jacobian along a path, for as long as they are finite."""
+    with contextlib.suppress(GibbsError):
+        for distance in distances:
+            values, jacobian = path(distance)
+            density = sum(float(terms.sum()) for terms in graph.terms(values, entries).values())
+            if not math.isfinite(density):
+                return
+            yield density, jacobian

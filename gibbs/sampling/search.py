@@ -14,6 +14,7 @@ import numpy as np
 
 from gibbs.distributions import Dirichlet, Wishart
 from gibbs.distributions.base import Value
+from gibbs.distributions.frozen import Frozen
 from gibbs.errors import GibbsError, ParameterError, element, show
 from gibbs.model.fields import as_data
 from gibbs.model.graph import BAD_LUCK, Values
@@ -27,9 +28,9 @@ from gibbs.sampling.propriety import refuse_improper
 from gibbs.sampling.run import progress_bar
 
 # Costs are microseconds, judged by sizes and never by the clock, so that a seed always gives the same starts.
-BUDGET = 1e6  # after this, no scouts set out beyond the first four
+BUDGET = 1e6  # after this, no scouts set out beyond the first four; after twice this, beyond two
 PATIENCE = 3e6  # for finding any possible state
-MOST_ENTANGLED = 200  # a general step costs the square of this many dependent elements, so scouts skip a longer one
+MOST_ENTANGLED = 60  # a general step costs the square of this many dependent elements, so scouts skip a longer one
 
 
 class Recipe(NamedTuple):
@@ -50,6 +51,7 @@ class Search:
         self.plan, self.graph, self.chain, self.given = plan, plan.graph, chain, given
         self.guesser = Guesser(plan.graph, chain.rng)
         self.free = [name for name in self.graph.unknowns if name not in given]
+        self.general = {name for move in plan.moves if isinstance(move.step, General) for name in move.variables}
         self.problems: list[GibbsError] = []
         self.memory: Values = {}
         self.spent = 0.0
@@ -57,10 +59,12 @@ class Search:
     def starts(self, progress: bool | None, thorough: bool) -> list[Values]:
         """States for the chains to take in turn. Unless `thorough`, it is the first that works."""
         trails: list[Trail] = []
-        recipes = RECIPES if thorough and self.free else RECIPES[2:3]
+        recipes = RECIPES[2:3] if not (thorough and self.free) else RECIPES[:2] if self.skips_effects else RECIPES
         with np.errstate(all="ignore"), progress_bar(len(recipes), progress and None, "scouts", "Starting") as bar:
             for tried in range(300):
-                enough = len(trails) >= len(recipes) or (len(trails) >= 4 and self.spent > BUDGET)
+                enough = len(trails) >= len(recipes) or (
+                    len(trails) >= 2 and self.spent > BUDGET * (2 if len(trails) < 4 else 1)
+                )
                 if (
                     enough
                     or (tried >= 4 and self.spent > PATIENCE)
@@ -87,6 +91,8 @@ class Search:
         if not climbing or self._height(values) == -math.inf:
             return self._try_out(values)
         free = self.free
+        if recipe.style == "data":  # labels follow the guess, before it can follow them
+            values = self._sweep(values, [name for name in free if np.asarray(values[name]).dtype.kind == "i"])
         if recipe.width:
             # Spreads first fit the guess. Then the rest fit the data, before the effects can take their place.
             effects, spreads = self.hierarchy
@@ -95,6 +101,8 @@ class Search:
             if spreads:
                 values = self._climb(values, set(free) - effects - spreads, brief=True)[-1][0]
                 values = self._climb(self._widen(values, recipe.width), set(free) - spreads)[-1][0]
+            if self.skips_effects:
+                free = [name for name in free if name not in spreads]
         trail = self._climb(values, free, leaping=bool(recipe.width))
         return trail if len(trail) > 1 else self._try_out(values)
 
@@ -103,10 +111,9 @@ class Search:
         if self._height(values) > -math.inf:
             return values
         broken = self.guesser.broken(values).keys()
-        general = {name for move in self.plan.moves if isinstance(move.step, General) for name in move.variables}
         involved = [name for name in self.free if not broken.isdisjoint(self.guesser.entries(name))]
         with contextlib.suppress(GibbsError):  # a step may well fail at an impossible state
-            values = self._sweep(values, set(involved) - general)
+            values = self._sweep(values, set(involved) - self.general)
         if self._height(values) > -math.inf:
             return values
         self.spent += 50 * len(involved) * self.density_cost
@@ -114,9 +121,11 @@ class Search:
 
     def _try_out(self, start: Values) -> Trail:
         """A state as it stands, if a few sweeps from it, which also move what was given, reach a possible one."""
-        values = start
+        values, names = start, set(self.graph.unknowns)
+        if self._height(start) == -math.inf:  # a general step is slow to find its way from there
+            names -= self.general - set(self.given)
         for _ in range(3):
-            values = self._sweep(values, self.graph.unknowns if self.given or self._height(start) > -math.inf else ())
+            values = self._sweep(values, names)
             if (height := self._height(values)) > -math.inf:
                 return [(start if self.given else values, height)]
         raise self._impossible(values)
@@ -124,7 +133,7 @@ class Search:
     def _climb(self, values: Values, names: Collection[str], leaping: bool = True, brief: bool = False) -> Trail:
         """Sweep over these variables until the density has stopped rising. Gives the last possible states."""
         trail, best, level = [(values, self._height(values))], -math.inf, 0
-        most = np.clip(BUDGET / 8 / (self.density_cost + sum(self.moves.values())), 10, 300)
+        most = np.clip(BUDGET / 8 / (self.density_cost + sum(self.moves.values())), 5, 300)
         for sweep in range(int(most) if names else 0):
             values = self._sweep(values, names, leaping and sweep == 0)
             if (height := self._height(values)) > -math.inf:
@@ -183,6 +192,12 @@ class Search:
                             spreads.add(spread)
         return effects - spreads, spreads
 
+    @cached_property
+    def skips_effects(self) -> bool:
+        """Whether some effects can only leap. Their basins' volumes are then unknown, so their spreads stay wide."""
+        skipped = set(self.free) - {name for move in self.moves for name in move.variables}
+        return bool(skipped and skipped & self.hierarchy[0])
+
     def _bend(self, entry: str, name: str, values: Values, other: Value) -> float:
         """The second difference of an entry's log density, between a variable's value and another."""
         points = (values | {name: as_data(values[name] * (1 - t) + other * t)} for t in (0, 0.5, 1))
@@ -212,7 +227,10 @@ class Search:
     @cached_property
     def density_cost(self) -> float:
         """Of evaluating the joint once."""
-        return float(sum(30 + 0.03 * np.size(self.graph.example.get(name, 0)) for name in self.graph.nodes))
+        graph = self.graph
+        sizes = sum(np.size(graph.example.get(name, 0)) for name in graph.nodes)
+        scipys = sum(isinstance(graph.evaluate(name, graph.example), Frozen) for name in graph.unknowns)
+        return float(30 * len(graph.nodes) + 0.03 * sizes + 1000 * scipys)
 
     def _height(self, values: Values) -> float:
         """The joint's log density, with the free variables on the real line; -inf unless it is finite."""

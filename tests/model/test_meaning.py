@@ -36,6 +36,17 @@ def test_so_is_one_of_a_single_number_and_one_beside_other_data_is_pointed_out()
         gibbs.sample(model_of(joint.replace(y=lambda rate: Poisson(rate)), k=3, y=2), draws=1, burn=0)
 
 
+def test_half_a_likelihood_is_pointed_out_but_a_forecast_is_not(recwarn):
+    joint = PRIOR.replace(y=lambda rate: Poisson(rate))
+    forecast = joint.replace(future=lambda rate, years: Poisson(rate, size=len(years)))
+    gibbs.sample(model_of(forecast, y=[1, 2], years=[2027, 2028, 2029]), draws=1, burn=0)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="`survived` returns a plain value"):
+        gibbs.sample(
+            model_of(joint.replace(survived=lambda rate, t: -rate * t.sum()), y=1, t=DATA["t"]), draws=1, burn=0
+        )
+
+
 class Misnamed(gibbs.Model):
     y: gibbs.Counts = [3, 1, 4]
     n = property(lambda self: len(self.y))
@@ -65,6 +76,7 @@ class Constant(gibbs.Model):
         Constant(),
         model_of(PRIOR.replace(y=lambda rate, t: Poisson(rate * t)), t=DATA["t"]),
         model_of(PRIOR.replace(expected=lambda rate, t: rate * t), t=DATA["t"]),
+        model_of(PRIOR.replace(total=lambda rate, t: rate * np.sum(t)), t=DATA["t"]),
     ],
 )
 def test_a_model_with_no_data_says_that_it_is_the_prior(model, tmp_path):

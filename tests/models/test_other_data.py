@@ -161,3 +161,26 @@ def test_checks_and_studies_see_constants():
     ).ok
     ranks = gibbs.study(model, "beta[1]", replicates=100, draws=100, burn=20, rng=1).ranks
     assert stats.kstest(ranks, "uniform").pvalue > 1e-5
+
+
+def test_a_polynomial_is_fitted_or_refused_but_never_shrunk():
+    year = np.linspace(1900, 2019, 100)
+    y = 1e-3 * (year - 1960) ** 3 + X[:, 0]
+    assert_near(
+        run(gallery.Regression(y=y, x=year[:, None] ** [1, 2, 3])).mean("beta[3]"),
+        np.polyfit(year, y, 3)[0],
+        slack=1e-6,
+    )
+    with pytest.raises(ValueError, match="subtract its mean"):
+        gallery.Regression(y=y, x=year[:, None] ** [1, 2, 3, 4, 5])
+
+
+def test_a_small_tight_component_keeps_its_spread():
+    sds = run(gallery.Mixture(y=np.r_[X[:20, 0] / 10, 100 + 10 * Y, 100 - 10 * Y])).interval("sds[0]", 0.5)
+    assert sds.lower < X[:20, 0].std(ddof=1) / 10 < sds.upper
+
+
+def test_group_means_that_happen_to_agree_do_not_pin_the_spread_between():
+    y = Y[:20] - np.tile(Y[:20].reshape(5, 4).mean(axis=0), 5)
+    between = run(gallery.Hierarchical(y=y, group=np.arange(20) % 4))["tau_between"] ** -0.5
+    assert np.quantile(between, 0.975) > y.std() / np.sqrt(5)  # what five observations a group can resolve

@@ -55,6 +55,11 @@ def test_the_mode_of_a_skewed_posterior(distribution, mode):
         assert 0 < estimate.mcse < 0.2 * distribution.median()
 
 
+def test_the_mode_of_very_large_and_very_small_numbers():
+    assert_near(draws_of(stats.norm(1e17, 1e15), 0).estimate("x", "zero_one"), 1e17)
+    assert_near(draws_of(stats.gamma(0.05), 0).estimate("x", "zero_one"), 0)
+
+
 def test_a_point_mass_is_the_mode():
     rng = np.random.default_rng(0)
     assert (

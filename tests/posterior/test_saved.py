@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from gibbs_models import Midge, Probit, Pumps, Visitors
-from helpers import Store, assert_near, bivariate
+from helpers import Store, assert_near, bivariate, model_of
 from scipy import stats
 
 import gibbs
@@ -156,6 +156,7 @@ def test_format_1_resumes_with_the_priors_that_it_had():
         gibbs.sample(PUMPS.replace(b=2), resume=saved, draws=1)
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # h5netcdf's, after a failed open
 def test_damage_anywhere_is_refused(tmp_path):
     bivariate(draws=200).save(tmp_path / "run.nc")
     content = (tmp_path / "run.nc").read_bytes()
@@ -164,3 +165,25 @@ def test_damage_anywhere_is_refused(tmp_path):
             (tmp_path / "run.nc").write_bytes((content[:at] + bytes(512) + content[at + 512 :])[: len(content)])
             with pytest.raises(GibbsError, match="damaged"):
                 gibbs.load(tmp_path / "run.nc")
+
+
+def test_resuming_sees_a_change_that_the_last_states_hide():
+    def model(shift=-1, limit=0.5):
+        joint = gibbs.Joint(
+            z=lambda: gibbs.Bernoulli(0.02),
+            x=lambda: gibbs.Normal(mean=0, sd=1),
+            y=lambda z: gibbs.Normal(mean=shift * z, sd=1),
+            big=lambda x: x > limit,
+        )
+        return model_of(joint, [gibbs.Slice(("z", "x"))], y=0.0)
+
+    earlier = gibbs.sample(model(), draws=1000, burn=0, chains=1, rng=1, compile=False)
+    for other, name in ((model(shift=2), "y"), (model(limit=0.55), "big")):
+        with pytest.raises(GibbsError, match=f"entry `{name}` changed"):
+            gibbs.sample(other, resume=earlier, draws=1)
+
+
+def test_a_step_with_its_own_generator_resumes():
+    own = np.random.default_rng(0)
+    steps = [Draw("x", lambda: own.normal())]
+    assert gibbs.sample(steps, resume=gibbs.sample(steps, draws=5, burn=0), draws=5).settings.draws == 10

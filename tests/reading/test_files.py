@@ -163,6 +163,7 @@ def test_a_file_over_the_limit_is_refused(read):
         '"visitors"\n"Jan 1" 500\n"Jan 8" 1523\n"Jan 15" 481\n',
         '"visitors","note"\n"1",500,"a"\n"5",1523,"b"\n"9",481,"c"\n',
         "visitors\n1\t500\n2\t1523\n3\t481\n",
+        "visitors\nJan 1\t500\nJan 8\t1523\nJan 15\t481\n",
         "500\n1523\n481\n",
         "\ufeff500\r\n1523\r\n481",
     ],

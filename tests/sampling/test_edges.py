@@ -27,6 +27,7 @@ from gibbs import (
     Reciprocal,
     Slice,
 )
+from gibbs.model.graph import Graph
 
 Y = np.array([10] * 14 + [0] * 14 + [3, 7])
 
@@ -81,6 +82,21 @@ def test_a_closed_form_that_misreads_the_edge_is_not_chosen_and_is_reported():
     assert "edge of floating point" in posterior.problems()[-1]
 
 
+def test_a_scipy_entry_scores_the_tail_too():
+    model = model_of(Joint(b=lambda: Exponential(rate=1), p=lambda b: stats.beta(2, b)))
+    log_density, given = gibbs.conditional_density(Graph(model), "b")
+    assert given == ("p",)
+    edge = 2.0**-53  # P(1 - p < edge) is (b + 1) edge^b
+    expected = np.diff([-b + np.log(b + 1) + b * np.log(edge) for b in (0.05, 0.2)])
+    assert np.diff([log_density(b, (1 - edge,)) for b in (0.05, 0.2)]) == pytest.approx(expected)
+
+
+def test_a_factor_at_the_edge_is_reported():
+    joint = Joint(p=lambda: Flat(0, 1), prior=lambda p: Factor(-0.95 * np.log1p(-p)))
+    posterior = gibbs.sample(model_of(joint, [Conditional("p", lambda: Beta(1, 0.05))]), draws=500, rng=1)
+    assert "The factor `prior` takes each draw of p as exact" in posterior.problems()[-1]
+
+
 X, GROUP = np.array([-2.0, -1, 1, 2]), np.array([0, 0, 1, 1, 2, 2])
 IMPROPER = {
     "zero counts": (Joint(rate=lambda: Reciprocal(), y=lambda rate: Poisson(rate)), {"y": [0, 0, 0]}),
@@ -108,6 +124,22 @@ IMPROPER = {
         ),
         {"y": [-3.0, -2, 0, 1, 4, 3], "group": GROUP},
     ),
+    "a flat log sd for random effects": (
+        Joint(
+            s=lambda: Flat(),
+            u=lambda s: Normal(mean=0, sd=np.exp(s), size=3),
+            y=lambda u, group: Normal(mean=u[group], sd=1),
+        ),
+        {"y": [-3.0, -2, 0, 1, 4, 3], "group": GROUP},
+    ),
+    "a baseline group with no events": (
+        Joint(b=lambda: Flat(size=2), y=lambda b, x: Poisson(np.exp(b[0] + b[1] * x))),
+        {"y": [0, 0, 3, 5], "x": [0, 0, 1, 1]},
+    ),
+    "flat means in a mixture": (
+        Joint(mu=lambda: Flat(size=2), z=lambda: Bernoulli(0.5, size=4), y=lambda mu, z: Normal(mean=mu[z], sd=1)),
+        {"y": [0.0, 1, 20, 21]},
+    ),
     "two schools": (Schools.joint, {"y": [28.0, 8], "se": [15.0, 10]}),
 }
 
@@ -129,6 +161,7 @@ def test_an_improper_posterior_is_an_error(name, compile):
         ("two, with a flat mean", [1.0, 2, 4]),
         ("separation", [0, 1, 0, 1]),
         ("Haldane's prior", 4),
+        ("a baseline group with no events", [0, 1, 3, 5]),
         ("two schools", [28.0, 8, -3]),
     ],
 )

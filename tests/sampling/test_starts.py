@@ -166,6 +166,29 @@ def test_constraints_are_met_element_by_element():
     assert np.all((life > many) & (life <= many + 2))
 
 
+def test_latent_values_start_between_unknown_cut_points():
+    def between(z, cuts, y):
+        ends = np.concatenate((np.array([-np.inf]), cuts, np.array([np.inf])))
+        return Bernoulli((ends[y] < z) & (z <= ends[y + 1]))
+
+    joint = Joint(cuts=lambda: Normal(mean=0, sd=10, size=4), z=lambda: Normal(mean=0, sd=1, size=100), seen=between)
+    y = np.arange(100) % 5
+    starts = starts_of(model_of(joint, [Slice(("z", "cuts"))], y=y, seen=np.ones(100, int)), 1)
+    assert np.all((starts["z"][:, :, None] > starts["cuts"][:, None]).sum(axis=2) == y)
+
+
+def test_a_long_series_starts_at_its_data():
+    joint = Joint(
+        q=vague_precision,
+        tau=vague_precision,
+        x=lambda: gibbs.Flat(size=150),
+        walk=lambda x, q: gibbs.Factor(149 / 2 * np.log(q) - q / 2 * np.sum(np.diff(x) ** 2)),
+        y=lambda x, tau: Normal(mean=x, precision=tau),
+    )
+    starts = starts_of(model_of(joint, [Slice(("q", "tau", "x"))], y=WEIGHT, unit=1), 1)
+    assert np.abs(starts["x"] - WEIGHT).mean() < WEIGHT.std()
+
+
 def test_a_search_that_fails_asks_for_a_start():
     joint = Joint(x=lambda: Normal(mean=0, sd=1), hit=lambda x: Bernoulli(abs(x - 0.123456) < 1e-9))
     model = model_of(joint, [Slice("x")], hit=1)
