@@ -55,7 +55,7 @@ class Loss:
             if self.log_weights:
                 return np.exp(log_weights + np.log(self.function(x, decision)))
             loss = partial(self.function, **parameters)
-            return 1.0 * loss(x, decision) if self in BUILT_IN else search.one_by_one(loss, x, decision)
+            return 1.0 * loss(x, decision) if self in BUILT_IN else search.at_each(loss, x, decision)
 
     def risk(self, x: Any, decision: float, log_weights: Any, parameters: dict[str, Any]) -> float:
         """The posterior expected loss of a decision."""

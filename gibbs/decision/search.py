@@ -13,10 +13,16 @@ from gibbs.decision.rules import Decision
 from gibbs.errors import GibbsError
 
 LossAt = Callable[[Any, float], Any]  # (values, decision) to the loss at each value
+MOST_COMPARED = 50_000  # every draw of a default run; in a longer one, draws spaced evenly from least to greatest
 
 
-def one_by_one(loss: LossAt, values: Any, decision: float) -> Any:
-    """The loss at each value. This is what a loss means, since it is written for one value."""
+def at_each(loss: LossAt, values: Any, decision: float) -> Any:
+    """The loss at each value."""
+    return 1.0 * loss(values, decision) if _takes_arrays(loss, values, decision) else _singly(loss, values, decision)
+
+
+def _singly(loss: LossAt, values: Any, decision: float) -> Any:
+    """This is what a loss means, since it is written for one value."""
     return np.array([_or_nan(loss, value, decision) for value in values.ravel().tolist()], float).reshape(values.shape)
 
 
@@ -26,14 +32,17 @@ def _takes_arrays(loss: LossAt, values: Any, decision: float) -> bool:
         result = loss(values, decision)
     except Exception:  # it needs one value at a time
         return False
-    return np.shape(result) == values.shape and np.allclose(result, one_by_one(loss, values, decision), 1e-9, 0, True)
+    ranks = np.linspace(0, values.size - 1, min(values.size, MOST_COMPARED)).round().astype(int)
+    some = values.argsort(axis=None)[ranks]
+    expected = _singly(loss, values.flat[some], decision)
+    return np.shape(result) == values.shape and np.allclose(np.ravel(result)[some], expected, 1e-9, 0, True)
 
 
 def has_light_tails(loss: LossAt, x: Any, decision: float) -> bool:
     """The risk's slope at its minimum is an average too, which a few wild draws must not decide."""
     step = float(np.subtract(*np.quantile(x, [0.75, 0.25]))) / 100
     with np.errstate(all="ignore"):
-        slopes = one_by_one(loss, x, decision + step) - one_by_one(loss, x, decision - step)
+        slopes = at_each(loss, x, decision + step) - at_each(loss, x, decision - step)
     return not np.isfinite(slopes).all() or tails.error_of_mean(slopes) != math.inf
 
 
@@ -51,7 +60,7 @@ def minimise(loss: LossAt, x: Any) -> Decision:
         some = np.quantile(x, np.linspace(0, 1, 11), method="nearest")
         best = _best(loss, x.ravel(), 1e-8) if _takes_arrays(loss, some, float(some[5])) else None
         if best is None or not _takes_arrays(loss, x.ravel(), best):
-            loss = functools.partial(one_by_one, loss)
+            loss = functools.partial(_singly, loss)
             best = _best(loss, x.ravel(), 1e-8)
         if x.shape[1] < diagnostics.LEAST_DRAWS:
             return best, math.nan
