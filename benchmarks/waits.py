@@ -82,6 +82,17 @@ def compiling():
     del os.environ["GIBBS_CACHE_DIR"]
 
 
+def starting():
+    def search(model):
+        return best(lambda: gibbs.sample(model, draws=1, burn=0, compile=False, rng=1), 2)
+
+    times = {name: search(getattr(gallery, name)()) for name in gallery.__all__}
+    slowest = ", ".join(f"{name} {times[name]:.2f} s" for name in sorted(times, key=times.get)[-2:])
+    yield "Finding starts, gallery", f"median {np.median([*times.values()]):.2f} s; {slowest}"
+    seconds = "; ".join(f"{search(grouped(n, n // 10)):.2f} s" for n in (1000, 10_000, 100_000))
+    yield "Finding starts: 1,000; 10,000; 100,000 rows in groups of ten", seconds
+
+
 def scaling():
     sizes = [(20_000, 200, 2000), (200_000, 200, 2000), (200_000, 2000, 2000), (20_000, 200, 20_000)]
     times = [best(lambda m=grouped(n, groups), d=draws: run(m, d, burn=0)) for n, groups, draws in sizes]  # noqa: B008
@@ -123,6 +134,6 @@ def results():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", gibbs.ConvergenceWarning)
     print("| Measure | Result |\n|---|---|")
-    for section in (python_path, cores, start_up, compiling, scaling, results):
+    for section in (python_path, cores, start_up, compiling, starting, scaling, results):
         for measure, result in section() if section.__name__ in (sys.argv[1:] or [section.__name__]) else ():
             print(f"| {measure} | {result} |", flush=True)

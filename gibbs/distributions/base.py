@@ -161,8 +161,11 @@ class Distribution:
             return self.resized(_batch(like, self.axes)).draw(rng)
         if self.size is None:
             return int(self.sample(rng)) if self.discrete and not self.axes else self.sample(rng)
-        draws = self.sample(rng) if self.vectorised else [item.sample(rng) for item in self.items()]
+        draws = self.sample(rng) if self.vectorised else self._sample_items(rng)
         return np.asarray(draws, int if self.discrete else float).reshape(self.draw_shape)
+
+    def _sample_items(self, rng: Rng) -> list[Value]:
+        return [item.sample(rng) for item in self.items()]
 
     def log_density(self, x: Value) -> Value:
         """The log density or log probability of each item of `x`; -inf outside the support."""

@@ -73,6 +73,12 @@ class Truncated(Modified):
         lower, upper = self.bounds()
         return self.base.sample_between(rng, float(lower), float(upper))
 
+    def _sample_items(self, rng: Rng) -> list[Value]:
+        """Quicker, with all the bounds found at once."""
+        lowers, uppers = (np.full(self.draw_shape, bound, float).ravel().tolist() for bound in self.bounds())
+        items = zip(self.base.items(self.size), lowers, uppers, strict=True)
+        return [item.sample_between(rng, lower, upper) for item, lower, upper in items]
+
     def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
         return self.base.sample_between(rng, lower, upper)
 
