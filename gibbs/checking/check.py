@@ -111,9 +111,8 @@ class Checker:
         """Layers 2 and 3."""
         subject = self.subject
         for move in self.moves:
-            if move.update.conditional and not (
-                self.failed(move) or all(map(subject.graph.is_certain, move.variables))
-            ):
+            certain = all(map(subject.graph.is_certain, move.variables))
+            if move.update.conditional and not (certain or self.failed(move)):
                 self.run(move, "moments", check_moments, subject, move, subject.states, self.alpha)
             if move not in self.verified and not self.failed(move):
                 self.run(move, "invariance", self._one_step, move, effort)

@@ -160,9 +160,8 @@ class Trial:
         found["the joint's log density"] = change.sum(axis=1).clip(-limit, limit)
         if self.direct:  # a change is as likely as its opposite, so the large ones test the tails
             total = change.sum(axis=1)
-            found["the joint's log density in the tails"] = np.sign(total) * (
-                np.abs(total) > 2 * np.median(np.abs(total)) + 0.7
-            )
+            large = np.abs(total) > 2 * np.median(np.abs(total)) + 0.7
+            found["the joint's log density in the tails"] = np.sign(total) * large
         for i, name in enumerate(self.entries if self.direct else []):
             found[f"the log density of `{name}`"] = np.tanh(change[:, i])
         return found

@@ -184,7 +184,7 @@ def _rewritten(
     if op in ("binop", "getitem"):
         function, operands = expr.fn, [expr.lhs, expr.rhs] if op == "binop" else [expr.value, expr.index]
         ours = FUNCTIONS[function] if function is operator.matmul else None
-        if any(_is_list(operand, sole) for operand in operands[op == "getitem" :]):
+        if _is_list(operands[1], sole) or (op == "binop" and _is_list(operands[0], sole)):
             ours = lists.WITH_LISTS.get(function, ours)
         if ours:
             callee = scope.make_temp(loc)

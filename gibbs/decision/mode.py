@@ -47,10 +47,8 @@ def _peak(x: Floats, parts: list[Floats]) -> Decision:
             peak, errors = fit.peak, [fit.error, 0.4 * (fit.peak - other.peak)]  # either scale may be the right one
             break
     else:  # no curve fits, as at a spike
-        peak, errors = (
-            edges[centre : centre + 2].mean(),
-            [4 * np.median(np.diff(edges)[max(centre - 2, 0) : centre + 3])],
-        )
+        peak = edges[centre : centre + 2].mean()
+        errors = [4 * np.median(np.diff(edges)[max(centre - 2, 0) : centre + 3])]
     far = np.abs(np.arange(len(edges) - 1) - centre) > reach
     rivals = edges[:-1][far & (bins.at_least(5, -1) > bins.at_least(5, 1)[bins.highest])]  # they may be as high
     errors.append(np.abs(np.r_[rivals, edges[bins.highest]] - peak).max() / (3 if len(rivals) else 12))

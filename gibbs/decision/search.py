@@ -10,23 +10,24 @@ import scipy
 
 from gibbs.decision import diagnostics, tails
 from gibbs.decision.rules import Decision
+from gibbs.decision.tails import Floats
 from gibbs.errors import GibbsError
 
-LossAt = Callable[[Any, float], Any]  # (values, decision) to the loss at each value
+LossAt = Callable[[Floats | float, float], Floats]  # (values, decision) to the loss at each value
 MOST_COMPARED = 50_000  # every draw of a default run; in a longer one, draws spaced evenly from least to greatest
 
 
-def at_each(loss: LossAt, values: Any, decision: float) -> Any:
+def at_each(loss: LossAt, values: Floats, decision: float) -> Floats:
     """The loss at each value."""
     return 1.0 * loss(values, decision) if _takes_arrays(loss, values, decision) else _singly(loss, values, decision)
 
 
-def _singly(loss: LossAt, values: Any, decision: float) -> Any:
+def _singly(loss: LossAt, values: Floats, decision: float) -> Floats:
     """This is what a loss means, since it is written for one value."""
     return np.array([_or_nan(loss, value, decision) for value in values.ravel().tolist()], float).reshape(values.shape)
 
 
-def _takes_arrays(loss: LossAt, values: Any, decision: float) -> bool:
+def _takes_arrays(loss: LossAt, values: Floats, decision: float) -> bool:
     """Whether the loss gives the same when it is handed all the values at once, which is far quicker."""
     try:
         result = loss(values, decision)
@@ -38,7 +39,7 @@ def _takes_arrays(loss: LossAt, values: Any, decision: float) -> bool:
     return np.shape(result) == values.shape and np.allclose(np.ravel(result)[some], expected, 1e-9, 0, True)
 
 
-def has_light_tails(loss: LossAt, x: Any, decision: float) -> bool:
+def has_light_tails(loss: LossAt, x: Floats, decision: float) -> bool:
     """The risk's slope at its minimum is an average too, which a few wild draws must not decide."""
     step = float(np.subtract(*np.quantile(x, [0.75, 0.25]))) / 100
     with np.errstate(all="ignore"):

@@ -21,9 +21,8 @@ def fit_pareto(excesses: Floats) -> tuple[float, float]:
     """The shape k and the scale of sorted positive values, by the method of Zhang and Stephens (2009)."""
     n, unit = len(excesses), excesses[-1]
     x, count = np.maximum(excesses / unit, 1e-290), 30 + int(math.sqrt(len(excesses)))
-    rates = 1 + (1 - np.sqrt(count / (np.arange(count) + 0.5))) / (
-        3 * x[int(n / 4 + 0.5) - 1]
-    )  # candidates for -k / scale
+    quartile = x[int(n / 4 + 0.5) - 1]
+    rates = 1 + (1 - np.sqrt(count / (np.arange(count) + 0.5))) / (3 * quartile)  # candidates for -k / scale
     rates = rates[np.abs(rates) > 1e-9]  # ties can give exactly 0
     shapes = np.log1p(-rates[:, None] * x).mean(axis=1)
     likelihoods = n * (np.log(-rates / shapes) - shapes - 1)

@@ -4,7 +4,8 @@ import contextlib
 import functools
 import re
 import warnings
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,9 @@ from gibbs.sampling.general import Slice
 from gibbs.sampling.guesses import Guesser
 from gibbs.sampling.plan import Plan
 from gibbs.sampling.steps import Conditional, NamedStep, Step, Update
+
+if TYPE_CHECKING:  # SymPy is slow to import
+    from gibbs.derivation.tracing import Symbolic
 
 
 class Found(NamedTuple):
@@ -63,10 +67,9 @@ class ClosedForm(Conditional):
 def _meets_the_edge(graph: Graph, name: str) -> bool:
     """Whether a variable shapes a beta child near 1, where draws are often clamped and a closed form is then wrong."""
     for child in (child for child in graph.children(name) if child in graph.unknowns):
-        ones = as_data(np.full(np.shape(graph.example[child]), ALMOST_ONE))
-        if np.asarray(graph.example[child]).dtype.kind == "f" and edge_depends_on(
-            graph, name, child, graph.example | {child: ones}
-        ):
+        x = np.asarray(graph.example[child])
+        at_the_edge = graph.example | {child: as_data(np.full(x.shape, ALMOST_ONE))}
+        if x.dtype.kind == "f" and edge_depends_on(graph, name, child, at_the_edge):
             return True
     return False
 
@@ -137,7 +140,7 @@ def _work_out(graph: Graph, name: str, shortcuts: bool = True) -> Found:
     return Found(Derived(name, None, lines, f"Slice({name!r})".replace("'", '"')))
 
 
-def _is_the_kernel(graph: Graph, name: str, kernel: Any) -> bool:
+def _is_the_kernel(graph: Graph, name: str, kernel: "Symbolic | None") -> bool:
     """Whether a symbolic log density changes with a variable just as the joint's does, at several pairs of states."""
     from gibbs.derivation.printing import render
 
@@ -165,7 +168,7 @@ def _is_the_kernel(graph: Graph, name: str, kernel: Any) -> bool:
     return compared > 0
 
 
-def _function(graph: Graph, code: str, extra: Any = ()) -> Formula:
+def _function(graph: Graph, code: str, extra: Collection[str] = ()) -> Formula:
     """The function that printed code stands for."""
     from gibbs.derivation.tracing import NAMESPACE
 

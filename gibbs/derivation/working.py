@@ -152,9 +152,7 @@ class Working:
         for law, x in terms:
             parts = sympy.Add.make_args(self.tracer.wrap(law.log_density(x)).expr)
             term = self.tracer.wrap(sympy.Add(*(part for part in parts if name in self.tracer.names_in(part))))
-            if (
-                not (by_element or law.family.axes) and term.size < x.size
-            ):  # it is the same for several elements, and counts for each
+            if not (by_element or law.family.axes) and term.size < x.size:  # it counts for each element that shares it
                 term = term * (self.tracer.atom("count", x.size, x) if not term.ndim else x.size // term.size)
             total = total + (term if by_element or not term.ndim else np.sum(term))
         return total

@@ -12,9 +12,8 @@ from gibbs.model.fields import as_data
 from gibbs.model.formula import names_used
 from gibbs.model.graph import Graph
 
-LIKELIHOOD = re.compile(
-    r"lik(e|elihood)?\d*$|^ll?$|^lp$|log_?(p[dm]f|prob|dens\w*)$", re.IGNORECASE
-)  # as a name, or a call
+# The name of an entry, or of a function that it calls.
+LIKELIHOOD = re.compile(r"lik(e|elihood)?\d*$|^ll?$|^lp$|log_?(p[dm]f|prob|dens\w*)$", re.IGNORECASE)
 ESCAPE = "If the model is meant to have no such data, make it a ClassVar."
 IDLE = "The data `{field}` reach no term of the joint, so they would not affect the posterior."
 FORGOTTEN = IDLE + " `{entry}` returns a plain value. If that is a log likelihood, return Factor(...) of it."

@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gibbs.decision import diagnostics
+from gibbs.decision.tails import Floats
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400
@@ -28,7 +30,7 @@ def examine(x: Any, may_be_constant: bool) -> Health:
     return Health(*diagnostics.ess_and_rhat(x), stuck, late_arrival(x))
 
 
-def late_arrival(x: Any) -> bool:
+def late_arrival(x: Floats) -> bool:
     """Whether some chain was still on its way when the burn-in ended. R-hat misses a short way in.
 
     The opening of each chain is compared with stretches of the same length from the second halves. It must lie
@@ -38,18 +40,18 @@ def late_arrival(x: Any) -> bool:
     x = np.log(x) if x.min() > 0 else x
     low, middle, high = np.quantile(x[:, x.shape[1] // 2 :: x.shape[1] // 500 + 1], [0.05, 0.5, 0.95])
     x = np.arcsinh((x - middle) / (high - low)) if high > low else x  # so that a heavy tail raises no alarm
-    means = x[:, : x.shape[1] // 2], x[:, x.shape[1] // 2 :]
-    while means[1].size >= 32 and means[1].shape[1] >= 4:
-        opening, low, high = means[0][:, 0], means[1].min(), means[1].max()
+    early, late = x[:, : x.shape[1] // 2], x[:, x.shape[1] // 2 :]  # the means of stretches, in each half
+    while late.size >= 32 and late.shape[1] >= 4:
+        opening, low, high = early[:, 0], late.min(), late.max()
         margin = (high - low) * max(1, 16 / length) if high > low or length >= 16 else np.inf
         if np.any((opening < low - margin) | (opening > high + margin)):
             return True
-        means = tuple((m[:, :-1:2] + m[:, 1::2]) / 2 for m in means)
+        early, late = ((half[:, :-1:2] + half[:, 1::2]) / 2 for half in (early, late))
         length *= 2
     return False
 
 
-def least_mixed(draws: Any, count: int) -> Any:
+def least_mixed(draws: Floats, count: int) -> NDArray[np.intp]:
     """The flat positions of the elements that most need a closer look: a quick screen of a long array."""
     chains, length = draws.shape[:2]
     flat = draws.reshape(chains, length, -1)

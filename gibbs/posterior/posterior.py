@@ -172,7 +172,7 @@ class Posterior(Draws):
             )
         return self._share(x, self._variables_in(event))
 
-    def _share(self, happened: Any, variables: list[str]) -> Estimate:
+    def _share(self, happened: tails.Floats, variables: list[str]) -> Estimate:
         """The share of draws at which something happened. If that is none or all, it may still be out by one."""
         value, error = _each_element(rules.mean, happened)
         if np.any(error == 0):
@@ -301,7 +301,7 @@ def missing_means(rows: dict[str, Values]) -> list[str]:
     return [f"A mean is left out where {HEAVY}. Use the median: {', '.join(medians[:5])}{more}."] * bool(medians)
 
 
-def _refuse_heavy(what: str, target: Target, x: Any, error: Any) -> None:
+def _refuse_heavy(what: str, target: Target, x: tails.Floats, error: tails.Floats) -> None:
     for index in np.argwhere(np.isinf(error)):
         name = element(target if isinstance(target, str) else "the target", index)
         raise GibbsError(

@@ -50,10 +50,9 @@ def misread_edges(run: Run) -> list[tuple[str, str]]:
     graph, found = run.plan.graph, []
     for factor in graph.factors:
         for name in (name for name in graph.parents(graph.nodes[factor].reads) if name in run.draws):
-            if (
-                np.any(((0 < (x := run.draws[name])) & (x <= FLOOR)) | (x == ALMOST_ONE))
-                and not graph.evaluate(name, graph.example).proper
-            ):
+            x = run.draws[name]
+            clamped = np.any(((0 < x) & (x <= FLOOR)) | (x == ALMOST_ONE))
+            if clamped and not graph.evaluate(name, graph.example).proper:
                 found.append((f"The factor `{factor}`", name))
     for move in run.plan.moves:
         for name in move.variables if move.update.conditional else ():

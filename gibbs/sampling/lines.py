@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gibbs.distributions.numerics import ALMOST_ONE, CEILING, FLOOR, HUGE, TINY
 
@@ -62,7 +63,7 @@ INTEGERS: Line = (
 )
 
 
-def line_for(discrete: bool, lower: Any, upper: Any) -> Line:
+def line_for(discrete: bool, lower: ArrayLike, upper: ArrayLike) -> Line:
     """The line for a variable with these bounds."""
     if discrete or np.any(lower != 0):
         return INTEGERS if discrete else REALS
