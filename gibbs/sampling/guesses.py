@@ -31,9 +31,11 @@ class Guesser:
         numbers = np.concatenate([x[np.isfinite(x)] for x in [*seen, np.zeros(0)]])
         self.numbers = np.sort(numbers) if numbers.any() else np.ones(1)  # the observations
         self.size = float(np.abs(self.numbers).max())
+        given = [x for n, x in data.items() if n in graph.given and n not in graph.observed and x.dtype.kind in "if"]
+        self.covariates = list(filter(len, (1.0 * x[np.isfinite(x) & (x != 0)] for x in given if x.ndim)))
 
     def state(self, style: str, given: Values) -> Values:
-        """A guess at every unknown that is not given: "zero", "data", "narrow" or "prior"."""
+        """A guess at every unknown that is not given: "zero", "data", "curve", "narrow" or "prior"."""
         return self.graph.draw_start(self.rng, given, 2, functools.partial(self._guess, style))
 
     def _guess(self, style: str, prior: Distribution, usual: Value) -> Value:
@@ -46,8 +48,9 @@ class Guesser:
         elif style == "zero":  # on the log scale, for a positive number
             noise = rng.standard_normal(shape)
             new = np.where(np.asarray(prior.support[0]) >= 0, np.exp(noise / 3), 1e-12 * noise)
-        else:
-            new = self._observations(shape) * (1 + 1e-9 * rng.standard_normal(shape))
+        else:  # a curve's other parameters show only once it is as high as the data
+            picks = self._observations(shape) if style == "data" else self.numbers[np.abs(self.numbers).argmax()]
+            new = picks * (1 + 1e-9 * rng.standard_normal(shape))
         return _where_possible(prior, new, usual)
 
     def _observations(self, shape: tuple[int, ...]) -> Value:
@@ -57,6 +60,24 @@ class Guesser:
             gaps = np.abs(self.numbers[:, None] - picks[:i]).min(axis=1) / self.size + 1e-30
             picks[i] = self.rng.choice(self.numbers, p=gaps**2 / (gaps @ gaps))
         return np.sort(picks) if len(shape) == 1 and picks.size <= FEW else picks  # cut points must be in order
+
+    def match_units(self, values: Values, names: list[str]) -> Values:
+        """Give each variable the units that fit best, as a half-life has those of time, and a rate their inverse."""
+        sources = [(self.numbers, power) for power in (1, 2, -1, -2)]
+        sources += [(x, power) for x in self.covariates[:6] for power in (1, -1)]
+        for name in names * 2:
+            best = self._fit(name, values)
+            for index, (numbers, power) in itertools.product(np.ndindex(np.shape(values[name])), sources * 2):
+                x = np.array(values[name])
+                x[index] = self.rng.choice(numbers) ** power
+                if (fit := self._fit(name, trial := values | {name: as_data(x)})) > best:
+                    values, best = trial, fit
+        return values
+
+    def _fit(self, name: str, values: Values) -> float:
+        """A variable's log likelihood, where its prior allows it. A vague prior's bulk may be far from any fit."""
+        prior, *children = (self._terms(values, entry) for entry in self.entries(name))
+        return _total(children) if np.all(prior > IMPOSSIBLE) else -np.inf
 
     def satisfy(self, values: Values, fixed: Collection[str] = ()) -> Values:
         """Meet the constraints that these values break, element by element, for as long as that makes progress."""

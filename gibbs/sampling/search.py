@@ -21,7 +21,7 @@ from gibbs.model.graph import BAD_LUCK, Values
 from gibbs.sampling.basins import WINDOW, Trail, rivals
 from gibbs.sampling.chain import Chain, apply, failure
 from gibbs.sampling.general import General, Slice
-from gibbs.sampling.guesses import Guesser
+from gibbs.sampling.guesses import FEW, Guesser
 from gibbs.sampling.independence import owners_key
 from gibbs.sampling.plan import TUNING, Move, Plan, python_cost
 from gibbs.sampling.propriety import refuse_improper
@@ -59,7 +59,7 @@ class Search:
     def starts(self, progress: bool | None, thorough: bool) -> list[Values]:
         """States for the chains to take in turn. Unless `thorough`, it is the first that works."""
         trails: list[Trail] = []
-        recipes = RECIPES[2:3] if not (thorough and self.free) else RECIPES[:2] if self.skips_effects else RECIPES
+        recipes = self._recipes() if thorough and self.free else RECIPES[2:3]
         with np.errstate(all="ignore"), progress_bar(len(recipes), progress and None, "scouts", "Starting") as bar:
             for tried in range(300):
                 enough = len(trails) >= len(recipes) or (
@@ -83,6 +83,12 @@ class Search:
             refuse_improper(self.graph, found[0])
         return [{name: values[name] for name in self.graph.unknowns} for values in found]
 
+    def _recipes(self) -> list[Recipe]:
+        if self.skips_effects:
+            return RECIPES[:2]
+        may_be_a_curve = self.guesser.covariates and self.general.intersection(self.shapers)
+        return RECIPES + [Recipe("curve")] * (2 if may_be_a_curve else 0)
+
     def _scout(self, recipe: Recipe, climbing: bool) -> Trail:
         """One scout's last few states."""
         self.memory = self.plan.fresh_memory() | {"rng": self.chain.rng, TUNING: True}
@@ -93,6 +99,8 @@ class Search:
         free = self.free
         if recipe.style == "data":  # labels follow the guess, before it can follow them
             values = self._sweep(values, [name for name in free if np.asarray(values[name]).dtype.kind == "i"])
+        if recipe.style == "curve":
+            values = self._fit_curve(values)
         if recipe.width:
             # Spreads first fit the guess. Then the rest fit the data, before the effects can take their place.
             effects, spreads = self.hierarchy
@@ -105,6 +113,13 @@ class Search:
                 free = [name for name in free if name not in spreads]
         trail = self._climb(values, free, leaping=bool(recipe.width))
         return trail if len(trail) > 1 else self._try_out(values)
+
+    def _fit_curve(self, values: Values) -> Values:
+        """Find a curve's shape before a conditional can stretch its height to make up for a bad one."""
+        self.spent += 50 * sum(np.size(values[name]) for name in self.shapers) * self.density_cost
+        noise = {name for name in self.shapers if self.guesser.scale(name).bounded} - self.general
+        names = sorted(self.chain.rng.permutation(self.shapers).tolist(), key=lambda name: name not in self.general)
+        return self._sweep(self.guesser.match_units(self._sweep(values, noise), names), noise)
 
     def _make_possible(self, values: Values) -> Values:
         """Meet any constraints: by the steps that don't need the joint's density, or else by guessing."""
@@ -191,6 +206,14 @@ class Search:
                             effects.add(effect)
                             spreads.add(spread)
         return effects - spreads, spreads
+
+    @cached_property
+    def shapers(self) -> list[str]:
+        """The unknowns that may shape a curve: real, short, and read by a likelihood."""
+        graph, likelihoods = self.graph, {*self.graph.observed, *self.graph.factors}
+        examples = {name: np.asarray(graph.example[name]) for name in self.free if name not in graph.missing}
+        short = [name for name, x in examples.items() if x.dtype.kind == "f" and x.size <= FEW]
+        return [name for name in short if likelihoods.intersection(graph.children(name))]
 
     @cached_property
     def skips_effects(self) -> bool:

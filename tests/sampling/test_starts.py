@@ -66,6 +66,21 @@ def test_random_effects_start_at_their_data(unit):
         assert np.all((4 < sigma) & (sigma < 9)), seed  # with the effects huddled together, it is 15 or more
 
 
+@UNITS
+@pytest.mark.parametrize(("curve", "power"), [(lambda k, x: x / (k + x), 1), (lambda k, x: np.exp(-k * x), -1)])
+def test_a_curve_starts_in_the_units_of_its_covariate(curve, power, unit):
+    x, truth = np.repeat([50, 125, 250, 500, 1000], 4) * unit, (250 * unit) ** power
+    joint = Joint(
+        height=lambda: Normal(mean=0, sd=1e4),
+        k=lambda: HalfCauchy(1e7),
+        tau=lambda: Gamma(shape=0.001, rate=0.001),
+        y=lambda height, k, tau, x: Normal(mean=height * curve(k, x), precision=tau),
+    )
+    model = model_of(joint, x=x, y=np.random.default_rng(0).normal(200 * curve(truth, x), 2))
+    for seed in range(5):
+        assert np.all(np.abs(np.log(starts_of(model, seed)["k"] / truth)) < 0.5), seed  # its sd is below 0.05
+
+
 def test_small_units_do_not_hide_a_closed_form():
     assert all(derived.family for derived in gibbs.derive(rats(4e-6)).values())
 
