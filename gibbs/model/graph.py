@@ -256,10 +256,10 @@ class Graph:
                 terms[name] = np.asarray(distribution.log_score(values[name]))
         return terms
 
-    def log_density(self, values: Values) -> float:
-        """The joint's log density."""
+    def log_density(self, values: Values, names: Iterable[str] | None = None) -> float:
+        """The joint's log density, or the part that these entries give."""
         total = 0.0
-        for name in self.nodes:  # parents first, so that no entry is given an impossible value
+        for name in self.nodes if names is None else names:  # parents first, so that none gets an impossible value
             total += float(self.terms(values, [name])[name].sum())
             if not total > -np.inf:
                 return -np.inf

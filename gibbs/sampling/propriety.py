@@ -155,7 +155,7 @@ def _follow(graph: Graph, path: Path, entries: list[str], distances: Iterable[fl
     with contextlib.suppress(GibbsError):
         for distance in distances:
             values, jacobian = path(distance)
-            density = sum(float(terms.sum()) for terms in graph.terms(values, entries).values())
+            density = graph.log_density(values, entries)
             if not math.isfinite(density):
                 return
             yield density, jacobian

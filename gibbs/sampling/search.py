@@ -224,7 +224,7 @@ class Search:
     def _bend(self, entry: str, name: str, values: Values, other: Value) -> float:
         """The second difference of an entry's log density, between a variable's value and another."""
         points = (values | {name: as_data(values[name] * (1 - t) + other * t)} for t in (0, 0.5, 1))
-        return float(np.dot([self.graph.terms(point, [entry])[entry].sum() for point in points], [1, -2, 1]))
+        return float(np.dot([self.graph.log_density(point, [entry]) for point in points], [1, -2, 1]))
 
     @cached_property
     def stand_ins(self) -> dict[Move, Move]:

@@ -79,5 +79,5 @@ def _has_arrived(graph: Graph, draws: Values, true: Values) -> bool:
     """Whether a chain's first draw fits the data about as well as the truth does, as a draw of the posterior would."""
     truth = {name: true[name] for name in graph.unknowns}
     first = truth | {name: as_data(draws[name][0, 0]) for name in graph.unknowns if name not in graph.missing}
-    fits = [sum(float(t.sum()) for t in graph.terms(values, graph.observed).values()) for values in (first, truth)]
+    fits = [graph.log_density(values, graph.observed) for values in (first, truth)]
     return fits[0] > fits[1] - 10 - 4 * math.sqrt(sum(map(np.size, truth.values())))
