@@ -11,6 +11,7 @@ import numpy as np
 
 from gibbs.decision import diagnostics, rules, search
 from gibbs.decision.mode import mode
+from gibbs.decision.tails import Floats
 from gibbs.errors import GibbsError, show, suggest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -49,17 +50,26 @@ class Loss:
         decision, error = self.rule(x, **parameters) if self.rule else search.minimise(loss, x)
         return decision, error if search.has_light_tails(loss, x, decision) else math.inf
 
-    def at(self, x: Any, decision: float, log_weights: Any, parameters: dict[str, Any]) -> Any:
+    def at(self, x: Floats, decision: float, log_weights: Floats | None, parameters: dict[str, Any]) -> Floats:
         """The loss of a decision at each draw."""
         with np.errstate(all="ignore"):
-            if self.log_weights:
-                return np.exp(log_weights + np.log(self.function(x, decision)))
-            loss = partial(self.function, **parameters)
-            return 1.0 * loss(x, decision) if self in BUILT_IN else search.at_each(loss, x, decision)
+            return self._losses(x, decision, log_weights, parameters)(decision)
 
-    def risk(self, x: Any, decision: float, log_weights: Any, parameters: dict[str, Any]) -> float:
-        """The posterior expected loss of a decision."""
-        return float(np.mean(self.at(x, decision, log_weights, parameters)))
+    def risks(
+        self, x: Floats, best: float, others: Floats, log_weights: Floats | None, parameters: dict[str, Any]
+    ) -> Floats:
+        """The posterior expected loss of other decisions than the best."""
+        with np.errstate(all="ignore"):
+            losses = self._losses(x, best, log_weights, parameters)
+            return np.array([np.mean(losses(decision)) for decision in others.tolist()])
+
+    def _losses(
+        self, x: Floats, near: float, log_weights: Floats | None, parameters: dict[str, Any]
+    ) -> Callable[[float], Floats]:
+        if self.log_weights:
+            return lambda decision: np.exp(log_weights + np.log(self.function(x, decision)))
+        loss = partial(self.function, **parameters)
+        return (lambda decision: 1.0 * loss(x, decision)) if self in BUILT_IN else search.for_arrays(loss, x, near)
 
 
 def squared(value: Any, decision: float) -> Any:

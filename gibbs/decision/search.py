@@ -17,9 +17,11 @@ LossAt = Callable[[Floats | float, float], Floats]  # (values, decision) to the 
 MOST_COMPARED = 50_000  # every draw of a default run; in a longer one, draws spaced evenly from least to greatest
 
 
-def at_each(loss: LossAt, values: Floats, decision: float) -> Floats:
-    """The loss at each value."""
-    return 1.0 * loss(values, decision) if _takes_arrays(loss, values, decision) else _singly(loss, values, decision)
+def for_arrays(loss: LossAt, values: Floats, decision: float) -> Callable[[float], Floats]:
+    """The loss at each value, as a function of the decision. Whether it takes arrays is tested once, at this one."""
+    if _takes_arrays(loss, values, decision):
+        return lambda other: 1.0 * loss(values, other)
+    return functools.partial(_singly, loss, values)
 
 
 def _singly(loss: LossAt, values: Floats, decision: float) -> Floats:
@@ -43,7 +45,8 @@ def has_light_tails(loss: LossAt, x: Floats, decision: float) -> bool:
     """The risk's slope at its minimum is an average too, which a few wild draws must not decide."""
     step = float(np.subtract(*np.quantile(x, [0.75, 0.25]))) / 100
     with np.errstate(all="ignore"):
-        slopes = at_each(loss, x, decision + step) - at_each(loss, x, decision - step)
+        above, below = (for_arrays(loss, x, near)(near) for near in (decision + step, decision - step))
+        slopes = above - below
     return not np.isfinite(slopes).all() or tails.error_of_mean(slopes) != math.inf
 
 

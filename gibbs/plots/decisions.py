@@ -24,9 +24,7 @@ def risk(posterior: Posterior, target: Target, losses: Losses = ("squared", "abs
         best = posterior.estimate(target, loss, **parameters).value
         logs = loss.log_weights(posterior.evaluate, **parameters)[:, ::shown] if loss.log_weights else None
         points = np.union1d(grid, [best])
-        risks = np.array(
-            [loss.risk(x[:, ::shown], d, None if logs is None else logs - logs.max(), parameters) for d in points]
-        )
+        risks = loss.risks(x[:, ::shown], best, points, None if logs is None else logs - logs.max(), parameters)
         risks /= abs(risks[points == best][0]) or 1
         ax.plot(points, risks, color=colour, label=f"{name}: {best:.5g}".replace("$", r"\$"))
         ax.plot(best, risks[points == best], "o", color=colour)

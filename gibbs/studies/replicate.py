@@ -71,7 +71,7 @@ def run_one(design: Design, graph: Graph, rng: np.random.Generator, earlier: Any
     for label, (loss, parameters) in design.losses.items():
         logs = [loss.log_weights(d.evaluate, **parameters) if loss.log_weights else None for d in (posterior, at_truth)]
         result[f"estimate {label}"] = decision = loss.decide(x, logs[0], parameters)[0]
-        result[f"loss {label}"] = loss.risk(actual, decision, logs[1], parameters)
+        result[f"loss {label}"] = float(np.mean(loss.at(actual, decision, logs[1], parameters)))
     return result, earlier
 
 
