@@ -37,6 +37,7 @@ from gibbs.distributions import (
     Uniform,
     Wishart,
 )
+from gibbs.engine.update import Step, Update
 from gibbs.errors import (
     CompileError,
     CompileWarning,
@@ -45,7 +46,7 @@ from gibbs.errors import (
     ParameterError,
     SamplingError,
 )
-from gibbs.inference import sample
+from gibbs.inference import sample, sweeps
 from gibbs.model.density import conditional_density
 from gibbs.model.fields import Counts, Labels, Matrix, Vector, refuse_entries
 from gibbs.model.model import Joint, Model
@@ -53,8 +54,10 @@ from gibbs.posterior.posterior import Posterior, load
 from gibbs.posterior.results import Answer, Estimate, Interval
 from gibbs.reading.read import from_file
 from gibbs.report.page import write_report
-from gibbs.sampling.general import Metropolis, Slice
-from gibbs.sampling.steps import Conditional, Draw, Step, Update
+from gibbs.steps.conditional import Conditional
+from gibbs.steps.draw import Draw
+from gibbs.steps.metropolis import Metropolis
+from gibbs.steps.slice import Slice
 from gibbs.studies.grids import risk_curve, sensitivity
 from gibbs.studies.study import Study, study
 
@@ -125,6 +128,7 @@ __all__ = [
     "sample",
     "sensitivity",
     "study",
+    "sweeps",
     "write_report",
 ]
 

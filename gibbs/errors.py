@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
 
 import numpy as np
 
@@ -30,6 +29,10 @@ class SpellingError(GibbsError, TypeError):
 class SamplingError(GibbsError):
     """A step failed. The message names the step, the chain, the iteration and the inputs."""
 
+    def locate(self, chain: int, iteration: int) -> None:
+        """Add the place, which the step itself doesn't know."""
+        self.args = (str(self).replace(" failed.", f" failed in chain {chain}, iteration {iteration}.", 1),)
+
 
 class CompileError(GibbsError):
     """A function can't be compiled, or would give another answer if it were."""
@@ -43,6 +46,20 @@ class ConvergenceWarning(UserWarning):
     """The draws may not represent the posterior."""
 
 
+BAD_LUCK = (ParameterError, ArithmeticError, np.linalg.LinAlgError)  # errors that other values might avoid
+
+
+def reason(error: BaseException) -> str:
+    """An error as a sentence, with a remedy where we know one."""
+    if isinstance(error, GibbsError):
+        return str(error)
+    if "read-only" in str(error):
+        return "It changes its input in place, as `y -= mu` does. Make a new array: `y - mu` or `y.copy()`."
+    if "bitwise_xor" in str(error) or "for ^" in str(error):
+        return "It uses ^, which is not a power in Python. Write x**2."
+    return f"{type(error).__name__}: {str(error).strip().rstrip('.')}."
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to a mistyped one, or else lists them all."""
     names = sorted(known)
@@ -50,7 +67,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Did you mean `{nearest[0]}`?" if nearest else f"Known names: {', '.join(names) or 'none'}."
 
 
-def show(value: Any, most: int = 8) -> str:
+def show(value: object, most: int = 8) -> str:
     """A value, short enough for a message."""
     if isinstance(value, np.ndarray) and value.ndim:
         text = np.array2string(value, threshold=most, edgeitems=2, precision=6, separator=", ")

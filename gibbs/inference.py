@@ -1,42 +1,45 @@
-"""`gibbs.sample`: from a model or a list of steps to a posterior."""
+"""`gibbs.sample` and `gibbs.sweeps`: from a model, or a list of steps, to its draws."""
 
 import copy
 import dataclasses
+import itertools
 import os
 import pickle
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from gibbs.derivation.derive import Auto, ClosedForm
+from gibbs import compiler
+from gibbs.derivation.derive import ClosedForm
+from gibbs.engine.chain import Advance, Chain, advance
+from gibbs.engine.plan import Plan, python_cost
+from gibbs.engine.run import Run, Settings, allocate, run_chains, whole_number
 from gibbs.errors import CompileError, CompileWarning, GibbsError, show
 from gibbs.model.fields import as_data
-from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model, chosen_priors
-from gibbs.model.reach import has_data, refuse_idle_data
+from gibbs.model.reach import has_data
+from gibbs.planning import Sampler, make_plan, with_data
+from gibbs.posterior.identity import behaviour_of, changes, identity_of
 from gibbs.posterior.posterior import Posterior
-from gibbs.sampling.chain import Chain
-from gibbs.sampling.identity import behaviour_of, changes, identity_of
-from gibbs.sampling.plan import Plan, as_steps, python_cost
-from gibbs.sampling.propriety import refuse_runaways
-from gibbs.sampling.run import Run, Settings, allocate, run_chains, whole_number
-from gibbs.sampling.start import given_starts, start_chains
-from gibbs.sampling.steps import Step
-from gibbs.sampling.sweep import Sweep
+from gibbs.starts.propriety import refuse_runaways
+from gibbs.starts.start import given_starts, start_chains
+from gibbs.steps.named import Names
+from gibbs.types import Arrays, Seed, Value, Values
 
 WORTH_COMPILING = 2.5e6  # estimated microseconds in Python
 
 
 def sample(
-    model_or_steps: Model | Sequence[Step],
+    model_or_steps: Sampler,
     *,
     draws: int = 10_000,
     burn: int | None = None,
     thin: int | None = None,
     chains: int | None = None,
-    rng: Any = None,
+    rng: Seed = None,
     start: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
     data: Mapping[str, Any] | None = None,
     keep: str | Sequence[str] | None = None,
@@ -87,26 +90,56 @@ def sample(
         run = _resume(source, model_or_steps, resume, draws, chosen | {"seed": rng, "start": start, "keep": keep})
         compile = True if compile == "auto" and resume.compiled else compile
     assert run.plan
-    sweeps = run.settings.sweeps - sum(chain.sweeps for chain in run.chains)
-    path = choose_path(run.plan, run.chains, run.draws, sweeps, compile)
+    remaining = run.settings.sweeps - sum(chain.sweeps for chain in run.chains)
+    path = choose_path(run.plan, run.chains, run.draws, remaining, compile)
     posterior = finish(run, path, jobs, progress)
     run.identity, run.behaviour = identity_of(run.plan), behaviour_of(run.plan, run.chains, run.draws)
     return posterior
 
 
-def finish(run: Run, path: Sweep, jobs: int = 1, progress: bool | None = False) -> Posterior:
+def sweeps(
+    model_or_steps: Sampler,
+    *,
+    rng: Seed = None,
+    start: Values | None = None,
+    data: Values | None = None,
+    scan: str = "fixed",
+    tune: int = 1000,
+) -> Iterator[dict[str, Value]]:
+    """One chain in Python, sweep by sweep and without end. Each state is a new dict of unknowns and derived quantities.
+
+    Steps tune themselves during the first `tune` sweeps. The states are those of the first chain of
+    `gibbs.sample(..., burn=tune)`, burn-in included, and the other arguments are as they are there.
+    """
+    source, (stream,), tune = with_data(model_or_steps, data), seeded(rng)[0].spawn(1), whole_number("tune", tune, 0)
+    starts = given_starts(source, start, [stream])
+    plan = make_plan(source, model_or_steps, starts[0], scan)
+    (chain,) = start_chains(plan, [stream], starts)
+
+    def each() -> Iterator[dict[str, Value]]:
+        for sweep in itertools.count():
+            advance(plan, chain, {}, range(1), 1, sweep < tune)
+            state = plan.graph.state(chain.values)
+            yield {name: state[name] for name in (*plan.graph.unknowns, *plan.graph.derived)}
+
+    return each()
+
+
+def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False) -> Posterior:
     """Run the chains, and note what the draws' readers need to know."""
     assert run.plan
-    moves, graph = run.plan.moves, run.plan.graph
-    run.compiled = path.compiled
+    updates, graph = run.plan.updates, run.plan.graph
+    run.compiled = not isinstance(path, partial)
     run_chains(run, path, jobs if run.compiled else 1, progress)
     refuse_runaways(graph, run.draws)
-    run.data, run.observed, run.prior = graph.data, graph.observed, bool(graph.nodes) and not has_data(graph)
-    run.exact = {name: all(m.update.conditional for m in moves if name in m.variables) for name in graph.unknowns}
-    run.updates = {", ".join(move.variables): _kind_of(move.step) for move in moves}
-    for move in moves:
-        if move.memory and (rate := move.update.acceptance):
-            run.acceptance[", ".join(move.variables)] = float(np.mean([rate(c.state[move.memory]) for c in run.chains]))
+    run.data, run.observed, run.prior = graph.data, list(graph.observed), bool(graph.nodes) and not has_data(graph)
+    run.exact = {name: all(m.conditional for m in updates if name in m.variables) for name in graph.unknowns}
+    run.updates = {", ".join(update.variables): _kind_of(update.step) for update in updates}
+    for update in updates:
+        if update.memory_name and (rate := update.acceptance):
+            run.acceptance[", ".join(update.variables)] = float(
+                np.mean([rate(c.values[update.memory_name]) for c in run.chains])
+            )
     if run.interrupted:
         warnings.warn(
             f"Interrupted: kept {run.settings.draws:,} draws a chain. resume= continues the run.", stacklevel=3
@@ -114,17 +147,17 @@ def finish(run: Run, path: Sweep, jobs: int = 1, progress: bool | None = False) 
     return Posterior(run)
 
 
-def _kind_of(step: Step) -> str:
-    return f"derived {step.family}" if isinstance(step, ClosedForm) else type(step).__name__
+def _kind_of(step: object) -> str:
+    return f"derived {step.found.derived.family}" if isinstance(step, ClosedForm) else type(step).__name__
 
 
 def begin(
-    source: Any,
-    steps: Any,
+    source: Model | Values,
+    steps: Sampler | None,
     settings: Settings,
     generator: np.random.Generator,
-    start: Any,
-    keep: Any,
+    start: Values | Sequence[Values] | None,
+    keep: Names | None,
     keep_burn: bool,
     progress: bool | None = False,
     thorough: bool = True,
@@ -137,10 +170,10 @@ def begin(
     if _global_position() != shared:
         message = "A step draws from np.random, so the seed won't repeat this run. Give it the parameter `rng`."
         warnings.warn(message, stacklevel=3)
-    return Run(settings, *allocate(plan, settings, chains[0].state, keep_burn), plan, chains)
+    return Run(settings, *allocate(plan, settings, chains[0].values, keep_burn), plan, chains)
 
 
-def _resume(source: Any, steps: Any, earlier: Posterior, draws: int, chosen: Values) -> Run:
+def _resume(source: Model | Values, steps: Sampler, earlier: Posterior, draws: int, chosen: Values) -> Run:
     """A run that holds the earlier draws, with room for more. The earlier one is left as it is."""
     if not isinstance(earlier, Posterior):
         raise GibbsError("`resume` takes a posterior. For a saved run, pass gibbs.load(path).")
@@ -151,16 +184,16 @@ def _resume(source: Any, steps: Any, earlier: Posterior, draws: int, chosen: Val
     settings = dataclasses.replace(old.settings, draws=old.settings.draws + whole_number("draws", draws, 1))
     chains = copy.deepcopy(old.chains)
     for chain in chains:
-        chain.state = {name: as_data(x) if name in old.exact else np.array(x) for name, x in chain.state.items()}
+        chain.values = {name: as_data(x) if name in old.exact else np.array(x) for name, x in chain.values.items()}
     if isinstance(source, Model):  # priors that came from the data are the ones that the run had
         source = source.replace(**{name: old.data[name] for name in chosen_priors(source) if name in old.data})
     try:
-        plan = make_plan(source, steps, {n: chains[0].state[n] for n in old.exact}, settings.scan, list(old.draws))
+        plan = make_plan(source, steps, {n: chains[0].values[n] for n in old.exact}, settings.scan, list(old.draws))
     except GibbsError as error:
         raise GibbsError(f"This run can't be resumed with this model. {error}") from error
     if changed := changes(old, plan, chains):
         raise GibbsError(f"This run can't be resumed, because {', '.join(changed)} changed. Start a new run instead.")
-    room, _ = allocate(plan, settings, chains[0].state, False)
+    room, _ = allocate(plan, settings, chains[0].values, False)
     for name, array in old.draws.items():
         room[name][:, : old.settings.draws] = array
     return Run(settings, room, old.burn, plan, chains)
@@ -171,7 +204,7 @@ def _global_position() -> bytes:
     return pickle.dumps(np.random.get_state(legacy=False))
 
 
-def seeded(rng: Any) -> tuple[np.random.Generator, int | None]:
+def seeded(rng: Seed) -> tuple[np.random.Generator, int | None]:
     """A generator, and the seed that makes it again, if there is one. An unseeded run gets a fresh seed."""
     if rng is None:
         rng = int(np.random.default_rng().integers(2**53))  # small enough for JSON
@@ -184,43 +217,21 @@ def seeded(rng: Any) -> tuple[np.random.Generator, int | None]:
     return generator, int(rng) if isinstance(rng, int | np.integer) else None
 
 
-def with_data(model_or_steps: Any, data: Mapping[str, Any] | None) -> Model | Mapping[str, Any]:
-    """The model with any other data in its fields; for a list of steps, just the data."""
-    if isinstance(model_or_steps, type) and issubclass(model_or_steps, Model):
-        raise GibbsError(f"Pass a model, {model_or_steps.__name__}(), not its class.")
-    if data is not None and not hasattr(data, "keys"):
-        raise GibbsError(f'`data` must be a dict such as {{"y": [1, 2]}}, not {show(data)}.')
-    values = {} if data is None else dict(data)
-    if isinstance(model_or_steps, Model):
-        return model_or_steps.replace(**values) if values else model_or_steps
-    return values
-
-
-def make_plan(source: Any, steps: Any, start: Values, scan: str = "fixed", keep: Any = None) -> Plan:
-    """Bind a model's conditionals, or a list of steps, to the data."""
-    steps = source.conditionals if isinstance(source, Model) else as_steps(steps)
-    if steps is None and source.joint is None:
-        raise GibbsError(f"{type(source).__name__} needs a `joint`, a list of `conditionals`, or both.")
-    graph = Graph(source, [name for step in as_steps(steps or []) for name in step.variables], start)
-    if steps is None:
-        steps = [Auto(name) for name in graph.unknowns if name not in graph.missing or graph.children(name)]
-    resolved = [one for step in as_steps(steps) for one in (step.resolve(graph) if isinstance(step, Auto) else [step])]
-    plan = Plan(graph, resolved, scan, keep)
-    refuse_idle_data(graph)
-    return plan
-
-
-def choose_path(plan: Plan, chains: list[Chain], store: Values, sweeps: int, compile: bool | str) -> Sweep:
+def choose_path(
+    plan: Plan, chains: list[Chain], store: Arrays, count: int, compile: bool | str, trusted: set[object] | None = None
+) -> Advance:
     """The compiled sweep, if it is wanted and possible, or else the Python one."""
-    cost = sweeps * python_cost(plan.graph.data | chains[0].state, plan.moves)
-    if compile is True or (compile and cost > WORTH_COMPILING):
-        from gibbs.compiler.loop import CompiledSweep
-
+    if wants_compiling(count * python_cost(plan.graph.state(chains[0].values), plan.updates), compile):
         try:
-            return CompiledSweep(plan, chains, store, strict=compile is True)
+            return compiler.compiled(plan, chains, store, compile is True, trusted)
         except CompileError as error:
             if compile is True:
                 raise
             message = f"{error} The run stays in Python, which is slower; compile=False skips the attempt."
             warnings.warn(message, CompileWarning, stacklevel=3)
-    return Sweep(plan)
+    return partial(advance, plan)
+
+
+def wants_compiling(cost: float, compile: bool | str) -> bool:
+    """Whether to try compiling work that would take this many microseconds in Python."""
+    return compile is True or (bool(compile) and cost > WORTH_COMPILING and compiler.is_available())

@@ -16,11 +16,12 @@ from gibbs.checking.check import STATISTICAL, Checker, check
 from gibbs.comparison.report import Report
 from gibbs.comparison.subject import Subject
 from gibbs.errors import GibbsError
-from gibbs.inference import make_plan
 from gibbs.model.fields import as_data
-from gibbs.model.graph import Values
 from gibbs.model.model import Model, field_values, same
-from gibbs.sampling.start import given_starts
+from gibbs.model.simulation import model_for
+from gibbs.planning import make_plan
+from gibbs.starts.start import given_starts
+from gibbs.types import Values
 
 INVALID = (pydantic.ValidationError, GibbsError)
 
@@ -115,7 +116,7 @@ def _with_simulated_data(model: Model, seed: int) -> Model:
     values = subject.simulated(held, [*graph.unknowns, *graph.factors])
     if values and subject.is_tame(values, graph.observed):
         with contextlib.suppress(pydantic.ValidationError):
-            return model.replace(**field_values(graph.model_for(values)))
+            return model.replace(**field_values(model_for(graph, values)))
     return model
 
 

@@ -53,7 +53,7 @@ def root_given(design: gibbs.Matrix, centred: bool, sd0: gibbs.Vector, weights: 
 
 def uncentred(d: MultivariateNormal, centring: gibbs.Matrix) -> MultivariateNormal:
     """The distribution of β, from that of Aβ. The inverse of A is 2I - A."""
-    return MultivariateNormal(mean=2 * d.mean - centring @ d.mean, precision_root=centring.T @ d.lower)
+    return MultivariateNormal(mean=2 * d.mean - centring @ d.mean, precision_root=(d.whitener @ centring).T)
 
 
 def own_spreads(x: gibbs.Matrix) -> gibbs.Vector:

@@ -27,7 +27,7 @@ def no_replays(request, monkeypatch):
         pytest.fail("a compiled sweep was repeated in Python; if that is meant, mark the test with `replays`")
 
     if not request.node.get_closest_marker("replays"):
-        monkeypatch.setattr("gibbs.compiler.loop.CompiledSweep._replay", refuse)
+        monkeypatch.setattr("gibbs.compiler.sweep.CompiledSweep._replay", refuse)
 
 
 @pytest.fixture(params=[False, True], ids=["python", "compiled"])

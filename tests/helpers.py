@@ -4,7 +4,7 @@ import numpy as np
 
 import gibbs
 from gibbs import Conditional, Exponential, Gamma, Joint, Normal, Poisson
-from gibbs.sampling.run import Run, Settings
+from gibbs.engine.run import Run, Settings
 
 # Monte Carlo comparisons allow this many standard errors: a chance of 7e-6 each to fail wrongly.
 Z = 4.5

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,17 @@ from gibbs.checking.moments import check_moments
 from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import SWEEP, Fault, NotChecked, Report, Result
 from gibbs.comparison.subject import NO_STATE, Subject, noting_overflow, step_fails
-from gibbs.derivation.derive import find
+from gibbs.derivation.derive import Deriver
+from gibbs.engine.plan import python_cost
+from gibbs.engine.update import Step, Update
 from gibbs.errors import GibbsError
-from gibbs.inference import make_plan, seeded, with_data
-from gibbs.model.graph import Values
+from gibbs.inference import seeded
 from gibbs.model.model import Model
-from gibbs.sampling.general import General
-from gibbs.sampling.plan import Move, python_cost
-from gibbs.sampling.start import given_starts, start_chains
-from gibbs.sampling.steps import Step
+from gibbs.model.support import is_certain
+from gibbs.planning import make_plan, with_data
+from gibbs.starts.start import given_starts, start_chains
+from gibbs.steps.general import General
+from gibbs.types import Values
 
 FALSE_ALARM_RATE = 1e-4
 STATISTICAL = "This test is statistical, and can miss a small slip. A smaller data set or more effort sharpens it."
@@ -66,113 +69,117 @@ class Checker:
 
     def __init__(self, subject: Subject, report: Report, hints_only: bool = False) -> None:
         self.subject, self.report, self.hints_only = subject, report, hints_only
-        self.moves = subject.plan.moves
-        self.results: dict[Move | None, list[Result]] = {move: [] for move in [*self.moves, None]}
-        self.alpha = FALSE_ALARM_RATE / (len(self.moves) + 1)  # each step has one layer that can err by chance
-        self.verified: list[Move] = []  # by the exact layer
-        self.compared: set[Move | None] = set()  # with the joint, by any layer
+        self.updates = subject.plan.updates
+        self.results: dict[Update | None, list[Result]] = {update: [] for update in [*self.updates, None]}
+        self.alpha = FALSE_ALARM_RATE / (len(self.updates) + 1)  # each step has one layer that can err by chance
+        self.verified: list[Update] = []  # by the exact layer
+        self.compared: set[Update | None] = set()  # with the joint, by any layer
 
-    def run(self, move: Move | None, layer: str, test: Callable[..., str | None], *args: Any) -> bool:
+    def run(self, update: Update | None, layer: str, test: Callable[..., str | None], *args: Any) -> bool:
         """Record one layer's verdict on one step; gives whether it passed."""
         status: Any = "passed"
         message = ""
         try:
             message = test(*args) or ""
         except Fault as fault:
-            status, message = "failed", fault.hint if self.hints_only else fault.message + self._derived(move)
+            status, message = "failed", fault.hint if self.hints_only else fault.message + self._derived(update)
         except NotChecked as why:
             status, message = "not checked", str(why)
-        names = move.variables if move else (None,)
+        names = update.variables if update else (None,)
         variable: Any = names[0] if len(names) == 1 else names
-        self.results[move].append(Result(move.label if move else SWEEP, variable, layer, status, message))
+        self.results[update].append(Result(update.label if update else SWEEP, variable, layer, status, message))
         if status != "not checked" and layer != "moments":
-            self.compared.add(move)
+            self.compared.add(update)
         return bool(status == "passed")
 
-    def _derived(self, move: Move | None) -> str:
+    def _derived(self, update: Update | None) -> str:
         """The right conditional, to set beside the student's."""
-        if not (move and move.single and self.subject.graph.nodes) or move.update.integrates_out:
+        if not (update and update.single and self.subject.graph.nodes) or update.integrates_out:
             return ""
-        derived = find(self.subject.graph, move.single).derived
+        derived = Deriver(self.subject.graph).find(update.single).derived
         return f"\nFrom the joint: {derived.lines[-1].text}" if derived.family else ""
 
-    def failed(self, move: Move) -> bool:
+    def failed(self, update: Update) -> bool:
         """Whether any layer has failed this step."""
-        return any(result.status == "failed" for result in self.results[move])
+        return any(result.status == "failed" for result in self.results[update])
 
     def exactly(self, simulated: int = 8) -> None:
         """Layer 1. The last step goes first, since a collapsed step's test relies on the steps after it."""
-        for move in reversed(self.moves):
-            test = _keeps_its_value if all(map(self.subject.graph.is_certain, move.variables)) else check_exactly
-            if self.run(move, "exact", test, self.subject, move, self.verified, simulated):
-                self.verified.append(move)
+        for update in reversed(self.updates):
+            test = (
+                _keeps_its_value
+                if all(map(partial(is_certain, self.subject.graph), update.variables))
+                else check_exactly
+            )
+            if self.run(update, "exact", test, self.subject, update, self.verified, simulated):
+                self.verified.append(update)
 
     def statistically(self, effort: float) -> None:
         """Layers 2 and 3."""
         subject = self.subject
-        for move in self.moves:
-            certain = all(map(subject.graph.is_certain, move.variables))
-            if move.update.conditional and not (certain or self.failed(move)):
-                self.run(move, "moments", check_moments, subject, move, subject.states, self.alpha)
-            if move not in self.verified and not self.failed(move):
-                self.run(move, "invariance", self._one_step, move, effort)
+        for update in self.updates:
+            certain = all(map(partial(is_certain, subject.graph), update.variables))
+            if update.conditional and not (certain or self.failed(update)):
+                self.run(update, "moments", check_moments, subject, update, subject.states, self.alpha)
+            if update not in self.verified and not self.failed(update):
+                self.run(update, "invariance", self._one_step, update, effort)
         self.run(None, "invariance", self._whole_sweep, effort)
 
-    def _count(self, moves: Sequence[Move], seconds: float, most: int, effort: float) -> int:
+    def _count(self, updates: Sequence[Update], seconds: float, most: int, effort: float) -> int:
         """How many replicates take about this long, judged by sizes and never by the clock."""
         graph = self.subject.graph
         size = sum(np.size(graph.example[name]) for name in graph.nodes if name not in graph.factors)
-        cost = 120 * len(graph.nodes) + size + 5 * python_cost(graph.data | graph.example, moves)
+        cost = 120 * len(graph.nodes) + size + 5 * python_cost(graph.example, updates)
         return int(effort * np.clip(seconds * 1e6 / cost, 100, most))
 
-    def _one_step(self, move: Move, effort: float) -> str:
+    def _one_step(self, update: Update, effort: float) -> str:
         subject = self.subject
         for values in subject.states:
             try:
                 with noting_overflow() as extreme:
-                    subject.apply(move, values)
+                    subject.apply(update, values)
             except Exception as error:
                 excused = isinstance(error, ValueError | ArithmeticError) and values is not subject.states[0]
-                if not (excused and (extreme or subject.is_extreme(move, values, error))):
-                    raise step_fails(move, values, error) from error
-        own_samplers = max(1, sum(not (m.update.conditional or isinstance(m.step, General)) for m in self.moves))
-        seconds, most = (0.5, 300) if isinstance(move.step, General) else (max(2, 5 / own_samplers), 4000)
-        count = self._count([move], seconds, most, effort)
+                if not (excused and (extreme or subject.is_extreme(update, values, error))):
+                    raise step_fails(update, values, error) from error
+        own_samplers = max(1, sum(not (m.conditional or isinstance(m.step, General)) for m in self.updates))
+        seconds, most = (0.5, 300) if isinstance(update.step, General) else (max(2, 5 / own_samplers), 4000)
+        count = self._count([update], seconds, most, effort)
         try:
-            check_invariance(subject, [move], count, self.alpha)
+            check_invariance(subject, [update], count, self.alpha)
         except NotChecked as first:
             try:
-                check_at_fixed_states(subject, move, self.verified, count, self.alpha)
+                check_at_fixed_states(subject, update, self.verified, count, self.alpha)
             except NotChecked as second:
                 raise NotChecked(f"{first} {second}") from None
-        return "" if isinstance(move.step, General) else STATISTICAL
+        return "" if isinstance(update.step, General) else STATISTICAL
 
     def _whole_sweep(self, effort: float) -> None:
-        if any(map(self.failed, self.moves)):
+        if any(map(self.failed, self.updates)):
             raise NotChecked("It needs each step to be right first.")
-        check_invariance(self.subject, self.moves, self._count(self.moves, 1, 500, effort), self.alpha)
+        check_invariance(self.subject, self.updates, self._count(self.updates, 1, 500, effort), self.alpha)
 
     def without_joint(self, given: Values) -> None:
         """Only layer 2 can run, and it says nothing about the derivation."""
         subject = self.subject
-        states = [subject.graph.data | start_chains(subject.plan, [subject.rng], [given])[0].state]
-        for move in self.moves:
-            self.run(move, "exact", _no_joint)
-            self.run(move, "moments", check_moments, subject, move, states, self.alpha)
+        states = [subject.graph.state(start_chains(subject.plan, [subject.rng], [given])[0].values)]
+        for update in self.updates:
+            self.run(update, "exact", _no_joint)
+            self.run(update, "moments", check_moments, subject, update, states, self.alpha)
         self.run(None, "invariance", _no_joint)
 
     def finish(self) -> Report:
         """The report, in the order of the steps."""
         self.report.results = [result for results in self.results.values() for result in results]
-        self.report.untested = [move.label for move in self.moves if move not in self.compared]
+        self.report.untested = [update.label for update in self.updates if update not in self.compared]
         return self.report
 
 
-def _keeps_its_value(subject: Subject, move: Move, *_: object) -> str:
+def _keeps_its_value(subject: Subject, update: Update, *_: object) -> str:
     """The test of a step whose variables have only one possible value."""
     if not subject.states:
         raise NotChecked(NO_STATE)
-    if not subject.is_possible(subject.step(move, subject.states[0])):
+    if not subject.is_possible(subject.step(update, subject.states[0])):
         raise Fault("It gives a value that the joint rules out.")
     return "There is only one possible value."
 

@@ -14,46 +14,50 @@ from gibbs.checking.invariance import TOO_WIDE, Layout, check_movement
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import NO_STATE, Subject
 from gibbs.comparison.target import Target
-from gibbs.errors import GibbsError
+from gibbs.engine.chain import Chain
+from gibbs.engine.plan import Plan
+from gibbs.engine.update import Update
+from gibbs.errors import BAD_LUCK, GibbsError
 from gibbs.inference import choose_path
 from gibbs.model.fields import as_data
-from gibbs.model.graph import BAD_LUCK, Values
-from gibbs.sampling.chain import Chain
-from gibbs.sampling.general import Metropolis, Slice
-from gibbs.sampling.plan import Move, Plan
+from gibbs.model.state import State
+from gibbs.steps.metropolis import Metropolis
+from gibbs.steps.slice import Slice
 
 SETTING = "With the other variables held fixed"
 
 
-def check_at_fixed_states(subject: Subject, move: Move, trusted: Collection[Move], count: int, alpha: float) -> None:
+def check_at_fixed_states(
+    subject: Subject, update: Update, trusted: Collection[Update], count: int, alpha: float
+) -> None:
     """Raise Fault unless the step preserves its variables' conditional distribution."""
     states = [values for values in subject.states if subject.is_tame(values, subject.graph.unknowns)] or subject.states
     if not states:
         raise NotChecked(NO_STATE)
-    target, layout = Target(subject, move, trusted), Layout(subject, move.variables)
+    target, layout = Target(subject, update, trusted), Layout(subject, update.variables)
     if len(layout.elements) == 1:
         for values in (states[0], states[-1]):
-            _against_a_grid(subject, move, target, layout, values, count, alpha / 2)
-    elif move.update.integrates_out:
+            _against_a_grid(subject, update, target, layout, values, count, alpha / 2)
+    elif update.integrates_out:
         raise NotChecked("A collapsed step for an array needs a joint that can be simulated.")
     else:
-        _against_general_steps(subject, move, target, layout, states[0], count, alpha)
+        _against_general_steps(subject, update, target, layout, states[0], count, alpha)
 
 
-def _refuse_impossible(subject: Subject, move: Move, target: Target, values: Values) -> None:
+def _refuse_impossible(subject: Subject, update: Update, target: Target, values: State) -> None:
     with contextlib.suppress(*BAD_LUCK):
-        if (blocked := target(values).blocked_by) and subject.is_tame(values, move.variables):
+        if (blocked := target(values).blocked_by) and subject.is_tame(values, update.variables):
             raise Fault(TOO_WIDE.format(blocked))
 
 
 def _against_a_grid(
-    subject: Subject, move: Move, target: Target, layout: Layout, values: Values, count: int, alpha: float
+    subject: Subject, update: Update, target: Target, layout: Layout, values: State, count: int, alpha: float
 ) -> None:
     """One number: tabulate its CDF F. After a correct step, F(x) is uniform."""
     ((name, index),), rng = layout.elements, subject.rng
     whole = np.asarray(values[name]).dtype.kind == "i"
 
-    def state(x: float) -> Values:
+    def state(x: float) -> State:
         array = np.array(values[name])
         array[index] = x
         return values | {name: as_data(array)}
@@ -65,20 +69,20 @@ def _against_a_grid(
             return -math.inf
         return result if result < math.inf else -math.inf
 
-    seen = [layout.vector(values)[0], *(layout.vector(subject.step(move, values))[0] for _ in range(10))]
+    seen = [layout.vector(values)[0], *(layout.vector(subject.step(update, values))[0] for _ in range(10))]
     for x in seen[1:]:
-        _refuse_impossible(subject, move, target, state(x))
+        _refuse_impossible(subject, update, target, state(x))
     nodes, cdf = tabulate(log_density, seen, whole)
-    direct = name not in subject.reads(move)
+    direct = name not in subject.reads(update)
 
     def collect(count: int) -> Statistics:
         before = rng.random(count)
         starts = np.interp(before, cdf, nodes)
         states = [values] * count if direct else [state(x) for x in (np.floor(starts) if whole else starts)]
-        ends = np.array([layout.vector(subject.step(move, one))[0] for one in states])
+        ends = np.array([layout.vector(subject.step(update, one))[0] for one in states])
         if not direct or np.ptp(ends) == 0:
             moved = np.sum(ends != (np.floor(starts) if whole else starts)) * (np.ptp(ends) > 0)
-            check_movement(subject, move, layout, np.array([moved]), states)
+            check_movement(subject, update, layout, np.array([moved]), states)
         unmoved = whole & (ends == np.floor(starts)) & (not direct)
         after = np.where(unmoved, before, np.interp(ends + whole * rng.random(count), nodes, cdf))
         z_after, z_before = (scipy.special.ndtri(u.clip(1e-3, 1 - 1e-3)) for u in (after, before))
@@ -128,7 +132,7 @@ def tabulate(log_density: Callable[[float], float], seen: list[float], whole: bo
 
 
 def _against_general_steps(
-    subject: Subject, move: Move, target: Target, layout: Layout, values: Values, count: int, alpha: float
+    subject: Subject, update: Update, target: Target, layout: Layout, values: State, count: int, alpha: float
 ) -> None:
     """Too many elements for a grid: alternate the step with general steps, which are right by construction.
 
@@ -136,7 +140,7 @@ def _against_general_steps(
     """
     graph, size = subject.graph, len(layout.elements)
     try:
-        plan = Plan.partial(graph, [(Slice if size <= 30 else Metropolis)(name) for name in move.variables])
+        plan = Plan.of(graph, [(Slice if size <= 30 else Metropolis)(name) for name in update.variables])
     except GibbsError as error:
         raise NotChecked(f"No general step can stand in for it. {error}") from error
     chain = Chain(1, subject.rng, {name: values[name] for name in graph.unknowns} | plan.fresh_memory())
@@ -144,27 +148,27 @@ def _against_general_steps(
     advance = choose_path(plan, [chain], {}, count // 2, "auto")
     moved, visited = np.zeros(size), []
 
-    def alternate(tuning: bool) -> list[Values]:
-        start = values | chain.state
-        stepped = subject.step(move, start)
+    def alternate(tuning: bool) -> list[State]:
+        start = values | chain.values
+        stepped = subject.step(update, start)
         moved[layout.vector(start) != layout.vector(stepped)] += 1
-        chain.state |= {name: stepped[name] for name in move.variables}
-        _refuse_impossible(subject, move, target, stepped)
-        advance(chain, {}, 0, 1, 1, tuning)
+        chain.values |= {name: stepped[name] for name in update.variables}
+        _refuse_impossible(subject, update, target, stepped)
+        advance(chain, {}, range(1), 1, tuning)
         visited.append(start)
-        return [stepped, values | chain.state]
+        return [stepped, values | chain.values]
 
     for _ in range(200):
         alternate(True)
 
     def collect(count: int) -> Statistics:
         runs = [alternate(False) for _ in range(count // 200 * 200)]
-        check_movement(subject, move, layout, moved, visited[::-1])
+        check_movement(subject, update, layout, moved, visited[::-1])
         z = ranks(np.array([[layout.vector(state) for state in run] for run in runs]))
         found = shape_statistics(layout.labels, z, lambda g: g[:, 0] - g[:, 1], layout.group)
         logs = np.array([[target(state).value for state in run] for run in runs])
         found["the joint's log density"] = (logs[:, 0] - logs[:, 1]).clip(-20 - size, 20 + size)
-        batch = 1 if subject.reads(move).isdisjoint(move.variables) else len(runs) // 200
+        batch = 1 if subject.reads(update).isdisjoint(update.variables) else len(runs) // 200
         return {name: d.reshape(-1, batch).sum(axis=1) for name, d in found.items()}
 
     judge(collect, count, alpha, SETTING)

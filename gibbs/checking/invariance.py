@@ -13,11 +13,12 @@ import numpy as np
 from gibbs.checking.evidence import Statistics, judge, ranks, shape_statistics
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
-from gibbs.errors import element
+from gibbs.engine.update import Update
+from gibbs.errors import BAD_LUCK, element, reason
+from gibbs.model.density import log_density, terms
 from gibbs.model.fields import as_data
-from gibbs.model.graph import BAD_LUCK, Values, reason
-from gibbs.sampling.general import General
-from gibbs.sampling.plan import Move
+from gibbs.model.state import State
+from gibbs.steps.general import General
 
 TOO_WIDE = "Its support is too wide: it gives values that the joint's `{}` rules out."
 REPEATS = 4  # draws from each state, for a step that doesn't read its own variables
@@ -34,14 +35,14 @@ class Layout:
         self.labels = [element(name, index) for name, index in self.elements]
         self.group = ", ".join(f"`{name}`" for name in names)
 
-    def vector(self, values: Values) -> Any:
+    def vector(self, values: State) -> Any:
         """Their values."""
         return np.concatenate([np.asarray(values[name], float)[self.masks[name]] for name in self.names])
 
 
-def check_invariance(subject: Subject, moves: Sequence[Move], count: int, alpha: float) -> None:
+def check_invariance(subject: Subject, updates: Sequence[Update], count: int, alpha: float) -> None:
     """Raise Fault unless these steps, run in order, preserve the joint."""
-    trial = Trial(subject, moves)
+    trial = Trial(subject, updates)
     judge(trial.statistics, count, alpha, "Started from exact draws of the joint")
 
 
@@ -52,25 +53,25 @@ class Trial:
     improper or vague prior elsewhere does no harm, and a draw may be rejected for the values of the rest.
     """
 
-    def __init__(self, subject: Subject, moves: Sequence[Move]) -> None:
-        self.subject, self.moves, graph = subject, moves, subject.graph
-        names = list(dict.fromkeys(name for move in moves for name in move.variables))
-        stale = moves[-1].update.integrates_out
-        self.layout, exact = Layout(subject, names), subject.entries([*names, *stale])
+    def __init__(self, subject: Subject, updates: Sequence[Update]) -> None:
+        self.subject, self.updates, graph = subject, updates, subject.graph
+        names = list(dict.fromkeys(name for update in updates for name in update.variables))
+        stale = updates[-1].integrates_out
+        self.layout, exact = Layout(subject, names), subject.graph.involving([*names, *stale])
         self.changed = [*names, *stale]
-        self.entries = [name for name in exact if name not in subject.entries(stale)]
+        self.entries = [name for name in exact if name not in subject.graph.involving(stale)]
         self.loose = [name for name in graph.order if name not in exact]
         self.rest = [name for name in graph.nodes if name not in (*self.changed, *graph.factors)]
-        per_move = [subject.held(move) & set(subject.entries(move.variables)) for move in moves]
+        per_move = [subject.held(update) & set(subject.graph.involving(update.variables)) for update in updates]
         self.matched = set().union(*per_move)  # drawn, and kept only if they come out as observed
-        self.held = set.intersection(*(subject.held(move) for move in moves)) - set(exact)
-        self.direct = len(moves) == 1 and subject.reads(moves[0]).isdisjoint(names)
+        self.held = set.intersection(*(subject.held(update) for update in updates)) - set(exact)
+        self.direct = len(updates) == 1 and subject.reads(updates[0]).isdisjoint(names)
         self.constrained = bool(graph.factors or self.held & subject.constraints)
         for name in exact:
             if name in graph.factors:
                 raise NotChecked(f"The joint can't be simulated, because `{name}` is a Factor.")
             with contextlib.suppress(*BAD_LUCK):
-                if not graph.evaluate(name, graph.example).proper:
+                if not graph.distribution(name).proper:
                     raise NotChecked(f"The joint can't be simulated, because `{name}` has an improper prior.")
         if subject.joint_depends_on_data:
             raise NotChecked("The joint can't be simulated, because it depends on the observed values.")
@@ -81,7 +82,7 @@ class Trial:
         if np.mean([subject.is_tame(values, self.changed) for values in pilot]) < 0.9:
             raise NotChecked("The joint can't be simulated accurately, because its priors are too vague.")
 
-    def draw(self) -> Values | None:
+    def draw(self) -> State | None:
         """An exact draw, or None if it is rejected."""
         subject, data = self.subject, self.subject.graph.data
         values = subject.simulated(self.held, self.loose)
@@ -90,31 +91,31 @@ class Trial:
         usable = subject.is_tame(values, self.rest) and (not self.constrained or subject.is_possible(values))
         return values if usable else None
 
-    def log_densities(self, values: Values) -> list[float]:
+    def log_densities(self, values: State) -> list[float]:
         """Each term that involves the variables; 0 in a wild state, where rounding would decide it."""
         if not self.subject.is_tame(values, self.changed):
             return [0.0] * len(self.entries)
         try:
-            return [float(terms.sum()) for terms in self.subject.graph.terms(values, self.entries).values()]
+            return [float(terms(self.subject.graph, name, values).sum()) for name in self.entries]
         except BAD_LUCK:
             return [-inf] * len(self.entries)
 
-    def replicates(self, count: int) -> list[list[Values]]:
+    def replicates(self, count: int) -> list[list[State]]:
         """Each is a state before the steps, followed by one or more after them."""
         subject, errors = self.subject, []
-        runs: list[list[Values]] = []
+        runs: list[list[State]] = []
         while len(runs) < count:
             if (before := self.draw()) is None:
                 continue
             run = [before]
             try:
-                moves = [subject.for_data(move, before) for move in self.moves]
-                if len(moves) == 1 and not self.direct and not isinstance(moves[0].step, General):
-                    moves *= IN_A_ROW
+                updates = [subject.for_data(update, before) for update in self.updates]
+                if len(updates) == 1 and not self.direct and not isinstance(updates[0].step, General):
+                    updates *= IN_A_ROW
                 for _ in range(REPEATS if self.direct else 1):
                     values = before
-                    for move in moves:
-                        values = subject.apply(move, values)
+                    for update in updates:
+                        values = subject.apply(update, values)
                     run.append(values)
             except Exception as error:
                 errors.append(error)
@@ -134,8 +135,10 @@ class Trial:
         if escaped.sum() > 0.005 * count + 3:  # a few may be probabilities that round to 0
             entry = self.entries[(logs[escaped, 1] == -inf).sum(axis=0).argmax()]
             raise Fault(TOO_WIDE.format(entry))
-        if len(self.moves) == 1:
-            check_movement(self.subject, self.moves[0], layout, (x[:, 0] != x[:, 1]).sum(axis=0), [r[0] for r in runs])
+        if len(self.updates) == 1:
+            check_movement(
+                self.subject, self.updates[0], layout, (x[:, 0] != x[:, 1]).sum(axis=0), [r[0] for r in runs]
+            )
 
         def contrast(g: Any) -> Any:
             return g[:, 1:].mean(axis=1) - g[:, 0]
@@ -166,13 +169,15 @@ class Trial:
             found[f"the log density of `{name}`"] = np.tanh(change[:, i])
         return found
 
-    def _slopes(self, runs: list[list[Values]]) -> Statistics:
+    def _slopes(self, runs: list[list[State]]) -> Statistics:
         """Which side of the peak each continuous variable is on: unlike its rank, this is free of scale."""
         found, first = {}, runs[0][0]
-        for name in self.layout.names if len(self.moves) == 1 and not isinstance(self.moves[0].step, General) else []:
-            if np.asarray(first[name]).dtype.kind == "f" and not self.subject.graph.evaluate(name, first).axes:
+        for name in (
+            self.layout.names if len(self.updates) == 1 and not isinstance(self.updates[0].step, General) else []
+        ):
+            if np.asarray(first[name]).dtype.kind == "f" and not self.subject.graph.distribution(name, first).axes:
 
-                def below_peak(values: Values, name: str = name) -> bool:
+                def below_peak(values: State, name: str = name) -> bool:
                     higher = as_data(values[name] + 1e-7 * np.abs(values[name]) * self.layout.masks[name])
                     return sum(self.log_densities(values | {name: higher})) > sum(self.log_densities(values))
 
@@ -180,10 +185,10 @@ class Trial:
         return found
 
 
-def check_movement(subject: Subject, move: Move, layout: Layout, counts: Any, states: Collection[Values]) -> None:
+def check_movement(subject: Subject, update: Update, layout: Layout, counts: Any, states: Collection[State]) -> None:
     """A step that never moves preserves every distribution, and samples none. `counts` is by element."""
-    shared = {name for other in subject.plan.moves if other is not move for name in other.variables}
-    if isinstance(move.step, General) or (counts.any() and np.median(counts[counts > 0]) < 40):
+    shared = {name for other in subject.plan.updates if other is not update for name in other.variables}
+    if isinstance(update.step, General) or (counts.any() and np.median(counts[counts > 0]) < 40):
         return
     still = [i for i in np.flatnonzero(counts == 0) if not (counts.any() and layout.elements[i][0] in shared)]
     for i in still[:2] + still[2:][-2:]:
@@ -195,17 +200,15 @@ def check_movement(subject: Subject, move: Move, layout: Layout, counts: Any, st
             )
 
 
-def _could_move(subject: Subject, name: str, index: tuple[int, ...], states: Collection[Values]) -> bool:
+def _could_move(subject: Subject, name: str, index: tuple[int, ...], states: Collection[State]) -> bool:
     """A discrete element may be pinned by the others; it is not if a neighbouring value is often as likely."""
-    entries, chances = subject.entries([name]), 0.0
+    entries, chances = subject.graph.involving([name]), 0.0
     for values in list(states)[:300]:
         x = np.array(values[name])
         if x.dtype.kind == "f":
             return True
-        here = sum(terms.sum() for terms in subject.graph.terms(values, entries).values())
         x[index] += subject.rng.choice([-1, 1])
         with contextlib.suppress(*BAD_LUCK):
-            if subject.graph.terms(values | {name: as_data(x)}, [name])[name].min() > -inf:
-                there = sum(terms.sum() for terms in subject.graph.terms(values | {name: as_data(x)}, entries).values())
-                chances += np.exp(min(there - here, 0))
+            here, there = (log_density(subject.graph, one, entries) for one in (values, values | {name: as_data(x)}))
+            chances += np.exp(min(there - here, 0))
     return bool(chances * max(1, len(states) / 300) > 40 and chances > 5)

@@ -12,22 +12,22 @@ from gibbs.comparison.subject import Subject
 from gibbs.comparison.target import Claim
 from gibbs.distributions import Distribution
 from gibbs.distributions.frozen import Frozen
+from gibbs.engine.update import Update
 from gibbs.errors import GibbsError
-from gibbs.model.graph import Values
-from gibbs.sampling.plan import Move
+from gibbs.model.state import State
 
 DRAWS = 1500
 MOST_Z = 8  # generous, since the statistics are skewed; under normality it has a chance of 1e-15
 
 
-def check_moments(subject: Subject, move: Move, states: list[Values], alpha: float) -> None:
+def check_moments(subject: Subject, update: Update, states: list[State], alpha: float) -> None:
     """Raise Fault unless the draws follow the distribution that the step returns."""
-    if not move.update.conditional:
+    if not update.conditional:
         raise NotChecked("The step has no density.")
     items = []
     for values in states:
         with contextlib.suppress(Exception):  # the exact layer reports a step that raises
-            d = Claim(subject, move, values).d
+            d = Claim(subject, update, values).d
             position = int(subject.rng.integers(int(np.prod(d.size or ()))))
             items.append(next(itertools.islice(d.items(), position, None)) if d.size and d.parameters else d)
         if len(items) == 2:

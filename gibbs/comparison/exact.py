@@ -13,10 +13,9 @@ from gibbs.comparison.subject import NO_STATE, Subject, noting_overflow, step_fa
 from gibbs.comparison.target import Claim, Target
 from gibbs.distributions import Bernoulli, Binomial, MultivariateNormal
 from gibbs.distributions.frozen import as_distribution
-from gibbs.errors import GibbsError, show
+from gibbs.engine.update import Update
+from gibbs.errors import BAD_LUCK, GibbsError, show
 from gibbs.model.fields import as_data
-from gibbs.model.graph import BAD_LUCK
-from gibbs.sampling.plan import Move
 
 TOLERANCE = 1e-7  # relative to the difference in log density
 NEGLIGIBLE = -25  # a log probability ratio that a correct formula may round to zero
@@ -29,14 +28,14 @@ class Mismatch(Exception):
         self.x, self.kind, self.entry = x, kind, entry
 
 
-def check_exactly(subject: Subject, move: Move, trusted: Collection[Move], simulated: int = 8) -> None:
+def check_exactly(subject: Subject, update: Update, trusted: Collection[Update], simulated: int = 8) -> None:
     """Raise Fault unless the step's distribution is the full conditional."""
-    if not move.update.conditional:
+    if not update.conditional:
         raise NotChecked("The step has no density.")
-    target, compared, fault = Target(subject, move, trusted), 0, None
+    target, compared, fault = Target(subject, update, trusted), 0, None
     cases = [(values, True) for values in subject.states]
-    for values, real in [*cases, *((values, False) for values in subject.other_data(move, simulated))]:
-        step = subject.for_data(move, values)
+    for values, real in [*cases, *((values, False) for values in subject.other_data(update, simulated))]:
+        step = subject.for_data(update, values)
         try:
             with noting_overflow() as extreme:
                 claim = Claim(subject, step, values)
@@ -117,7 +116,7 @@ class Comparison:
         """Whether a term could be impossible only because something in it overflowed, or rounded to 0 or 1."""
         values = self.claim.put(x)
         with noting_overflow() as extreme:
-            d = as_distribution(self.subject.graph.nodes[entry].at(self.subject.graph.complete(values)))
+            d = as_distribution(self.subject.graph.nodes[entry].at(values))
         if not np.all(d.contains(np.asarray(values.get(entry, 0), float))):
             return False
         if extreme or not self.subject.is_tame(values, self.claim.names):
@@ -136,14 +135,14 @@ def _candidates(subject: Subject, claim: Claim, origin: Any) -> Iterator[Any]:
     current, other = claim.get(claim.values), np.where(free, d.draw(rng, origin), origin)
     yield from (current, other)
     with contextlib.suppress(*BAD_LUCK):
-        yield np.where(free, claim.get(subject.graph.draw_start(rng, {}, 8)), origin)
+        yield np.where(free, claim.get(subject.from_priors(claim.names, claim.values)), origin)
     if d.axes and not isinstance(d, MultivariateNormal):
         return  # its elements can't move alone
     whole = origin.dtype.kind == "i"
     spread = np.abs(other - origin) + (1 if whole else 1e-3 * np.abs(origin))
     edges = list(d.support)
     if len(claim.names) == 1 and not claim.gaps_only:
-        edges += subject.graph.evaluate(claim.names[0], claim.values).support
+        edges += subject.graph.distribution(claim.names[0], claim.values).support
     moves = [origin + spread, origin - spread, origin + 30 * spread, origin - 30 * spread, -origin, current]
     for edge in edges:
         nudge = 1 if whole else 1e-4 * np.minimum(np.abs(origin - edge), 1) + 1e-9 * np.abs(edge)
@@ -157,21 +156,21 @@ def _candidates(subject: Subject, claim: Claim, origin: Any) -> Iterator[Any]:
         yield moved
 
 
-def _rounding_noise(comparison: Comparison, move: Move, mismatch: Mismatch) -> float | None:
+def _rounding_noise(comparison: Comparison, update: Update, mismatch: Mismatch) -> float | None:
     """The size of a mismatch that changes with the state's last digits; None for a real one, which doesn't."""
     subject, gaps = comparison.subject, []
     for _ in range(4 if mismatch.kind == "shape" else 0):
-        values = dict(comparison.claim.values)
+        values = comparison.claim.values
         for name in subject.graph.unknowns:
             if np.asarray(values[name]).dtype.kind == "f":
-                values[name] = as_data(values[name] * (1 + 1e-13 * subject.rng.standard_normal()))
+                values = values | {name: as_data(values[name] * (1 + 1e-13 * subject.rng.standard_normal()))}
         with contextlib.suppress(Mismatch, *BAD_LUCK):
-            again = Comparison(subject, comparison.target, Claim(subject, move, values), comparison.origin)
+            again = Comparison(subject, comparison.target, Claim(subject, update, values), comparison.origin)
             gaps.append(again.gap(mismatch.x) or 0)
     return None if len(gaps) < 2 or np.ptp(gaps) < 0.1 * abs(np.mean(gaps)) else float(np.abs(gaps).max())
 
 
-def _explained(comparison: Comparison, move: Move, mismatch: Mismatch, real: bool) -> Fault:
+def _explained(comparison: Comparison, update: Update, mismatch: Mismatch, real: bool) -> Fault:
     subject, target, claim, origin = comparison.subject, comparison.target, comparison.claim, comparison.origin
     item = _wrong_item(comparison, mismatch.x)
     value = f"{claim.label(item)} = {show(mismatch.x[item])}"
@@ -186,11 +185,11 @@ def _explained(comparison: Comparison, move: Move, mismatch: Mismatch, real: boo
         notes += [note for note in fitted if not (problem and "-shaped" in note[0])]
     notes = notes or [("Its density is not proportional to the joint's.",) * 2]
     with contextlib.suppress(GibbsError, *BAD_LUCK):
-        notes += [(text, text) for text in explain.dependence(subject, move, target, claim, origin)]
+        notes += [(text, text) for text in explain.dependence(subject, update, target, claim, origin)]
     if not real:
         notes.append(("It showed only with other data, simulated from the joint.",) * 2)
     full, hints = zip(*notes, strict=True)
-    inputs = (move.update.conditional or move.formula).inputs(subject.graph.complete(claim.values))
+    inputs = claim.values.inputs((update.conditional or update).names)
     return Fault("\n".join([*full, f"Inputs: {inputs}."]), "\n".join(hints))
 
 

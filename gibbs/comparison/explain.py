@@ -16,9 +16,9 @@ from gibbs.comparison.subject import Subject
 from gibbs.comparison.target import Claim, Target
 from gibbs.distributions.frozen import Frozen
 from gibbs.distributions.modified import Modified
-from gibbs.errors import GibbsError, show
-from gibbs.model.graph import BAD_LUCK, Values
-from gibbs.sampling.plan import Move
+from gibbs.engine.update import Update
+from gibbs.errors import BAD_LUCK, GibbsError, show
+from gibbs.types import Values
 
 SCIPY = "SciPy takes `loc` before `scale`, and no rate. With gibbs's own families the check can say more."
 Note = tuple[str, str]  # in full, and as a hint
@@ -202,11 +202,11 @@ def _differences(label: str, yours: Values, implied: Values, values: Values) -> 
     return notes
 
 
-def dependence(subject: Subject, move: Move, target: Target, claim: Claim, origin: Any) -> list[str]:
+def dependence(subject: Subject, update: Update, target: Target, claim: Claim, origin: Any) -> list[str]:
     """The unknowns that the step ignores but should read, and those that it reads for nothing."""
-    graph, reads, notes = subject.graph, subject.reads(move), []
-    involved = {*target.entries, *(n for entry in target.entries for n in graph.parents(graph.nodes[entry].reads))}
-    others = [name for name in graph.unknowns if name not in (*move.variables, *move.update.integrates_out)]
+    graph, reads, notes = subject.graph, subject.reads(update), []
+    involved = {*target.entries, *(n for entry in target.entries for n in graph.parents_of(entry))}
+    others = [name for name in graph.unknowns if name not in (*update.variables, *update.integrates_out)]
     points = [claim.put(x) for x in (origin, claim.get(claim.values), claim.d.draw(subject.rng, origin))]
 
     def shape_at(change: Values) -> Any:
@@ -223,6 +223,6 @@ def dependence(subject: Subject, move: Move, target: Target, claim: Claim, origi
                     if name in target.entries and not graph.children(name):
                         notes.append(f'If you meant to sum it out, add integrates_out=["{name}"].')
                     break
-    if any(name in reads for name in move.variables):
+    if any(name in reads for name in update.variables):
         notes.append("A full conditional doesn't depend on the variable's own current value.")
     return notes

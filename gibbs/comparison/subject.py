@@ -2,28 +2,34 @@
 
 import contextlib
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from gibbs.comparison.report import Fault
 from gibbs.distributions import Distribution
-from gibbs.errors import GibbsError
+from gibbs.engine.plan import Plan, bind
+from gibbs.engine.update import Update
+from gibbs.errors import BAD_LUCK, GibbsError, reason
+from gibbs.model.building import graph_of
+from gibbs.model.density import log_density, terms
 from gibbs.model.fields import as_data
-from gibbs.model.graph import BAD_LUCK, Graph, Values, reach_of, reason
 from gibbs.model.model import same
-from gibbs.sampling.chain import apply
-from gibbs.sampling.general import General
-from gibbs.sampling.guesses import Guesser
-from gibbs.sampling.plan import TUNING, Move, Plan, as_steps
+from gibbs.model.simulation import draw_start, model_for, reach_of, simulate, with_statistics
+from gibbs.model.state import State
+from gibbs.model.support import is_constraint
+from gibbs.starts.guesses import Guesser
+from gibbs.steps.general import General
+from gibbs.steps.impute import Impute
+from gibbs.steps.lists import as_steps
 
 WILD = 1e9  # beyond this size, or within its reciprocal of a bound, rounding may hide the truth
 NO_STATE = "No state with a positive joint density was found. Give the model a `start` method."
 
 
-def step_fails(move: Move, values: Values, error: Exception) -> Fault:
+def step_fails(update: Update, values: State, error: Exception) -> Fault:
     """The fault of a step that raises."""
-    return Fault(f"It fails at a possible state. {reason(error)} Inputs: {move.formula.inputs(values)}.")
+    return Fault(f"It fails at a possible state. {reason(error)} Inputs: {values.inputs(update.names)}.")
 
 
 @contextlib.contextmanager
@@ -46,71 +52,70 @@ class Subject:
         sizes = [float(np.median(x[x > 0])) for x in real if np.any(x > 0)]
         self.wild = WILD * max([1.0, *(max(s, 1 / s) ** 2 for s in sizes if not 1e-3 < s < 1e3)])
 
-    def apply(self, move: Move, values: Values, tuning: bool = False) -> Values:
+    def apply(self, update: Update, values: State, tuning: bool = False) -> State:
         """The values after one step."""
         memory = self.memory if tuning else {name: array.copy() for name, array in self.memory.items()}
-        return values | apply(move, values | memory | {"rng": self.rng, TUNING: tuning})
+        return values | update.apply(values | memory, self.rng, tuning)
 
-    def step(self, move: Move, values: Values) -> Values:
+    def step(self, update: Update, values: State) -> State:
         """The values after one step from a possible state, where any error is the step's fault."""
         try:
-            return self.apply(move, values)
+            return self.apply(update, values)
         except Exception as error:
-            raise step_fails(move, values, error) from error
+            raise step_fails(update, values, error) from error
 
-    def holds_data(self, move: Move) -> bool:
+    def holds_data(self, update: Update) -> bool:
         """Whether a step was built by a property, and may have copied data into itself."""
         if not isinstance(getattr(type(self.graph.model), "conditionals", None), property | cached_property):
             return False
-        function = getattr(move.step, "function", None)
+        function = getattr(update.step, "function", None)
         plain = hasattr(function, "__code__") and not any(
             getattr(function, name, None) for name in ("__closure__", "__defaults__", "__kwdefaults__", "__self__")
         )
-        return not (plain or isinstance(move.step, General))
+        return not (plain or isinstance(update.step, General | Impute))
 
-    def for_data(self, move: Move, values: Values) -> Move:
+    def for_data(self, update: Update, values: State) -> Update:
         """The step as the model would have built it for the observations among these values."""
-        if not self.holds_data(move):
-            return move
-        steps, position = as_steps(self.graph.model_for(values).conditionals), self.plan.moves.index(move)
-        return Move(steps[position], self.graph, position) if position < len(steps) else move
+        if not self.holds_data(update):
+            return update
+        steps, position = as_steps(model_for(self.graph, values).conditionals), self.plan.updates.index(update)
+        return bind(steps[position], self.graph, position) if position < len(steps) else update
 
-    def entries(self, names: Collection[str]) -> list[str]:
-        """The terms of the joint that involve any of these variables, parents first."""
-        involved = {*names, *(child for name in names for child in self.graph.children(name))}
-        return [name for name in self.graph.nodes if name in involved]
-
-    def reads(self, move: Move) -> set[str]:
+    def reads(self, update: Update) -> set[str]:
         """Every name that a step reads, through derived quantities and properties too."""
-        return self.graph.sources((move.update.conditional or move.formula).reads)
+        return self.graph.sources((update.conditional or update).names)
 
     @cached_property
     def constraints(self) -> set[str]:
         """The observations that only say "this condition holds"."""
-        return set(filter(self.graph.is_constraint, self.graph.observed))
+        return set(filter(partial(is_constraint, self.graph), self.graph.observed))
 
-    def held(self, move: Move) -> set[str]:
+    def held(self, update: Update) -> set[str]:
         """The observations that must keep their real values, since the step can't notice other ones."""
         graph = self.graph
-        seen = set(graph.observed) if self.holds_data(move) else self.reads(move)
+        seen = set(graph.observed) if self.holds_data(update) else self.reads(update)
         unseen = {name for name in graph.observed if name not in seen or name in graph.properties}
         return (unseen | self.constraints) - set(graph.missing)
 
-    def simulated(self, held: Collection[str], loose: Collection[str], reach: float = 2) -> Values | None:
+    def simulated(self, held: Collection[str], loose: Collection[str], reach: float = 2) -> State | None:
         """A draw of the joint with fresh data, apart from those held. None if the numbers overflow."""
         graph = self.graph
         try:
-            values = graph.simulate(self.rng, {name: graph.data[name] for name in held}, loose, reach)
-            return graph.with_statistics(values)
+            values = simulate(graph, self.rng, {name: graph.data[name] for name in held}, loose, reach)
+            return with_statistics(graph, values)
         except GibbsError:
             return None
+
+    def from_priors(self, names: Collection[str], values: State) -> State:
+        """The state with these variables drawn widely from their own entries."""
+        return simulate(self.graph, self.rng, values, names, 8, [n for n in self.graph.involving(names) if n in names])
 
     @cached_property
     def joint_depends_on_data(self) -> bool:
         """Whether the joint changes with the observations, as under an empirical-Bayes prior."""
         graph = self.graph
-        used = {name for node in graph.nodes.values() for name in graph.parents(node.reads)}
-        used |= {name for node in graph.constants.values() for name in node.reads}
+        used = {name for node in graph.nodes for name in graph.parents_of(node)}
+        used |= {name for node in graph.constants.values() for name in node.names}
         for _ in range(5):
             values = self.simulated([name for name in graph.observed if name in graph.properties], graph.order)
             if values is None:
@@ -118,24 +123,24 @@ class Subject:
             if any(not same(values[name], graph.data[name]) for name in graph.properties if name in used):
                 return True
             for name in set(graph.observed) & set(graph.properties):
-                if not same(as_data(getattr(graph.model_for(values), name)), graph.data[name]):
+                if not same(as_data(getattr(model_for(graph, values), name)), graph.data[name]):
                     return True
             if isinstance(getattr(type(graph.model), "joint", None), property):
                 try:
-                    if Graph(graph.model_for(values)).log_density(values) != graph.log_density(values):
+                    if log_density(graph_of(model_for(graph, values)), values) != log_density(graph, values):
                         return True
                 except GibbsError:
                     return True
         return False
 
-    def is_possible(self, values: Values) -> bool:
+    def is_possible(self, values: State) -> bool:
         """Whether the joint's density is positive and finite."""
         try:
-            return bool(np.isfinite(self.graph.log_density(values)))
+            return bool(np.isfinite(log_density(self.graph, values)))
         except BAD_LUCK:
             return False
 
-    def is_tame(self, values: Values, names: Collection[str]) -> bool:
+    def is_tame(self, values: State, names: Collection[str]) -> bool:
         """Whether these variables are clear of overflow, underflow and the edges of their support."""
         for name in names:
             x = np.asarray(values[name])
@@ -146,9 +151,9 @@ class Subject:
                 return False
         return True
 
-    def is_extreme(self, move: Move, values: Values, error: Exception) -> bool:
+    def is_extreme(self, update: Update, values: State, error: Exception) -> bool:
         """Whether a state is so unlikely that a correct formula may overflow there."""
-        least = min(terms.min(initial=0) for terms in self.graph.terms(values, self.entries(move.variables)).values())
+        least = min(terms(self.graph, n, values).min(initial=0) for n in self.graph.involving(update.variables))
         return isinstance(error, OverflowError) or least < -600 or not self.is_tame(values, self.graph.unknowns)
 
     @cached_property
@@ -157,21 +162,21 @@ class Subject:
         edges = {}
         for name in [name for name in self.graph.nodes if name not in self.graph.factors]:
             with contextlib.suppress(GibbsError):
-                d: Distribution = self.graph.evaluate(name, self.graph.example)
+                d: Distribution = self.graph.distribution(name)
                 if not d.discrete:
                     lower, upper = d.support
                     edges[name] = bool(np.all(lower == 0)), bool(np.all(upper == 1))
         return edges
 
     @cached_property
-    def states(self) -> list[Values]:
+    def states(self) -> list[State]:
         """Possible states given the real data: first some near the posterior, then some from the prior and the data."""
-        near: list[Values] = []
-        far: list[Values] = []
+        near: list[State] = []
+        far: list[State] = []
         guesser = Guesser(self.graph, self.rng)
         for attempt in range(60):
             try:
-                values = self.graph.draw_start(self.rng, self._start(), reach_of(4 * (attempt % 5)))
+                values = draw_start(self.graph, self.rng, self._start(), reach_of(4 * (attempt % 5)))
                 values = guesser.satisfy(values)
             except BAD_LUCK:
                 continue
@@ -186,24 +191,24 @@ class Subject:
                 far += filter(self.is_possible, [guesser.satisfy(guesser.state("data", {}))])
         return near + far
 
-    def _start(self) -> Values:
+    def _start(self) -> State:
         """The model's own start, if it has one, for half the states."""
         method = getattr(self.graph.model, "start", None)
         return dict(method(self.rng)) if callable(method) and self.rng.random() < 0.5 else {}
 
-    def _wander(self, values: Values, sweeps: int) -> Values:
+    def _wander(self, values: State, sweeps: int) -> State:
         """Follow the user's steps where they work. Any possible state is a fair one to test at."""
         possible = self.is_possible(values)
         for _ in range(sweeps):
-            for move in self.plan.moves:
+            for update in self.plan.updates:
                 with contextlib.suppress(Exception):
-                    new = self.apply(move, values, tuning=True)
+                    new = self.apply(update, values, tuning=True)
                     now = self.is_possible(new)
-                    if self.is_tame(new, move.variables) and (now or not possible or move.update.integrates_out):
+                    if self.is_tame(new, update.variables) and (now or not possible or update.integrates_out):
                         values, possible = new, now
         return values
 
-    def _with_one_label(self, values: Values) -> Iterator[Values]:
+    def _with_one_label(self, values: State) -> Iterator[State]:
         """States in which every element of a discrete array is the same, so that other groups are empty."""
         for name in self.graph.unknowns:
             x = np.asarray(values[name])
@@ -212,9 +217,9 @@ class Subject:
                 if self.is_possible(state):
                     yield state
 
-    def other_data(self, move: Move, count: int) -> Iterator[Values]:
+    def other_data(self, update: Update, count: int) -> Iterator[State]:
         """Possible states with simulated data."""
-        held = self.held(move)
+        held = self.held(update)
         if held >= set(self.graph.observed) or self.joint_depends_on_data:
             return
         for _ in range(count):

@@ -10,10 +10,10 @@ from gibbs.comparison.report import NotChecked
 from gibbs.comparison.subject import Subject
 from gibbs.distributions import Bernoulli, Binomial, Distribution
 from gibbs.distributions.frozen import as_distribution
+from gibbs.engine.update import Update
 from gibbs.errors import element
 from gibbs.model.fields import as_data
-from gibbs.model.graph import Values
-from gibbs.sampling.plan import Move
+from gibbs.model.state import State
 
 
 class LogDensity(NamedTuple):
@@ -24,8 +24,8 @@ class LogDensity(NamedTuple):
     blocked_by: str = ""  # the term that is impossible, if one is
 
 
-def log_density(d: Distribution, x: Any, where: Any = True) -> LogDensity:
-    """The sum of a distribution's terms."""
+def bounded_sum(d: Distribution, x: Any, where: Any = True) -> LogDensity:
+    """The sum of a distribution's terms, with a bound on its rounding error."""
     terms = np.asarray(d.log_density(x))
     error = 0.0
     if isinstance(d, Bernoulli | Binomial):  # 1 - p has few digits when p is near 1
@@ -38,26 +38,26 @@ def log_density(d: Distribution, x: Any, where: Any = True) -> LogDensity:
 class Claim:
     """The distribution that a `Conditional` returns at one state. `x` is its variables, in the shape of a draw."""
 
-    def __init__(self, subject: Subject, move: Move, values: Values) -> None:
-        graph, self.names, self.values = subject.graph, move.variables, values
-        assert move.update.conditional
-        self.d: Distribution = as_distribution(move.update.conditional.at(graph.complete(values)))
+    def __init__(self, subject: Subject, update: Update, values: State) -> None:
+        graph, self.names, self.values = subject.graph, update.variables, values
+        assert update.conditional
+        self.d: Distribution = as_distribution(update.conditional.at(values))
         name = self.names[0]
         self.mask = graph.missing.get(name) if len(self.names) == 1 and np.ndim(values[name]) else None
         whole = self.mask is not None and self.d.draw_shape[-1:] in ((), self.mask.shape[-1:])
         self.gaps_only = self.mask is not None and not whole
         self.free = self.mask if self.mask is not None and whole else np.ones(self.get(values).shape, bool)
 
-    def get(self, values: Values) -> Any:
+    def get(self, values: State) -> Any:
         """The variables as the distribution sees them."""
         if len(self.names) > 1:
             return np.concatenate([np.ravel(values[name]) for name in self.names])
         x = np.asarray(values[self.names[0]])
         return x[self.mask] if self.gaps_only else x
 
-    def put(self, x: Any) -> Values:
+    def put(self, x: Any) -> State:
         """The state with the variables set to `x`."""
-        values, flat, at = dict(self.values), np.ravel(x), 0
+        values, flat, at = {}, np.ravel(x), 0
         for name in self.names:
             new = np.array(self.values[name])
             if self.mask is not None:
@@ -65,11 +65,11 @@ class Claim:
             else:
                 new[...], at = flat[at : at + new.size].reshape(new.shape), at + new.size
             values[name] = as_data(new)
-        return values
+        return self.values | values
 
     def log_density(self, x: Any) -> LogDensity:
         """The claimed log density."""
-        return log_density(self.d, x, self.free.any(axis=tuple(range(-self.d.axes, 0))))
+        return bounded_sum(self.d, x, self.free.any(axis=tuple(range(-self.d.axes, 0))))
 
     def label(self, index: tuple[int, ...]) -> str:
         """The name of an element, or a row, of `x`."""
@@ -87,25 +87,25 @@ class Target:
     steps that redraw w supply p(w | x), once they have passed their own test.
     """
 
-    def __init__(self, subject: Subject, move: Move, trusted: Collection[Move]) -> None:
+    def __init__(self, subject: Subject, update: Update, trusted: Collection[Update]) -> None:
         self.subject, self.helpers = subject, []
-        graph, moves, gone = subject.graph, subject.plan.moves, set(move.update.integrates_out)
+        graph, updates, gone = subject.graph, subject.plan.updates, set(update.integrates_out)
         if all(set(graph.children(name)) <= gone and name not in graph.missing for name in gone):
-            self.entries = [name for name in subject.entries(move.variables) if name not in gone]
+            self.entries = [name for name in subject.graph.involving(update.variables) if name not in gone]
             return
-        self.own = [name for name in move.variables if gone.isdisjoint(graph.parents(graph.nodes[name].reads))]
-        self.entries, waiting = subject.entries([*move.variables, *gone]), set(gone)
-        for later in moves[moves.index(move) + 1 :]:
+        self.own = [name for name in update.variables if gone.isdisjoint(graph.parents_of(name))]
+        self.entries, waiting = subject.graph.involving([*update.variables, *gone]), set(gone)
+        for later in updates[updates.index(update) + 1 :]:
             if waiting & set(later.variables):
-                if later not in trusted or not {*later.variables, *later.update.integrates_out} <= waiting:
+                if later not in trusted or not {*later.variables, *later.integrates_out} <= waiting:
                     raise NotChecked(f"Summing out {', '.join(sorted(gone))} needs a verified Conditional for each.")
                 self.helpers.append(later)
                 waiting -= set(later.variables)
 
-    def __call__(self, values: Values) -> LogDensity:
+    def __call__(self, values: State) -> LogDensity:
         subject, graph, parts = self.subject, self.subject.graph, []
         for name in self.own if self.helpers else ():  # the helpers never see an impossible value
-            if log_density(graph.evaluate(name, values), values[name]).value == -inf:
+            if bounded_sum(graph.distribution(name, values), values[name]).value == -inf:
                 return LogDensity(-inf, blocked_by=name)
         for helper in self.helpers:
             helper = subject.for_data(helper, values)
@@ -114,7 +114,7 @@ class Target:
             part = claim.log_density(claim.get(values))
             parts.append(part._replace(value=-part.value))
         for name in self.entries:
-            parts.append(log_density(graph.evaluate(name, values), values.get(name, 0.0)))
+            parts.append(bounded_sum(graph.distribution(name, values), values.get(name, 0.0)))
             if parts[-1].value == -inf:
                 return LogDensity(-inf, blocked_by=name)
         return LogDensity(sum(p.value for p in parts), sum(p.error for p in parts))

@@ -14,12 +14,17 @@ import numpy as np
 from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
+from gibbs.engine.plan import Plan
 from gibbs.errors import GibbsError
-from gibbs.model.graph import Graph, Values
+from gibbs.model.building import graph_of
+from gibbs.model.density import log_density
+from gibbs.model.graph import Graph
 from gibbs.model.model import Model
-from gibbs.sampling.guesses import Guesser
-from gibbs.sampling.plan import Plan, as_steps
-from gibbs.sampling.steps import Conditional
+from gibbs.model.simulation import draw_start
+from gibbs.starts.guesses import Guesser
+from gibbs.steps.conditional import Conditional
+from gibbs.steps.lists import as_steps
+from gibbs.types import Values
 
 Vary = Callable[[np.random.Generator], Values]
 
@@ -94,12 +99,14 @@ class WriteConditionals(Exercise):
         hints: dict[str, str] = {}
         for variant in range(4):  # the student's own data, and then others, so that only a formula passes
             fields = self.vary(rng := generator_for(student, variant))
-            ours = Graph(self.model(**fields))
+            ours = graph_of(self.model(**fields))
             try:
-                graph = Graph(model := theirs(**fields))
-                states = [Guesser(ours, rng).satisfy(ours.draw_start(rng, {}, 2)) for _ in range(8)]
+                graph = graph_of(model := theirs(**fields))
+                states = [Guesser(ours, rng).satisfy(draw_start(ours, rng, {}, 2)) for _ in range(8)]
                 states = [{name: state[name] for name in ours.unknowns} for state in states]
-                same = np.allclose([graph.log_density(s) for s in states], [ours.log_density(s) for s in states], 1e-12)
+                same = np.allclose(
+                    [log_density(graph, s) for s in states], [log_density(ours, s) for s in states], 1e-12
+                )
             except (ValueError, KeyError):
                 same = False
             if not (same and graph.unknowns == ours.unknowns):
@@ -122,9 +129,9 @@ def _hint(graph: Graph, name: str, conditionals: Any, rng: np.random.Generator) 
         steps = [step for step in as_steps(conditionals or []) if step.variables == (name,)]
         if len(steps) != 1 or type(steps[0]) is not Conditional or steps[0].integrates_out:
             return "Give it one Conditional, which is its full conditional."
-        subject = Subject(Plan.partial(graph, steps), rng)
+        subject = Subject(Plan.of(graph, steps), rng)
         with np.errstate(all="ignore"):
-            check_exactly(subject, subject.plan.moves[0], [], simulated=0)
+            check_exactly(subject, subject.plan.updates[0], [], simulated=0)
     except Fault as fault:
         return "It has not been written yet." if "Ellipsis" in fault.hint else fault.hint.replace("\n", " ")
     except (NotChecked, GibbsError) as error:

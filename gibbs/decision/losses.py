@@ -11,8 +11,8 @@ import numpy as np
 
 from gibbs.decision import diagnostics, rules, search
 from gibbs.decision.mode import mode
-from gibbs.decision.tails import Floats
 from gibbs.errors import GibbsError, show, suggest
+from gibbs.types import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Evaluate = Callable[[Any], Any]  # a name or a function of names, to its draws

@@ -12,7 +12,7 @@ import scipy
 
 from gibbs.decision import diagnostics
 from gibbs.decision.rules import Decision
-from gibbs.decision.tails import Floats
+from gibbs.types import Floats
 
 SHARES = (0.4, 0.28, 0.2, 0.14, 0.1, 0.07)  # of the bins, on each side of the highest
 MOST_MISFIT = 1.5

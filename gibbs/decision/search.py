@@ -10,8 +10,8 @@ import scipy
 
 from gibbs.decision import diagnostics, tails
 from gibbs.decision.rules import Decision
-from gibbs.decision.tails import Floats
 from gibbs.errors import GibbsError
+from gibbs.types import Floats
 
 LossAt = Callable[[Floats | float, float], Floats]  # (values, decision) to the loss at each value
 MOST_COMPARED = 50_000  # every draw of a default run; in a longer one, draws spaced evenly from least to greatest

@@ -7,11 +7,10 @@ variance only if k < 1/2, and beyond 0.7 no practical number of draws gives a us
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gibbs.decision import diagnostics
+from gibbs.types import Floats
 
-Floats = NDArray[np.float64]
 MOST_K = 0.7
 LEAST_TAIL = 20  # values, to fit anything
 ORDINARY = 6  # a tail that stays within this many sds is not fitted

@@ -63,6 +63,6 @@ def _only_cut(tracer: Tracer, j: Symbolic) -> tuple[Any, Symbolic, tuple[bool, s
     ((symbol, atom),) = found
     a, b = map(tracer.wrap, atom.args)
     t, other, kind = (a, b, atom.kind) if a.ndim else (b, a, MIRRORED[atom.kind])
-    if other.expr != j.expr or t.ndim != 1 or tracer.names_in(t) & tracer.random or np.any(np.diff(t.concrete()) < 0):
+    if other.expr != j.expr or t.ndim != 1 or tracer.random_in(t) or np.any(np.diff(t.concrete()) < 0):
         return None
     return symbol, t, COMPARISONS[kind]

@@ -4,7 +4,8 @@ import contextlib
 import functools
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,23 +14,29 @@ from gibbs import distributions
 from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
-from gibbs.comparison.target import log_density
+from gibbs.comparison.target import bounded_sum
 from gibbs.derivation.results import Derivation, Derived, Line
 from gibbs.distributions.numerics import ALMOST_ONE
-from gibbs.errors import GibbsError, suggest
+from gibbs.engine.plan import Plan, bind
+from gibbs.engine.update import Step, Update
+from gibbs.errors import BAD_LUCK, GibbsError, suggest
 from gibbs.generated import define
-from gibbs.model.density import edge_depends_on
+from gibbs.model.building import graph_of
+from gibbs.model.density import log_density
 from gibbs.model.fields import as_data
-from gibbs.model.fingerprint import fingerprint
-from gibbs.model.formula import Formula
-from gibbs.model.graph import BAD_LUCK, Graph, Values
+from gibbs.model.formula import Formula, Statistic
+from gibbs.model.graph import Graph
 from gibbs.model.model import Model, same
-from gibbs.sampling.general import Slice
-from gibbs.sampling.guesses import Guesser
-from gibbs.sampling.plan import Plan
-from gibbs.sampling.steps import Conditional, NamedStep, Step, Update
+from gibbs.model.state import State
+from gibbs.model.support import edge_depends_on
+from gibbs.starts.guesses import Guesser
+from gibbs.steps.conditional import drawing_from
+from gibbs.steps.named import NamedStep
+from gibbs.steps.slice import Slice
+from gibbs.types import Values
 
 if TYPE_CHECKING:  # SymPy is slow to import
+    from gibbs.derivation.laws import Law
     from gibbs.derivation.tracing import Symbolic
 
 
@@ -37,135 +44,167 @@ class Found(NamedTuple):
     """A derivation, and what is needed to run it."""
 
     derived: Derived
-    function: Any = None  # returns the conditional; None if there is no closed form
-    statistics: tuple[tuple[str, Formula], ...] = ()  # parts of it that depend on the data alone
-    used_values: tuple[tuple[str, Any], ...] = ()  # it holds only while these data stay the same
+    formula: Formula | None = None  # returns the conditional; None if there is no closed form
+    statistics: Mapping[str, Formula] = {}  # the names that it gives to parts that depend on the data alone
+    used_values: Values | None = None  # it holds while these data stay the same; with None, for its own data only
 
 
-_found: dict[Any, Found] = {}
+_found: dict[Hashable, Found] = {}  # a study asks again for every data set
 
 
 class Auto(NamedStep):
     """Update a variable from its derived conditional, or by `Slice` if it has no closed form."""
 
-    def resolve(self, graph: Graph) -> list[Step]:
-        """The ordinary steps that stand for this one."""
-        found = {name: find(graph, name) for name in self.variables}
-        return [Slice(n) if _meets_the_edge(graph, n) else _step(graph, n, found[n]) for n in self.variables]
-
     def bind(self, graph: Graph) -> Update:
-        (step,) = self.resolve(graph)
-        return step.bind(graph)
+        (name,) = self.variables
+        return Deriver(graph).step(name).bind(graph)
 
 
-class ClosedForm(Conditional):
+class ClosedForm(NamedStep):
     """A conditional that was derived."""
 
-    family = ""
+    def __init__(self, found: Found) -> None:
+        super().__init__(found.derived.name)
+        assert found.formula
+        self.found, self.function, self.names = found, found.formula.function, found.formula.names
 
+    def conditional(self, graph: Graph) -> Formula:
+        """Its formula, with the statistics of these data worked out."""
+        statistics = {name: Statistic.of(formula, graph.data) for name, formula in self.found.statistics.items()}
+        return Formula(self.function, tuple(statistics.get(name, name) for name in self.names))
 
-def _meets_the_edge(graph: Graph, name: str) -> bool:
-    """Whether a variable shapes a beta child near 1, where draws are often clamped and a closed form is then wrong."""
-    for child in (child for child in graph.children(name) if child in graph.unknowns):
-        x = np.asarray(graph.example[child])
-        at_the_edge = graph.example | {child: as_data(np.full(x.shape, ALMOST_ONE))}
-        if x.dtype.kind == "f" and edge_depends_on(graph, name, child, at_the_edge):
-            return True
-    return False
-
-
-def _step(graph: Graph, name: str, found: Found) -> Step:
-    if found.function is None:
-        return Slice(name)
-    for key, formula in found.statistics:
-        graph.add_constant(key, formula)
-    step = ClosedForm(name, found.function)
-    step.family = found.derived.family or ""
-    return step
+    def bind(self, graph: Graph) -> Update:
+        return drawing_from(self.conditional(graph), graph, self.variables)
 
 
 def derive(model: Model, *names: str) -> Derivation:
     """Derive each unknown's full conditional from the joint, or only those named, with the working shown."""
     if not isinstance(model, Model) or model.joint is None:
         raise GibbsError("derive needs a model with a joint, such as Visitors().")
-    graph = Graph(model)
-    return Derivation({name: find(graph, name).derived for name in names or graph.unknowns})
+    deriver = Deriver(graph_of(model))
+    return Derivation({name: deriver.find(name).derived for name in names or deriver.graph.unknowns})
 
 
-def find(graph: Graph, name: str) -> Found:
-    """One variable's derivation. It is remembered, since a study asks again for every data set."""
-    if not (graph.model and graph.nodes):
-        raise GibbsError(f"Deriving the conditional of `{name}` needs a model with a joint.")
-    if name not in graph.unknowns:
-        raise GibbsError(f"`{name}` is not an unknown of the joint. {suggest(name, graph.unknowns)}")
-    shapes = [(key, np.shape(value)) for key, value in graph.example.items() if isinstance(value, np.ndarray)]
-    key = fingerprint((graph.model.joint.entries, name, graph.unknowns, shapes))
-    if key not in _found or not all(same(graph.data.get(n), value) for n, value in _found[key].used_values):
-        with np.errstate(all="ignore"), warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)
-            _found[key] = _work_out(graph, name)
-    return _found[key]
+class Deriver:
+    """Derives one model's conditionals. They share the states that they are tested at, so each costs only its terms."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def step(self, name: str) -> Step:
+        """The ordinary step that `Auto(name)` stands for."""
+        found = self.find(name)
+        return ClosedForm(found) if found.formula and not _meets_the_edge(self.graph, name) else Slice(name)
+
+    def find(self, name: str) -> Found:
+        """One variable's derivation."""
+        from gibbs.derivation.working import Working
+
+        graph = self.graph
+        if not graph.nodes:
+            raise GibbsError(f"Deriving the conditional of `{name}` needs a model with a joint.")
+        if name not in graph.drawn:
+            raise GibbsError(f"`{name}` is not an unknown of the joint. {suggest(name, graph.unknowns)}")
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            problem = Working(graph, name).problem()
+            if problem in _found and self._still_holds(_found[problem]):
+                return _found[problem]
+            found = self._work_out(name)
+        if problem is not None and found.used_values is not None:
+            _found[problem] = found
+        return found
+
+    def _still_holds(self, found: Found) -> bool:
+        """Whether a derivation that was made for other data serves these too."""
+        if not all(same(self.graph.data[name], value) for name, value in (found.used_values or {}).items()):
+            return False
+        try:
+            return not found.formula or bool(ClosedForm(found).conditional(self.graph).at(self.graph.example))
+        except BAD_LUCK:
+            return False
+
+    @cached_property
+    def _subject(self) -> Subject:
+        return Subject(Plan(self.graph, ()), np.random.default_rng(0))
+
+    @cached_property
+    def _guesses(self) -> list[tuple[State, State]]:
+        """Pairs of states in several styles. The first of each meets any constraints."""
+        guesser, pairs = Guesser(self.graph, np.random.default_rng(0)), []
+        for style in ("narrow", "zero", "data") * 4:
+            with contextlib.suppress(*BAD_LUCK):
+                pairs.append((guesser.satisfy(guesser.state(style, {})), guesser.state(style, {})))
+        return pairs
+
+    def _work_out(self, name: str, shortcuts: bool = True) -> Found:
+        from gibbs.derivation.tracing import Untraceable
+        from gibbs.derivation.working import Working
+
+        graph, working = self.graph, Working(self.graph, name, shortcuts)
+        shape = np.shape(graph.example[name])
+        try:
+            law, family = working.solve()
+            found = _as_code(graph, name, law)
+            size = shape[: len(shape) - law.family.axes]
+            if (
+                size
+                and name not in graph.missing
+                and ClosedForm(found).conditional(graph).at(graph.example).draw_shape != shape
+            ):
+                found = _as_code(graph, name, law._replace(given=law.given | {"size": size}))
+            check_exactly(self._subject, bind(ClosedForm(found), graph, 0), [], simulated=0)
+            found = found._replace(derived=Derived(name, family, working.lines, found.derived.python))
+        except (
+            Fault,
+            NotChecked,
+            Untraceable,
+            ValueError,
+            TypeError,
+            IndexError,
+            AttributeError,
+            RecursionError,
+        ) as error:
+            if working.tried_shortcut:
+                return self._work_out(name, shortcuts=False)
+            why = str(error) if isinstance(error, Untraceable) else "no rule covers it"
+            note = f"No closed form was found, since {why}. A general step updates it."
+            lines = [*working.what_stands(self._is_the_kernel(name, working.kernel)), Line(note, "", "")]
+            found = Found(Derived(name, None, lines, f'Slice("{name}")'))
+            if isinstance(error, Fault | NotChecked):  # the test failed, which other data might not make it do
+                return found
+        return found._replace(used_values={n: graph.data[n] for n in working.tracer.used_values if n in graph.data})
+
+    def _is_the_kernel(self, name: str, kernel: "Symbolic | None") -> bool:
+        """Whether a symbolic log density changes with a variable as the joint's does, at several pairs of states."""
+        from gibbs.derivation.printing import render
+
+        if kernel is None:
+            return False
+        graph, compared = self.graph, 0
+        nodes, claimed = graph.involving([name]), _function(graph, render(kernel, "code"))
+        for first, other in self._guesses:
+            with contextlib.suppress(*BAD_LUCK):
+                pair = [first, first | {name: other[name]}]
+                if log_density(graph, pair[1], nodes) == -np.inf:
+                    pair[1] = Guesser(graph, self._subject.rng).leap(name, pair[1], until_possible=True)
+                sums = [[bounded_sum(graph.distribution(n, one), one.get(n, 0.0)) for n in nodes] for one in pair]
+                gaps = [sum(s.value for s in own) - float(claimed.at(one)) for own, one in zip(sums, pair, strict=True)]
+                error = sum(1e3 * s.error for own in sums for s in own) + 1e-9
+                if np.isfinite(gaps).all() and error < 0.01:
+                    if abs(gaps[0] - gaps[1]) > error:
+                        return False
+                    compared += 1
+        return compared > 0
 
 
-def tracer_for(graph: Graph) -> Any:
-    """Symbols for this model's names."""
-    from gibbs.derivation.tracing import Tracer
-
-    return Tracer(graph.complete(graph.example), {*graph.unknowns, *graph.derived})
-
-
-def _work_out(graph: Graph, name: str, shortcuts: bool = True) -> Found:
-    from gibbs.derivation.tracing import Untraceable
-    from gibbs.derivation.working import Working
-
-    tracer = tracer_for(graph)
-    working = Working(tracer, graph, name, shortcuts)
-    try:
-        law, family = working.solve()
-        shape = np.shape(graph.example[name])[: np.ndim(graph.example[name]) - law.family.axes]
-        found = _as_code(graph, name, law)
-        if shape and name not in graph.missing and _shape_of(graph, name, found) != np.shape(graph.example[name]):
-            found = _as_code(graph, name, law._replace(given=law.given | {"size": shape}))
-        subject = Subject(Plan.partial(graph, [_step(graph, name, found)]), np.random.default_rng(0))
-        check_exactly(subject, subject.plan.moves[0], [], simulated=0)
-    except (Fault, NotChecked, Untraceable, ValueError, TypeError, IndexError, AttributeError) as error:
-        if working.tried_shortcut:
-            return _work_out(graph, name, shortcuts=False)
-        why = str(error) if isinstance(error, Untraceable) else "no rule covers it"
-    else:
-        used = tuple((key, graph.data[key]) for key in tracer.used_values if key in graph.data)
-        return found._replace(derived=Derived(name, family, working.lines, found.derived.python), used_values=used)
-    note = f"No closed form was found, since {why}. A general step updates it."
-    lines = [*working.what_stands(_is_the_kernel(graph, name, working.kernel)), Line(note, "", "")]
-    return Found(Derived(name, None, lines, f"Slice({name!r})".replace("'", '"')))
-
-
-def _is_the_kernel(graph: Graph, name: str, kernel: "Symbolic | None") -> bool:
-    """Whether a symbolic log density changes with a variable just as the joint's does, at several pairs of states."""
-    from gibbs.derivation.printing import render
-
-    if kernel is None:
-        return False
-    rng, entries, compared = np.random.default_rng(0), [name, *graph.children(name)], 0
-    others = set(graph.unknowns) - {name}
-    guesser, claimed = Guesser(graph, rng), _function(graph, render(kernel, "code"))
-    for style in ("narrow", "zero", "data") * 4:
-        with contextlib.suppress(*BAD_LUCK):
-            first = guesser.satisfy(guesser.state(style, {}))
-            pair = [
-                graph.complete(values)
-                for values in (first, guesser.satisfy(first | {name: guesser.state(style, {})[name]}, others))
-            ]
-            terms = [[log_density(graph.evaluate(e, values), values.get(e, 0.0)) for e in entries] for values in pair]
-            gaps = [
-                sum(t.value for t in own) - float(claimed.at(values)) for own, values in zip(terms, pair, strict=True)
-            ]
-            error = sum(1e3 * t.error for own in terms for t in own) + 1e-9
-            if np.isfinite(gaps).all() and error < 0.01:
-                if abs(gaps[0] - gaps[1]) > error:
-                    return False
-                compared += 1
-    return compared > 0
+def _meets_the_edge(graph: Graph, name: str) -> bool:
+    """Whether a variable shapes a beta child near 1, where draws are often clamped and a closed form is then wrong."""
+    for child in (child for child in graph.children(name) if child in graph.drawn):
+        x = np.asarray(graph.example[child])
+        at_the_edge = graph.example | {child: as_data(np.full(x.shape, ALMOST_ONE))}
+        if x.dtype.kind == "f" and edge_depends_on(graph, name, child, at_the_edge):
+            return True
+    return False
 
 
 def _function(graph: Graph, code: str, extra: Collection[str] = ()) -> Formula:
@@ -180,13 +219,7 @@ def _function(graph: Graph, code: str, extra: Collection[str] = ()) -> Formula:
     return Formula(made, reads)
 
 
-def _shape_of(graph: Graph, name: str, found: Found) -> tuple[int, ...]:
-    conditional = _step(graph, name, found).bind(graph).conditional
-    assert conditional
-    return tuple(conditional.at(graph.complete(graph.example)).draw_shape)
-
-
-def _as_code(graph: Graph, name: str, law: Any) -> Found:
+def _as_code(graph: Graph, name: str, law: "Law") -> Found:
     """The conditional as a line to paste; and as a function whose statistics of the data are computed once."""
     from gibbs.derivation.printing import render_atom
 
@@ -194,22 +227,23 @@ def _as_code(graph: Graph, name: str, law: Any) -> Found:
     function = functools.partial(_function, graph)
 
     def hoist(atom: Any) -> str | None:
-        if not atom.names <= set(graph.data) - set(graph.missing) or atom.kind in ("fixed", "whole"):
+        if any(n not in graph.data or n in graph.missing for n in atom.names) or atom.kind in ("fixed", "whole"):
             return None
         key = f"{name}_statistic_{len(statistics)}"
         statistics[key] = function(render_atom(atom, "code"))
         return key
 
     quick, whole = law.show("code", hoist), law.show("code")
-    python = f'Conditional("{name}", lambda {", ".join(function(whole).reads)}: {whole})'.replace("lambda :", "lambda:")
-    return Found(Derived(name, None, [], python), function(quick, statistics).function, tuple(statistics.items()))
+    python = f'Conditional("{name}", lambda {", ".join(function(whole).names)}: {whole})'.replace("lambda :", "lambda:")
+    return Found(Derived(name, None, [], python), function(quick, statistics), statistics)
 
 
-def formulas(graph: Graph, conditionals: Values) -> tuple[list[Line], list[Line]]:
+def formulas(graph: Graph, conditionals: Mapping[str, Formula]) -> tuple[list[Line], list[Line]]:
     """A model's own joint, and these conditionals by name, as mathematics."""
+    from gibbs.derivation.tracing import Tracer
     from gibbs.derivation.working import statement
 
-    tracer = tracer_for(graph)
+    tracer = Tracer(graph)
     with np.errstate(all="ignore"):
         joint = [statement(tracer, graph, name, node) for name, node in graph.nodes.items()]
         return joint, [statement(tracer, graph, name, f, given="rest") for name, f in conditionals.items()]

@@ -1,18 +1,24 @@
 """A distribution whose arguments are symbolic."""
 
+import itertools
 from collections.abc import Callable
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
+import sympy
 
 from gibbs import distributions as families
 from gibbs.derivation.printing import Hoist, Keyword, render
 from gibbs.derivation.tracing import OPAQUE, Tracer, Untraceable
 from gibbs.distributions import Distribution
 from gibbs.model.formula import Formula
-from gibbs.model.graph import Graph, Values
+from gibbs.model.graph import Graph
+from gibbs.model.state import to_compute
+from gibbs.types import Values
+
+LONGEST = 3000  # characters, roughly
 
 
 class Law(NamedTuple):
@@ -94,13 +100,22 @@ def tighter(pick: Callable[..., Any], a: Any, b: Any) -> Any:
     return b if constant(a) in (inf, -inf) else a if constant(b) in (inf, -inf) else pick(a, b)
 
 
+def _is_too_long(value: object) -> bool:
+    """Quantities that each read several before them can double in length with each one."""
+    parts = sympy.preorder_traversal(getattr(value, "expr", sympy.Integer(0)))
+    return any(length > LONGEST for length in itertools.accumulate(len(getattr(p, "name", "+")) for p in parts))
+
+
 def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
     """Run a function on symbols. Derived quantities that depend on the names in `known` are looked into."""
 
-    def value(name: str) -> Any:
-        if name in graph.derived and not known.keys().isdisjoint(graph.parents([name])):
-            return graph.derived[name].function(*map(value, graph.derived[name].reads))
-        return known[name] if name in known else tracer.name(name)
+    values = dict(known)
+
+    def is_ready(name: str) -> bool:
+        return name in values or name not in graph.derived or known.keys().isdisjoint(graph.parents([name]))
+
+    def call(formula: Formula) -> object:
+        return formula.function(*(values[name] if name in values else tracer.name(name) for name in formula.names))
 
     def as_law(d: Any) -> Law:
         if not isinstance(d, Distribution) or hasattr(d, "frozen"):
@@ -109,7 +124,12 @@ def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
         return Law(type(d), given)
 
     try:
-        return as_law(formula.function(*map(value, formula.reads)))
+        for read in (read for read in formula.names if not is_ready(read)):
+            for name in to_compute(read, graph.derived, is_ready):
+                values[name] = call(graph.derived[name])
+                if _is_too_long(values[name]):
+                    raise Untraceable(f"`{name}` is too long a formula when it is written out")
+        return as_law(call(formula))
     except Untraceable:
         raise
     except Exception as error:  # a symbol is not a real array, and users' code may notice in any way

@@ -15,7 +15,8 @@ import sympy
 
 from gibbs.derivation import printing
 from gibbs.derivation.printing import Atom
-from gibbs.model.graph import Values
+from gibbs.model.graph import Graph
+from gibbs.types import Values
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -42,8 +43,8 @@ class Untraceable(Exception):
 class Tracer:
     """Makes symbols, and knows what each stands for."""
 
-    def __init__(self, example: Values, random: set[str]) -> None:
-        self.example, self.random = example, random
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
         self.atoms: dict[Any, Atom] = {}
         self.used_values: set[str] = set()  # data whose value was needed, as for the length of np.arange(n)
         self.assumed: dict[Any, Any] = {}  # conditions that are taken to be true or false, by symbol
@@ -51,7 +52,8 @@ class Tracer:
 
     def name(self, name: str, value: Any = None) -> Any:
         """The symbol for a variable or a piece of data."""
-        value = self.example[name] if value is None else value
+        value = self.graph.example[name] if value is None else value
+        value = value.item() if isinstance(value, np.generic) else value
         if not isinstance(value, np.ndarray | int | float):
             self.used_values.add(name)
             return value
@@ -78,6 +80,10 @@ class Tracer:
             return self.names_in((thing.start, thing.stop, thing.step))
         symbols = getattr(getattr(thing, "expr", thing), "free_symbols", ())
         return frozenset().union(*(self.atoms[symbol].names for symbol in symbols if symbol in self.atoms))
+
+    def random_in(self, thing: object) -> set[str]:
+        """Those of them that change from state to state."""
+        return {name for name in self.names_in(thing) if name not in self.graph.data or name in self.graph.missing}
 
     def wrap(self, thing: Any) -> "Symbolic":
         """A number, an array or a SymPy expression, as a symbolic value."""
@@ -176,10 +182,9 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
 
     def concrete(self) -> Any:
         """The value itself, if it is the same at every state."""
-        names = self.tracer.names_in(self)
-        if names & self.tracer.random:
-            raise Untraceable(f"it needs the actual value of {min(names & self.tracer.random)}")
-        self.tracer.used_values |= names
+        if random := self.tracer.random_in(self):
+            raise Untraceable(f"it needs the actual value of {min(random)}")
+        self.tracer.used_values |= self.tracer.names_in(self)
         return self.value
 
     def __array__(self, *_: Any, **__: Any) -> Any:

@@ -1,5 +1,6 @@
 """One variable's derivation: keep the terms that involve it, collect them, and recognise the family."""
 
+from collections.abc import Hashable
 from math import inf
 from typing import Any
 
@@ -28,7 +29,7 @@ def statement(tracer: Tracer, graph: Graph, name: str, formula: Formula, note: s
         law = trace(tracer, graph, formula, {})
         return law_line(name, law, note, given)
     except Untraceable:
-        reads = {mode: ", ".join(name_in(read, mode) for read in formula.reads) for mode in ("text", "latex")}
+        reads = {mode: ", ".join(name_in(read, mode) for read in formula.names) for mode in ("text", "latex")}
         return Line(
             note,
             f"{name_in(name, 'text')} ~ f({reads['text']})",
@@ -49,14 +50,25 @@ def law_line(name: str, law: Law, note: str, given: str) -> Line:
 class Working:
     """Adds each step to `lines` as it goes, so that a derivation that fails still shows how far it got."""
 
-    def __init__(self, tracer: Tracer, graph: Graph, name: str, shortcuts: bool = True) -> None:
+    def __init__(self, graph: Graph, name: str, shortcuts: bool = True) -> None:
         self.shortcuts, self.tried_shortcut = shortcuts, False
-        self.tracer, self.graph, self.name = tracer, graph, name
-        self.entries = [name, *graph.children(name)]
-        self.collector = Collector(tracer, name)
+        self.tracer, self.graph, self.name = Tracer(graph), graph, name
+        self.entries = graph.involving([name])
+        self.collector = Collector(self.tracer, name)
         self.kernel: Symbolic | None = None  # its log density, where no family fits
-        self.lines = [statement(tracer, graph, entry, graph.nodes[entry]) for entry in self.entries]
-        self.lines[0] = self.lines[0]._replace(note="The terms of the joint that involve it:")
+        self.lines: list[Line] = []
+
+    def problem(self) -> Hashable:
+        """All that the derivation starts from, which other data of the same shapes share. None if it is unknown."""
+        graph, tracer = self.graph, self.tracer
+        try:
+            laws = tuple(_as_key(law) for law, _ in self.terms(self.collector.variable))
+        except Untraceable:
+            return None
+        values = {atom.args[0]: np.asarray(atom.value) for atom in tracer.atoms.values() if atom.kind == "name"}
+        names = [(n, x.shape, x.dtype.kind, n in graph.data, n in graph.missing) for n, x in values.items()]
+        spellings = [getattr(graph.nodes[entry].function, "__code__", None) for entry in self.entries]
+        return self.name, laws, *self.entries, *names, *spellings
 
     def what_stands(self, with_kernel: bool) -> list[Line]:
         """The lines that hold even though no family was confirmed."""
@@ -70,6 +82,8 @@ class Working:
 
     def solve(self) -> tuple[Law, str]:
         """The conditional, and the name of its family."""
+        self.lines = [statement(self.tracer, self.graph, entry, self.graph.nodes[entry]) for entry in self.entries]
+        self.lines[0] = self.lines[0]._replace(note="The terms of the joint that involve it:")
         (prior, _), *children = terms = self.terms(self.collector.variable)
         if not children:
             law, note = prior, "Nothing depends on it, so its conditional is its own term:"
@@ -115,7 +129,8 @@ class Working:
                     low, high = collector.constraint(condition, True)
                     lower, upper = tighter(np.maximum, lower, low), tighter(np.minimum, upper, high)
             kernels.append(collector.kernel(self.tracer.wrap(law.log_density(x)), x))
-        total = {key: sum(kernel.get(key, 0) for kernel in kernels) for kernel in kernels for key in kernel}
+        statistics = dict.fromkeys(key for kernel in kernels for key in kernel)
+        total = {key: sympy.Add(*(kernel.get(key, 0) for kernel in kernels)) for key in statistics}
         law = recognise(self.tracer, total, lower, upper)
         self.lines.append(self.product("Drop what is constant in it:", [kernel for kernel in kernels if kernel]))
         if sum(map(bool, kernels)) > 1:
@@ -190,7 +205,6 @@ class Working:
             odds = Symbolic(tracer, (one - zero).expr.subs(numbers), variable.value * 1.0)
             return Law(families.Bernoulli, {"p": scipy.special.expit(odds)})
         label = next(name for name in ("j", "value", "value_") if name not in self.graph.known)
-        tracer.random.add(label)
         each = tracer.name(label, int(lower.value))
         first, stop = (
             int(end) if (end := constant(e)) is not None else tracer.atom("whole", 0, e) for e in (lower, upper + 1)
@@ -204,6 +218,10 @@ class Working:
             logits = running if rest.expr == 0 else logits + running
         law = Law(families.Categorical, {"logits": logits})
         return law if constant(lower) == 0 else Law(families.Shifted, {"base": law, "by": lower})
+
+
+def _as_key(law: Law) -> Hashable:
+    return law.family, *((name, _as_key(x) if isinstance(x, Law) else x.expr) for name, x in law.given.items())
 
 
 def _minus_outside(coefficient: Any) -> Any:

@@ -4,7 +4,6 @@ A family defines a few *kernels* (`sample`, `log_pdf`, `tails`, `bounds`). They 
 NumPy arrays, and `gibbs.compiler` compiles the same functions for one element at a time.
 """
 
-import inspect
 import operator
 from collections.abc import Callable, Iterator
 from math import inf
@@ -15,11 +14,10 @@ import numpy as np
 from gibbs.distributions import truncation
 from gibbs.distributions.domains import LARGEST, Domain
 from gibbs.distributions.numerics import where
-from gibbs.distributions.spelling import positional_names, with_shortcut
+from gibbs.distributions.spelling import positional_names
 from gibbs.errors import GibbsError, ParameterError, show
+from gibbs.types import Rng, Value
 
-Value = Any  # a number or a NumPy array
-Rng = np.random.Generator
 Size = int | tuple[int, ...] | None
 
 
@@ -44,22 +42,24 @@ class Distribution:
     mean: Any
     variance: Any
 
-    def __init_subclass__(cls) -> None:
-        if hasattr(cls, "read") and inspect.unwrap(cls.__init__) is Distribution.__init__:
-            cls.__init__ = with_shortcut(cls, Distribution.__init__)  # type: ignore[method-assign]
-
     def __init__(self, *args: Value, size: Size = None, **given: Value) -> None:
-        family: Any = type(self)
-        given = dict(zip(positional_names(family, len(args), tuple(given)), args, strict=True)) | given
-        if any(getattr(value, "is_symbolic", False) for value in given.values()):
-            self.__dict__ = {"is_symbolic": True, "given": given}  # for `gibbs.derive`
-            return
-        given = {name: self.domains[name].checked(value, family.__name__, name) for name, value in given.items()}
-        self._check_core_shapes(given)
-        self.__dict__ = dict(zip(self.parameters, family.read(**given), strict=True))
-        self._broadcast(size)
+        family = type(self)
+        if names := positional_names(family, len(args), tuple(given)):
+            given = dict(zip(names, args, strict=True)) | given
+        checked, single = {}, size is None
+        for name, value in given.items():
+            if hasattr(value, "is_symbolic"):
+                self.__dict__ = {"is_symbolic": True, "given": given}  # for `gibbs.derive`
+                return
+            checked[name] = self.domains[name].checked(value, family.__name__, name)
+            single = single and type(checked[name]) is float
+        if not single:
+            self._check_core_shapes(checked)
+        self.__dict__ = dict(zip(self.parameters, family.read(**checked), strict=True))
+        if not single:
+            self._broadcast(size)
         if self.rule:
-            self._check_rule(given)
+            self._check_rule(checked)
 
     def _check_core_shapes(self, given: dict[str, Value]) -> None:
         """Vectors and matrices must all have one length."""

@@ -6,8 +6,7 @@ from math import inf
 import numpy as np
 import scipy
 
-from gibbs.distributions import rows
-from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import (
     COUNT,
     INTEGER,
@@ -19,7 +18,8 @@ from gibbs.distributions.domains import (
     Domain,
     vector,
 )
-from gibbs.distributions.numerics import log_factorial, log_lower_gamma, log_upper_gamma, where
+from gibbs.distributions.numerics import log_factorial, log_lower_gamma, log_upper_gamma, relative_weights, where
+from gibbs.types import Array, Floats, Rng, Value
 
 
 class Poisson(Distribution):
@@ -211,20 +211,22 @@ class Categorical(Distribution):
 
     @staticmethod
     def read(p: Value = None, logits: Value = None) -> tuple[Value, Value]:
-        return rows.stored_by_columns(p) if logits is None else rows.relative_weights(logits), logits
+        return p if logits is None else relative_weights(logits), logits
 
     def consistent(self) -> Value:
-        total = rows.total_weight(self.weights)
+        total = self.weights.sum(axis=-1)
         return (0 < total) & (total < inf)
 
     def sample(self, rng: Rng) -> Value:
-        return rows.choose(self.weights, rng.random(self.size))
+        totals, share = self.weights.cumsum(axis=-1), np.asarray(rng.random(self.size))[..., None]
+        return (totals[..., :-1] <= share * totals[..., -1:]).sum(axis=-1)  # where the running total passes that share
 
     def log_pdf(self, x: Value) -> Value:
-        return rows.log_weight(self.weights, self.logits, x) - np.log(rows.total_weight(self.weights))
+        return _log_weight(self.weights, self.logits, x) - np.log(self.weights.sum(axis=-1))
 
     def tails(self, x: Value) -> tuple[Value, Value]:
-        left, right = rows.split_weight(self.weights, x)
+        beyond = _offsets(self.weights, x) > 0
+        left, right = (self.weights * ~beyond).sum(axis=-1), (self.weights * beyond).sum(axis=-1)
         return np.log(left / (left + right)), np.log(right / (left + right))
 
     def bounds(self) -> tuple[Value, Value]:
@@ -242,3 +244,15 @@ class Categorical(Distribution):
     @cached_property
     def variance(self) -> Value:
         return (self.p * (np.arange(self.p.shape[-1]) - self.mean[..., None]) ** 2).sum(axis=-1)
+
+
+def _offsets(weights: Floats, x: Value) -> Array:
+    """Each category's index, less x."""
+    return np.arange(weights.shape[-1]) - np.asarray(x)[..., None]
+
+
+def _log_weight(weights: Floats, logits: Floats | None, x: Value) -> Value:
+    """log weights[x], taken from the logits if there are any."""
+    if logits is None:
+        return np.log(np.where(_offsets(weights, x) == 0, weights, 0.0).sum(axis=-1))
+    return np.where(_offsets(weights, x) == 0, logits, 0.0).sum(axis=-1) - logits.max(axis=-1)

@@ -2,13 +2,15 @@
 
 import math
 import sys
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gibbs.errors import ParameterError, element, show
+from gibbs.types import Array, Bools, Shape, Value
 
 LARGEST = sys.float_info.max
+NUMBERS = (float, int)
 
 
 class Domain(NamedTuple):
@@ -20,9 +22,18 @@ class Domain(NamedTuple):
     whole: bool = False
     axes: int = 0
 
-    def checked(self, value: Any, family: str, name: str) -> Any:
+    def holds(self, x: Value) -> bool | Bools:
+        """Whether each number is in the range."""
+        return inside(x, self.low, self.high, self.whole)
+
+    def first_outside(self, array: Array) -> Shape | None:
+        """The index of the first entry that is not, if any."""
+        good = np.asarray(self.holds(array))
+        return None if good.all() else tuple(np.argwhere(~good)[0])
+
+    def checked(self, value: object, family: str, name: str) -> object:
         """The value as a float or a float array, or an error that points at the bad entry."""
-        if type(value) in (float, int) and self.low <= value <= self.high and not (self.whole or self.axes):
+        if isinstance(value, NUMBERS) and not self.axes and self.holds(value):
             return float(value)
         array = np.asarray(value)
         if array.dtype.kind not in "biuf" and not isinstance(value, int):
@@ -31,15 +42,17 @@ class Domain(NamedTuple):
         if array.ndim < self.axes:
             kind = "a vector" if self.axes == 1 else "a matrix"
             raise ParameterError(f"{family}: {name} must be {kind}, but it has shape {array.shape}.")
-        good = (self.low <= array) & (array <= self.high)
-        if self.whole:
-            good &= array == np.floor(array)
-        if not good.all():
-            index = tuple(np.argwhere(~good)[0])
+        if (index := self.first_outside(array)) is not None:
             raise ParameterError(
                 f"{family}: {name} must be {self.description}, but {element(name, index)} = {show(array[index])}."
             )
         return array if array.ndim else float(array)
+
+
+def inside(x: Value, low: float, high: float, whole: bool) -> bool | Bools:
+    """The one test of a range, for parameters and for new values."""
+    fits = (low <= x) & (x <= high)
+    return fits & (1.0 * x == np.floor(1.0 * x)) if whole else fits
 
 
 REAL = Domain("finite", -LARGEST, LARGEST)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.base import Distribution
 from gibbs.distributions.numerics import ALMOST_ONE, FLOOR, TINY
 from gibbs.errors import GibbsError, ParameterError, show
+from gibbs.types import Rng, Value
 
 
 class Frozen(Distribution):

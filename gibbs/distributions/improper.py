@@ -4,11 +4,12 @@ from math import inf, nan
 
 import numpy as np
 
-from gibbs.distributions.base import Distribution, Value
+from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import BOUND, LOG_WEIGHT
 from gibbs.distributions.numerics import where
 from gibbs.distributions.positive import LogNormal, Positive
 from gibbs.distributions.real import Uniform
+from gibbs.types import Value
 
 
 class Improper(Distribution):

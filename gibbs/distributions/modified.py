@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from gibbs.distributions import truncation
-from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import BOUND, REAL, Domain
 from gibbs.distributions.numerics import where
 from gibbs.errors import SpellingError
+from gibbs.types import Rng, Value
 
 
 class _Base(Domain):

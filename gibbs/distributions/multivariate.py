@@ -7,12 +7,22 @@ from math import inf
 import numpy as np
 import scipy
 
-from gibbs.distributions import rows
-from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import COUNT, MATRIX, NON_NEGATIVE, POSITIVE, REAL, vector
-from gibbs.distributions.numerics import ALMOST_ONE, FLOOR, LOG_2PI, TINY, log_factorial, log_gamma_draw, power_tail
+from gibbs.distributions.matrices import cholesky, cholesky_from_root, invert_lower, log_determinant, times, transposed
+from gibbs.distributions.numerics import (
+    ALMOST_ONE,
+    FLOOR,
+    LOG_2PI,
+    TINY,
+    log_factorial,
+    log_gamma_draw,
+    power_tail,
+    relative_weights,
+)
 from gibbs.distributions.real import capped
 from gibbs.errors import show
+from gibbs.types import Floats, Rng, Value
 
 MATRICES = ("cov", "precision", "precision_root")
 
@@ -34,7 +44,7 @@ class Dirichlet(Distribution):
         logs = np.empty(len(self.alpha))
         for i in range(len(logs)):
             logs[i] = log_gamma_draw(rng, self.alpha[i])
-        x = rows.relative_weights(logs)
+        x = relative_weights(logs)
         total = x.sum()
         for i in range(len(x)):
             x[i] = min(x[i] / total + TINY, ALMOST_ONE)
@@ -121,14 +131,14 @@ class MultivariateNormal(Distribution):
     """
 
     domains = dict.fromkeys(["mean", "potential"], vector(REAL)) | dict.fromkeys(MATRICES, MATRIX)
-    parameters = {"mean": 1, "lower": 2, "inverted": 0}
+    parameters = {"mean": 1, "root": 2, "whitener": 2}
     one_of = (("mean", "potential"), MATRICES)
     keywords_only = "Textbooks give the covariance matrix (cov) and BUGS its inverse (precision)."
     spelt_back = ("mean", "cov")
     rule = "the matrix must be symmetric and positive definite"
     axes = 1
-    lower: Value  # the Cholesky factor of the matrix that was given
-    inverted: Value  # whether that was the precision
+    root: Floats  # a triangular matrix for which cov = root @ root.T
+    whitener: Floats  # its inverse
 
     @staticmethod
     def read(
@@ -138,35 +148,26 @@ class MultivariateNormal(Distribution):
         precision: Value = None,
         precision_root: Value = None,
     ) -> tuple[Value, Value, Value]:
-        if precision_root is None:
-            lower = rows.cholesky(precision if cov is None else cov)
-        else:
-            lower = rows.cholesky_from_root(precision_root)
-        if potential is None:
-            return mean, lower, cov is None
         if cov is None:
-            return rows.solve(lower, rows.solve(lower, potential, False), True), lower, True
-        return rows.times(lower, rows.times(lower, potential, True), False), lower, False
+            lower = cholesky(precision) if precision_root is None else cholesky_from_root(precision_root)
+            root, whitener = transposed(invert_lower(lower)), transposed(lower)
+        else:
+            root = cholesky(cov)
+            whitener = invert_lower(root)
+        return mean if potential is None else times(root, times(transposed(root), potential)), root, whitener
 
     def consistent(self) -> Value:
-        return self.lower[..., -1, -1] > 0
+        return self.root[..., -1, -1] > 0
 
     def sample(self, rng: Rng) -> Value:
-        z = _noise(rng, self.size, self.mean.shape[-1])
-        return self.mean + (rows.solve(self.lower, z, True) if self.inverted else rows.times(self.lower, z, False))
+        return self.mean + times(self.root, _noise(rng, self.size, self.mean.shape[-1]))
 
     def log_pdf(self, x: Value) -> Value:
-        offset = x - self.mean
-        z = rows.times(self.lower, offset, True) if self.inverted else rows.solve(self.lower, offset, False)
-        return (2 * self.inverted - 1) * rows.log_determinant(self.lower) - 0.5 * (z * z + LOG_2PI).sum(axis=-1)
+        z = times(self.whitener, x - self.mean)
+        return log_determinant(self.whitener) - 0.5 * (np.vecdot(z, z) + z.shape[-1] * LOG_2PI)
 
     def contains(self, x: Value) -> Value:
         return np.isfinite(x.sum(axis=-1))
-
-    @cached_property
-    def root(self) -> Value:
-        """A triangular matrix for which cov = root @ root.T."""
-        return rows.invert_lower(self.lower).mT if self.inverted else self.lower
 
     @cached_property
     def cov(self) -> Value:
@@ -182,9 +183,9 @@ class MultivariateNormal(Distribution):
 
     def narrowed(self, reach: float) -> Distribution:
         sd = np.sqrt(self.variance)
-        shrink = (capped(sd, self.mean, reach) / sd)[..., None]
-        lower = self.lower / shrink if self.inverted else self.lower * shrink
-        return self._with({"mean": self.mean, "lower": lower, "inverted": self.inverted, "size": self.size})
+        shrink = capped(sd, self.mean, reach) / sd
+        root, whitener = self.root * shrink[..., None], self.whitener / shrink[..., None, :]
+        return self._with({"mean": self.mean, "root": root, "whitener": whitener, "size": self.size})
 
 
 class Wishart(Distribution):
@@ -203,7 +204,7 @@ class Wishart(Distribution):
 
     @staticmethod
     def read(df: Value, scale: Value) -> tuple[Value, Value, Value]:
-        return df, scale, rows.cholesky(scale)
+        return df, scale, cholesky(scale)
 
     def consistent(self) -> Value:
         return (self.root[..., -1, -1] > 0) & (self.df > self.root.shape[-1] - 1)
@@ -213,11 +214,11 @@ class Wishart(Distribution):
         return half @ half.T
 
     def log_pdf(self, x: Value) -> Value:
-        lower = rows.cholesky(x)
-        return _log_wishart(self.df, self.root, lower) - (x.shape[-1] + 1) * rows.log_determinant(lower)
+        lower = cholesky(x)
+        return _log_wishart(self.df, self.root, lower) - (x.shape[-1] + 1) * log_determinant(lower)
 
     def contains(self, x: Value) -> Value:
-        return rows.cholesky(x)[..., -1, -1] > 0
+        return cholesky(x)[..., -1, -1] > 0
 
     def _parts(self) -> tuple[Value, Value]:
         """df, and scale[i, i] × scale[j, j], shaped to go with the scale matrix."""
@@ -241,12 +242,12 @@ class InverseWishart(Wishart):
     """`InverseWishart(df=, scale=)`: a positive definite k × k matrix with mean scale / (df - k - 1)."""
 
     def sample(self, rng: Rng) -> Value:
-        half = self.root @ rows.invert_lower(_bartlett(rng, self.df, len(self.root))).T
+        half = self.root @ invert_lower(_bartlett(rng, self.df, len(self.root))).T
         return half @ half.T
 
     def log_pdf(self, x: Value) -> Value:
-        lower = rows.cholesky(x)
-        return _log_wishart(self.df, lower, self.root) - (x.shape[-1] + 1) * rows.log_determinant(lower)
+        lower = cholesky(x)
+        return _log_wishart(self.df, lower, self.root) - (x.shape[-1] + 1) * log_determinant(lower)
 
     @cached_property
     def mean(self) -> Value:
@@ -281,8 +282,8 @@ def _bartlett(rng: Rng, df: float, k: int) -> Value:
 def _log_wishart(df: Value, a: Value, b: Value) -> Value:
     """log of |B / 2A|^(df/2) exp(-tr(A⁻¹B) / 2) / Γₖ(df/2), from the Cholesky factors of A and B."""
     k = a.shape[-1]
-    ratio = rows.invert_lower(a) @ b
-    total = df * (rows.log_determinant(ratio) - k * math.log(2) / 2) - k * (k - 1) / 4 * math.log(math.pi)
+    ratio = invert_lower(a) @ b
+    total = df * (log_determinant(ratio) - k * math.log(2) / 2) - k * (k - 1) / 4 * math.log(math.pi)
     for i in range(k):
         total = total - scipy.special.gammaln((df - i) / 2)
     return total - 0.5 * (ratio * ratio).sum(axis=-1).sum(axis=-1)

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import scipy
 
+from gibbs.types import Floats
+
 TINY = 1e-300  # stands in for a positive number that underflows
 HUGE = 1e300
 ALMOST_ONE = 1 - 2.0**-53
@@ -45,8 +47,14 @@ def elementwise(function: Callable[..., float]) -> Callable[..., Any]:
 
 
 def log_factorial(n: Any) -> Any:
-    """log n!, for whole n. Compiled code looks it up."""
+    """log n!, for whole n."""
     return scipy.special.gammaln(n + 1)
+
+
+def relative_weights(logits: Floats) -> Floats:
+    """exp(logits), scaled so that the largest in each row is 1."""
+    top = logits.max(axis=-1, keepdims=True)
+    return np.exp(logits - where(top > -math.inf, top, 0.0))
 
 
 def log_complement(log_p: Any) -> Any:

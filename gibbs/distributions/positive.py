@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 import scipy
 
-from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import POSITIVE, REAL
 from gibbs.distributions.numerics import (
     CEILING,
@@ -21,6 +21,7 @@ from gibbs.distributions.numerics import (
     power_tail,
     where,
 )
+from gibbs.types import Rng, Value
 
 RATE_OR_SCALE = "Textbooks differ on whether they give the rate or the scale, which is 1 / rate."
 

@@ -7,7 +7,7 @@ from math import inf, nan
 import numpy as np
 import scipy
 
-from gibbs.distributions.base import Distribution, Rng, Value
+from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import POSITIVE, REAL
 from gibbs.distributions.normal_tails import normal_between
 from gibbs.distributions.numerics import (
@@ -20,6 +20,7 @@ from gibbs.distributions.numerics import (
     power_tail,
     where,
 )
+from gibbs.types import Rng, Value
 
 
 def capped(scale: Value, centre: Value, reach: float) -> Value:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gibbs.errors import GibbsError, suggest
-from gibbs.model.fields import as_data, read_only
+from gibbs.model.fields import as_data, as_input, read_only
 from gibbs.model.formula import names_used
 from gibbs.model.model import Model, field_values, same
 
@@ -39,12 +39,12 @@ def with_values(model: Model, values: Mapping[str, Any]) -> Model:
 
 
 def read_property(model: Model, name: str) -> Any:
-    """A property's value. A tuple stays a tuple, since it is often a shape."""
+    """A property's value."""
     try:
         value = getattr(model, name)
     except Exception as error:
         raise GibbsError(f"The property `{name}` failed: {type(error).__name__}: {error}") from error
-    return tuple(map(as_data, value)) if isinstance(value, tuple) else as_data(value)
+    return as_input(value) if isinstance(value, tuple) else as_data(value)
 
 
 def refuse_if_it_needs_gaps(model: Model, name: str, missing: Mapping[str, Any]) -> None:

@@ -1,121 +1,128 @@
-"""One variable's full conditional density, up to a constant, from the terms of the joint that involve it."""
+"""The joint's log density: whole, term by term, or as a function of some of its variables."""
 
-import contextlib
-from collections.abc import Callable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from math import inf, nan
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gibbs.distributions.frozen import as_distribution
-from gibbs.distributions.numerics import compiles_as
-from gibbs.distributions.pairs import PAIRS, Pair, has_pair
-from gibbs.errors import GibbsError, ParameterError
-from gibbs.model.fields import as_data
-from gibbs.model.formula import Formula, Program
-from gibbs.model.graph import BAD_LUCK, Graph, Values
+from gibbs.distributions import Distribution
+from gibbs.errors import BAD_LUCK, GibbsError, suggest
+from gibbs.model.graph import Graph
+from gibbs.model.state import State
+from gibbs.types import Floats, Value, Values
+
+Given: TypeAlias = tuple[object, ...]  # the values that a density reads, besides its variables
 
 
-def log_total(distribution: Any, x: Any) -> Any:
-    """The sum of the log densities."""
-    return float(np.sum(as_distribution(distribution).log_score(x)))
+def terms(graph: Graph, node: str, values: Values) -> Floats:
+    """A node's log density, item by item."""
+    state = graph.state(values)
+    distribution = graph.distribution(node, state)
+    if node in graph.factors:
+        return np.asarray(distribution.log_pdf(0.0))
+    check_shape(node, distribution, state[node])
+    return np.asarray(distribution.log_score(state[node]))
 
 
-def log_total_by_pair(distribution: Any, x: Any, pair: Pair, family: Any) -> Any:
-    """The same sum, from the pair that stands for x under `family`."""
-    if np.isnan(pair[0]) or not has_pair(distribution) or distribution.__class__ is not family:
-        return log_total(distribution, x)
-    return float(x.size / 2 * (distribution.log_pdf(pair[0]) + distribution.log_pdf(pair[1])))
+def log_density(graph: Graph, values: Values, nodes: Iterable[str] | None = None) -> float:
+    """The joint's log density, or the part that these nodes give."""
+    state, total = graph.state(values), 0.0
+    for node in graph.nodes if nodes is None else nodes:  # parents first, so that none gets an impossible value
+        total += float(terms(graph, node, state).sum())
+        if not total > -inf:
+            return -inf
+    return total
 
 
-def log_terms(distribution: Any, x: Any) -> Any:
-    """The log densities, as a vector."""
-    return np.ravel(as_distribution(distribution).log_score(x))
+def check_shape(name: str, distribution: Distribution, value: Value) -> None:
+    """A distribution must broadcast to its variable's shape, or terms would be counted twice."""
+    shape, wanted, axes = distribution.draw_shape, np.shape(value), distribution.axes
+    fits = len(shape) <= len(wanted) and all(a in (1, b) for a, b in zip(shape[::-1], wanted[::-1], strict=False))
+    if not fits or (axes and shape[-axes:] != wanted[-axes:]):
+        raise GibbsError(f"`{name}` has shape {wanted}, but its distribution in the joint has shape {shape}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some nodes, as a function of some variables. It is called with their value, and the values `given`."""
+
+    graph: Graph
+    variables: str | tuple[str, ...]  # for a tuple of names, the value is a tuple
+    nodes: tuple[str, ...]
+    given: tuple[str, ...]
+
+    def state(self, value: Value | tuple[Value, ...], given: Given) -> State:
+        """All that the nodes read."""
+        own = (
+            zip(self.variables, value, strict=True) if isinstance(self.variables, tuple) else [(self.variables, value)]
+        )  # type: ignore[arg-type]
+        return self.graph.blank | dict([*zip(self.given, given, strict=True), *own])
+
+
+class Total(Part):
+    """The sum of the nodes' log densities; -inf unless it is finite, or if a parameter is invalid."""
+
+    def __call__(self, value: Value | tuple[Value, ...], given: Given) -> float:
+        try:
+            total = log_density(self.graph, self.state(value, given), self.nodes)
+        except BAD_LUCK:
+            return -inf
+        return total if total < inf else -inf
+
+    def terms(self, count: int | None = None) -> "Terms":
+        """What it sums; or the same for just its first few nodes."""
+        return Terms(self.graph, self.variables, self.nodes[:count], self.given)
+
+
+class Terms(Part):
+    """The nodes' terms in one vector, which holds NaN if a parameter is invalid."""
+
+    def __call__(self, value: Value, given: Given) -> Floats:
+        state = self.state(value, given)
+        try:
+            return np.concatenate([terms(self.graph, node, state).ravel() for node in self.nodes])
+        except BAD_LUCK:
+            return np.array([nan])
 
 
 class Density(NamedTuple):
     """Call `function(value, given)`, where `given` is a tuple of the current values of the names in `reads`."""
 
-    function: Callable[[Any, tuple[Any, ...]], Any]
-    reads: tuple[Any, ...]
+    function: Total
+    reads: tuple[str, ...]
 
 
-def conditional_density(graph: Graph, name: str, by_pairs: bool = False) -> Density:
-    """The log of a variable's full conditional, less a constant. It is -inf wherever a parameter is invalid.
+def conditional_density(graph: Graph, names: str | Collection[str]) -> Density:
+    """The log of the full conditional of one variable, or of several together, less a constant.
 
-    With `by_pairs`, `reads` may also hold formulas, each for the pair that stands for a child's values.
+    For several, the function takes a tuple of their values, in the order of `names`; for a set, in sorted order.
     """
-    program, pairs = _program(graph, name), {}
-    program.lines.append("total = 0.0")
-    for entry in [name, *graph.children(name)]:
-        family = _paired_family(graph, entry) if by_pairs and entry != name else None
-        if family:
-            pairs[key := f"<pair for {entry}>"] = Formula(PAIRS[family], (entry,))
-            term = _term(program, graph, entry, log_total_by_pair, program.value(key), program.use(family))
-        else:
-            term = _term(program, graph, entry, log_total)
-        program.lines.append(f"total += {term}")
-        program.lines.append(f"if not abs(total) < {program.use(inf)}: return {program.use(-inf)}")
-    function, reads = _finish(program, "total", -inf)
-    return Density(function, tuple(pairs.get(read, read) for read in reads))
+    listed = (
+        (names,) if isinstance(names, str) else tuple(sorted(names) if isinstance(names, set | frozenset) else names)
+    )
+    if not graph.nodes:
+        raise GibbsError(f"Updating `{', '.join(listed)}` from its density needs a model with a joint.")
+    for name in listed:
+        if name not in graph.nodes or name in graph.factors:
+            raise GibbsError(f"`{name}` is not a variable of the joint. {suggest(name, graph.unknowns)}")
+    if not listed or len(set(listed)) < len(listed):
+        raise GibbsError("conditional_density needs a name, or several different names.")
+    nodes = tuple(graph.involving(listed))
+    given = _other_inputs(graph, listed, nodes)
+    return Density(Total(graph, names if isinstance(names, str) else listed, nodes, given), given)
 
 
-def conditional_terms(graph: Graph, name: str, entries: list[str]) -> Density:
-    """These entries' terms in one vector, which holds NaN if a parameter is invalid."""
-    program = _program(graph, name)
-    parts = ", ".join(_term(program, graph, entry, log_terms) for entry in entries)
-    return _finish(program, f"{program.use(np.concatenate)}(({parts}))" if entries[1:] else parts, np.array([nan]))
-
-
-def edge_depends_on(graph: Graph, name: str, child: str, values: Values) -> bool:
-    """Whether the tail that a child's clamped values stand for changes with a variable, beyond what a point shows.
-
-    A conditional that was worked out on paper leaves that out.
-    """
-    x, real = np.asarray(values[child], float), np.asarray(values[name]).dtype.kind == "f"
-    for other in (graph.example[name], as_data(values[name] * 0.9 if real else values[name] * 0)):
-        with contextlib.suppress(*BAD_LUCK), np.errstate(all="ignore"):
-            edges = [graph.evaluate(child, state).log_edge(x) for state in (values, values | {name: other})]
-            if np.any(edges[0] != edges[1]):
-                return True
-    return False
-
-
-def _paired_family(graph: Graph, entry: str) -> type | None:
-    """An entry's family, if a pair can stand for its values."""
-    try:
-        distribution = graph.evaluate(entry, graph.example)
-    except ParameterError:  # the example is only a draw from the priors
-        return None
-    value = np.asarray(graph.example.get(entry))
-    return type(distribution) if has_pair(distribution) and value.ndim and value.size else None
-
-
-def _program(graph: Graph, name: str) -> Program:
-    """A program whose inputs are the variable, then all else that its terms read."""
-    if name not in graph.nodes:
-        raise GibbsError(f"Updating `{name}` from its density needs a model with a joint.")
-    program = graph.program()
-    for entry in [name, *graph.children(name)]:
-        own = [] if entry in graph.factors else [entry]
-        for read in own + graph.parents(graph.nodes[entry].reads):
-            program.value(read)
-    return program
-
-
-def _term(program: Program, graph: Graph, entry: str, combine: Callable[..., Any], *extra: str) -> str:
-    value = "0.0" if entry in graph.factors else program.value(entry)
-    return f"{program.use(combine)}({', '.join([program.call(*graph.nodes[entry]), value, *extra])})"
-
-
-def _finish(program: Program, result: str, invalid: Any) -> Density:
-    function, reads = program.finish(result, packed=True)
-
-    def forgiving(value: Any, given: tuple[Any, ...]) -> Any:
-        try:
-            return function(value, given)
-        except BAD_LUCK:
-            return invalid
-
-    # Compiled, an invalid parameter gives NaN terms instead of raising.
-    return Density(compiles_as(function, forgiving), reads[1:])
+def _other_inputs(graph: Graph, variables: Collection[str], nodes: Iterable[str]) -> tuple[str, ...]:
+    """What the nodes read. A derived quantity that the variables don't affect is an input, so it is computed once."""
+    waiting = [name for node in nodes for name in (*graph.nodes[node].names, *[node] * (node not in graph.factors))]
+    inputs, seen = [], set(variables)
+    for name in waiting:  # it grows as derived quantities are looked into
+        if name not in seen:
+            seen.add(name)
+            if name in graph.derived and not set(variables).isdisjoint(graph.parents([name])):
+                waiting += graph.derived[name].names
+            else:
+                inputs.append(name)
+    return tuple(inputs)

@@ -48,6 +48,13 @@ def as_data(value: Any) -> Any:
     return read_only(array) if array.ndim else array.item()
 
 
+def as_input(value: object) -> Any:
+    """The same for the result of a derived quantity. A tuple stays one, since it is often a shape."""
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(as_data, value))
+    return value if isinstance(value, np.bool_) else as_data(value)  # so that ~ keeps its meaning
+
+
 def gaps(value: Any) -> Any:
     """Where a value is missing (None or NaN), or None if nothing is."""
     if value is None:

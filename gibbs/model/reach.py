@@ -5,12 +5,15 @@ import warnings
 
 import numpy as np
 
-from gibbs.distributions.base import Value
 from gibbs.errors import GibbsError
+from gibbs.model.building import graph_of
 from gibbs.model.data import with_values
+from gibbs.model.density import terms
 from gibbs.model.fields import as_data
 from gibbs.model.formula import names_used
 from gibbs.model.graph import Graph
+from gibbs.model.simulation import draw_start
+from gibbs.types import Value
 
 # The name of an entry, or of a function that it calls.
 LIKELIHOOD = re.compile(r"lik(e|elihood)?\d*$|^ll?$|^lp$|log_?(p[dm]f|prob|dens\w*)$", re.IGNORECASE)
@@ -22,8 +25,8 @@ MISNAMED = IDLE + " If they are observed, give the field and {entry} the same na
 
 def has_data(graph: Graph) -> bool:
     """Whether some observation, or a factor that could hold one, involves an unknown."""
-    terms = [*(name for name in graph.observed if not np.all(graph.missing.get(name, False))), *graph.factors]
-    return any(set(graph.parents(graph.nodes[name].reads)) & set(graph.unknowns) for name in terms)
+    nodes = [*(name for name in graph.observed if not np.all(graph.missing.get(name, False))), *graph.factors]
+    return any(parent in graph.drawn for name in nodes for parent in graph.parents_of(name))
 
 
 def refuse_idle_data(graph: Graph) -> None:
@@ -32,7 +35,7 @@ def refuse_idle_data(graph: Graph) -> None:
         return
     informed = has_data(graph)
     unobserved = [name for name in graph.unknowns if name not in graph.missing and not graph.children(name)]
-    for field in (name for name in graph.given if name not in graph.observed):
+    for field in (name for name in graph.fields if name not in graph.observed):
         value = np.asarray(graph.data[field])
         if value.dtype.kind not in "if" or value.size == 0:
             continue
@@ -63,7 +66,7 @@ def _looks_like_a_term(graph: Graph, name: str, informed: bool, of_an_array: boo
     if not (of_an_array and isinstance(graph.example[name], float)):
         return False
     try:
-        return all(graph.evaluate(name, graph.draw_start(rng, {}, 2)) < 0 for _ in range(12))
+        return all(draw_start(graph, rng, {}, 2)[name] < 0 for _ in range(12))
     except GibbsError:
         return False
 
@@ -71,16 +74,16 @@ def _looks_like_a_term(graph: Graph, name: str, informed: bool, of_an_array: boo
 def _matters(graph: Graph, field: str, entries: list[str]) -> bool:
     """Whether other values of a field, in the same shape, change any of these entries."""
     assert graph.model
-    x, state = graph.data[field], {name: graph.example[name] for name in graph.unknowns}
+    x, drawn = graph.data[field], graph.drawn
 
     def results(graph: Graph) -> list[Value]:
-        values = graph.data | state
-        return [graph.evaluate(n, values) if n in graph.derived else graph.terms(values, [n])[n] for n in entries]
+        state = graph.state(drawn)
+        return [state[name] if name in graph.derived else terms(graph, name, state) for name in entries]
 
     try:
         before = results(graph)
         for other in (x + 1, -1 - x, 1000 * (np.abs(x) + 1), 0 * x):
-            after = results(Graph(with_values(graph.model, {field: as_data(other)})))
+            after = results(graph_of(with_values(graph.model, {field: as_data(other)})))
             if not all(np.isfinite(a).all() and np.array_equal(a, b) for a, b in zip(before, after, strict=True)):
                 return True
     except (GibbsError, KeyError):  # the other values broke something, so they are read

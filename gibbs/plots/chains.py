@@ -69,7 +69,7 @@ def _zig_zag(posterior: Posterior, x: str, y: str, sweeps: int, ax: Any) -> tupl
         raise GibbsError("A thinned run doesn't show single sweeps. Sample with thin=1, or with keep_burn=True.")
     kept = x in early and y in early and early[x].shape[1] > 1
     states = (np.array([early[x][0], early[y][0]]) if kept else cloud[:, 0])[:, : sweeps + 1]
-    order = [name for move in (posterior.run.plan.moves if posterior.run.plan else []) for name in move.variables]
+    order = [name for update in (posterior.run.plan.updates if posterior.run.plan else []) for name in update.variables]
     x_first = order.index(x) < order.index(y) if x in order and y in order else True
     corners = states.repeat(2, axis=1)
     corners = np.array([corners[0, 1:], corners[1, :-1]] if x_first else [corners[0, :-1], corners[1, 1:]])

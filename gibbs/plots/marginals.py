@@ -9,6 +9,7 @@ import numpy as np
 
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import GibbsError
+from gibbs.model.simulation import simulate
 from gibbs.plots.style import BLACK, BLUE, GREEN, ORANGE, SKY, axes, bins_for, label, legend, one_number
 from gibbs.posterior.draws import Target
 from gibbs.posterior.posterior import Posterior
@@ -43,7 +44,7 @@ def _rao_blackwell(posterior: Posterior, target: Target, grid: Any) -> Any:
     conditional = posterior.conditional_of(target)
     if conditional is None:
         return None
-    draws = {name: posterior[name] for name in conditional.reads if posterior.is_random(name)}
+    draws = {name: posterior[name] for name in conditional.names if posterior.is_random(name)}
     chains, count = posterior.settings.chains, posterior.settings.draws
     spots = [divmod(int(i), count) for i in np.linspace(0, chains * count - 1, 5 * AVERAGED)]
     states = (posterior.data | {n: a[spot] if a.ndim > 2 else a.item(spot) for n, a in draws.items()} for spot in spots)
@@ -58,7 +59,7 @@ def _prior(posterior: Posterior, target: Target, grid: Any) -> Any:
     ancestors = graph.ancestors([target])
     given = {name: graph.example[name] for name in graph.nodes if name not in ancestors or name in graph.observed}
     with contextlib.suppress(GibbsError):
-        priors = (graph.evaluate(target, graph.simulate(rng, given)) for _ in range(AVERAGED))
+        priors = (graph.distribution(target, simulate(graph, rng, given)) for _ in range(AVERAGED))
         return np.mean([np.exp(prior.log_density(grid)) for prior in priors], axis=0)
     return None
 

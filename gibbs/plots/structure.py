@@ -5,21 +5,21 @@ from typing import Any
 import numpy as np
 
 from gibbs.errors import GibbsError
-from gibbs.model.graph import Graph
+from gibbs.model.building import graph_of
 from gibbs.model.model import Model
 from gibbs.plots.style import BLACK, SKY, axes, label
 
 
 def graph(model: Model, ax: Any = None) -> Any:
     """Each variable, with arrows from its parents. Observed ones are shaded, and factors are square."""
-    joint = Graph(model)
+    joint = graph_of(model)
     if not joint.nodes:
         raise GibbsError("The graph comes from the joint, and this model has none.")
-    parents = {name: [p for p in joint.parents(node.reads) if p in joint.nodes] for name, node in joint.nodes.items()}
+    parents = {name: [p for p in joint.parents_of(name) if p in joint.nodes] for name in joint.nodes}
     depth: dict[str, int] = {}
     for name in joint.nodes:
         depth[name] = 1 + max((depth[parent] for parent in parents[name]), default=-1)
-    for name in reversed(joint.nodes):  # each sits just above its nearest child, so that arrows stay short
+    for name in reversed(list(joint.nodes)):  # each sits just above its nearest child, so that arrows stay short
         depth[name] = min((depth[child] - 1 for child in joint.children(name)), default=depth[name])
     rows = [[name for name in joint.nodes if depth[name] == level] for level in range(max(depth.values()) + 1)]
     ax, boxes = axes(ax, size=(max(3, 1.5 * max(map(len, rows))), 1.1 * len(rows) + 0.3)), {}

@@ -9,14 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from gibbs.engine.run import Run
 from gibbs.errors import ConvergenceWarning, GibbsError, element, suggest
 from gibbs.model.fields import read_only
 from gibbs.model.formula import Formula, formula
-from gibbs.model.graph import Values
+from gibbs.model.graph import Graph
+from gibbs.model.state import to_compute
+from gibbs.model.support import fixed_support, is_certain
 from gibbs.posterior import traps
 from gibbs.posterior.evaluate import over_draws
 from gibbs.posterior.health import Health, examine, least_mixed, problems
-from gibbs.sampling.run import Run
+from gibbs.types import Array, Values
 
 SMALL = 25  # variables with at most this many elements are diagnosed whole for every estimate, and displayed
 Target = str | Callable[..., Any]
@@ -67,12 +70,23 @@ class Draws:
             except IndexError:
                 raise UnknownName(f"There is no `{name}`: `{match[1]}` has shape {draws.shape[2:]}.") from None
         if self.graph and name in self.graph.derived:
-            return self._over_draws(self.graph.derived[name])
+            return self._derived(self.graph, name)
         if name in self.run.exact:
             raise UnknownName(f"`{name}` was not stored. Add it to keep= and sample again.")
         if not str(name).isidentifier():
             raise UnknownName(f"`{name}` is not a name. For an expression, write a function: lambda x: x > 0.")
         raise UnknownName(f"The posterior has no variable `{name}`. {suggest(str(name), self.variables)}")
+
+    def _derived(self, graph: Graph, name: str) -> Array:
+        """A derived quantity that was not stored, from the nearest values behind it that were."""
+        formulas = {n: entry for n, entry in graph.derived.items() if n not in self.run.draws}
+        needed: dict[str, Formula] = {}
+        for one in to_compute(name, formulas, needed.__contains__):
+            needed[one] = formulas[one]
+        reads = tuple(dict.fromkeys(n for entry in needed.values() for n in entry.names if n not in needed))
+        return self._over_draws(
+            Formula(lambda *values: (graph.blank | dict(zip(reads, values, strict=True)))[name], reads)
+        )
 
     def _whole(self, name: str, stored: Any) -> Any:
         """Of data with gaps, only the gaps are stored."""
@@ -95,12 +109,14 @@ class Draws:
         return self[target] if isinstance(target, str) else self._over_draws(self.formula(target))
 
     def _over_draws(self, function: Formula) -> Any:
-        drawn = {name: self[name] for name in function.reads if self.is_random(name)}
-        return over_draws(function, drawn, self.data, (self.settings.chains, self.settings.draws))
+        drawn = {name: self[name] for name in function.names if self.is_random(name)}
+        data = self.graph.reading(function.names).data if self.graph else self.data
+        return over_draws(function, drawn, data, (self.settings.chains, self.settings.draws))
 
     def is_random(self, name: str) -> bool:
         """Whether a name changes from draw to draw."""
-        return name in self.run.draws or name not in self.data or name in self.run.exact
+        fixed = name in self.data or (self.graph is not None and name in self.graph.properties)
+        return name in self.run.draws or not fixed or name in self.run.exact
 
     def series(self, name: str) -> dict[str, Any]:
         """Each unknown element of a variable by its label, as an array of shape (chains, draws)."""
@@ -134,7 +150,7 @@ class Draws:
         return {label: examine(np.ascontiguousarray(x, float), may_rest) for label, x in series.items()}
 
     def _is_certain(self, name: str) -> bool:
-        return self.graph is not None and name in self.graph.nodes and self.graph.is_certain(name)
+        return self.graph is not None and name in self.graph.nodes and is_certain(self.graph, name)
 
     def suspects(self, name: str) -> list[str]:
         """What to diagnose of a stored variable: all of it; or if it is long, the elements that seem to mix worst."""
@@ -175,7 +191,7 @@ class Draws:
         graph = self.graph
         if not graph or name not in graph.nodes or name not in self.run.draws or name in self.missing:
             return False
-        lower, upper = graph.fixed_support(name)
+        lower, upper = fixed_support(graph, name)
         return bool(np.any(self[name].min(axis=(0, 1)) < lower) or np.any(self[name].max(axis=(0, 1)) > upper))
 
     def warn(self, names: Iterable[str], stacklevel: int = 4) -> None:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gibbs.errors import GibbsError
+from gibbs.errors import GibbsError, reason
 from gibbs.model.formula import Formula
-from gibbs.model.graph import Values, reason
+from gibbs.model.state import listed
+from gibbs.types import Values
 
 
 def over_draws(formula: Formula, draws: Values, data: Values, shape: tuple[int, int]) -> Any:
@@ -19,14 +20,14 @@ def over_draws(formula: Formula, draws: Values, data: Values, shape: tuple[int, 
     """
     chains = []
     for chain in range(shape[0]):
-        columns = [_each(draws[n][chain]) if n in draws else itertools.repeat(data[n]) for n in formula.reads]
+        columns = [_each(draws[n][chain]) if n in draws else itertools.repeat(data[n]) for n in formula.names]
         results = []
         try:
             with np.errstate(all="ignore"):
                 for inputs in itertools.islice(zip(*columns) if columns else itertools.repeat(()), shape[1]):  # noqa: B905
                     results.append(formula.function(*inputs))
         except Exception as error:
-            shown = formula.inputs(dict(zip(formula.reads, inputs, strict=True)))
+            shown = listed(dict(zip(formula.names, inputs, strict=True)))
             raise GibbsError(f"The function failed on a draw. {reason(error)} Inputs: {shown}.") from error
         chains.append(_stacked(results))
     return _stacked(chains)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gibbs.decision import diagnostics
-from gibbs.decision.tails import Floats
+from gibbs.types import Floats
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gibbs.decision.tails import Floats
 from gibbs.errors import GibbsError, show
+from gibbs.types import Floats
 
 Ends = tuple[float, float]
 

@@ -16,12 +16,12 @@ from gibbs.distributions import Truncated
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import ConvergenceWarning, GibbsError, element
 from gibbs.model.formula import Formula
-from gibbs.model.graph import Values
 from gibbs.posterior import predictive, storage
 from gibbs.posterior.draws import SMALL, Draws, Target
 from gibbs.posterior.intervals import interval_rule
 from gibbs.posterior.results import Estimate, Interval
-from gibbs.sampling.steps import as_names
+from gibbs.steps.named import as_names
+from gibbs.types import Values
 
 HEAVY = "its tails are too heavy (Pareto k above 0.7), so either it doesn't exist or a few draws decide it"
 
@@ -245,7 +245,7 @@ class Posterior(Draws):
         return [name for name, draws in self.run.draws.items() if draws[0, 0].size <= SMALL]
 
     def _variables_in(self, target: Target) -> list[str]:
-        reads = [re.sub(r"\[.*", "", target)] if isinstance(target, str) else self.formula(target).reads
+        reads = [re.sub(r"\[.*", "", target)] if isinstance(target, str) else self.formula(target).names
         return [name for name in (self.graph.parents(reads) if self.graph else reads) if self.is_random(name)]
 
     def _worst_of(self, names: list[str]) -> list[str]:
@@ -262,13 +262,11 @@ class Posterior(Draws):
 
     def conditional_of(self, target: Target, weighed_by: Sequence[str] = ()) -> Formula | None:
         """The function that gives a variable's conditional, if averaging that over the draws is valid."""
-        for move in self.run.plan.moves if self.run.plan else []:
-            conditional = move.update.conditional
-            if self.graph and move.variables == (target,) and conditional and target not in self.missing:
-                reads = {name for name in self.graph.parents(conditional.reads) if self.is_random(name)}
-                if reads <= set(self.variables) and {*weighed_by, *reads}.isdisjoint(
-                    [target, *move.update.integrates_out]
-                ):
+        for update in self.run.plan.updates if self.run.plan else []:
+            conditional = update.conditional
+            if self.graph and update.variables == (target,) and conditional and target not in self.missing:
+                reads = {name for name in self.graph.parents(conditional.names) if self.is_random(name)}
+                if reads <= set(self.variables) and {*weighed_by, *reads}.isdisjoint([target, *update.integrates_out]):
                     return conditional
         return None
 
@@ -277,15 +275,15 @@ class Posterior(Draws):
         conditional = self.conditional_of(target, weighed_by)
         if not (conditional and self.graph):
             return None
-        if isinstance(conditional.at(self.graph.complete(self.run.chains[0].state)), Truncated):
+        if isinstance(conditional.at(self.graph.state(self.run.chains[0].values)), Truncated):
             return None  # its moments take a quadrature each
 
         def of_the_conditional(*values: Any) -> Any:
-            distribution = as_distribution(conditional.function(*values))
+            distribution = as_distribution(conditional.at(dict(zip(conditional.names, values, strict=True))))
             result = getattr(distribution, moment)
             return result if distribution.size is None else np.broadcast_to(result, distribution.draw_shape)
 
-        moments = self._over_draws(Formula(of_the_conditional, conditional.reads)).astype(float)
+        moments = self._over_draws(Formula(of_the_conditional, conditional.names)).astype(float)
         return moments if np.isfinite(moments).all() else None
 
 

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gibbs.engine.run import whole_number
 from gibbs.errors import GibbsError, suggest
-from gibbs.model.graph import Graph, Values
+from gibbs.model.graph import Graph
+from gibbs.model.simulation import simulate
+from gibbs.model.support import is_constraint
 from gibbs.posterior.draws import Draws
-from gibbs.sampling.run import whole_number
-from gibbs.sampling.steps import as_names
+from gibbs.steps.named import as_names
+from gibbs.types import Values
 
 MOST_VALUES = 200_000_000
 
@@ -32,8 +35,8 @@ def _each_draw(
     for other in fresh:
         _joint(draws, other)
     needed = set(also)
-    for child in reversed(graph.nodes):
-        for parent in graph.parents(graph.nodes[child].reads) if child in fresh else ():
+    for child in reversed(list(graph.nodes)):
+        for parent in graph.parents_of(child) if child in fresh else ():
             # A latent value for each observation belongs to the replicate, if the run didn't keep the real one.
             latent = parent in graph.unknowns and parent not in draws.variables
             own = latent and np.shape(graph.example[parent]) == np.shape(graph.example[name]) != ()
@@ -43,22 +46,18 @@ def _each_draw(
     total, seed = draws.settings.draws, draws.settings.seed
     rows = np.linspace(0, total - 1, total if count is None else min(whole_number("draws", count, 1), total))
     generator = np.random.default_rng([seed, 1] if rng is None and seed is not None else rng)
-    order = [(n, np.asarray(graph.example[n])) for n in graph.nodes if n in fresh]
+    order, data = [n for n in graph.nodes if n in fresh], graph.state(graph.reading(also).data)
     for chain in range(draws.settings.chains):
         for row in rows.astype(int):
-            values = graph.data | {n: a[chain, row] if a.ndim > 2 else a.item(chain, row) for n, a in stored.items()}
-            new = dict(values)
-            for entry, like in order:
-                d = graph.evaluate(entry, new)
-                new[entry] = d.draw(generator, None if d.draw_shape == like.shape else like)
-            yield values, new[name]
+            values = data | {n: a[chain, row] if a.ndim > 2 else a.item(chain, row) for n, a in stored.items()}
+            yield values, simulate(graph, generator, values, names=order)[name]
 
 
 def _refuse_partial_replicates(graph: Graph, name: str, fresh: set[str], redraw: Sequence[str]) -> None:
     """A variable is redrawn from its own entry, which is not its whole prior if a factor or a constraint weighs it."""
     for variable in fresh:
         for child in (child for child in graph.children(variable) if child not in fresh):
-            if child in graph.factors or (child in graph.observed and graph.is_constraint(child)):
+            if child in graph.factors or (child in graph.observed and is_constraint(graph, child)):
                 kept = variable != name and variable not in redraw
                 raise GibbsError(
                     f"`{variable}` can't be drawn afresh for a replicate, because `{child}` also weighs it."
@@ -82,8 +81,6 @@ def statistics(
     graph = _joint(draws, name)
     own = inspect.isfunction(statistic) and not statistic.__module__.startswith(("numpy", "scipy"))
     others = [n for n in list(inspect.signature(statistic).parameters)[1:] if n in graph.known] if own else []
-    for other in others:
-        graph.load(other)
     pairs = np.array(
         [
             [statistic(y, **{other: values[other] for other in others}) for y in (replicate, values[name])]

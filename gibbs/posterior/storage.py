@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from gibbs.engine.chain import Chain
+from gibbs.engine.run import Run, Settings
 from gibbs.errors import GibbsError
 from gibbs.files import replacing
 from gibbs.model.fields import as_data
-from gibbs.model.graph import Values
 from gibbs.posterior.draws import Draws
-from gibbs.sampling.chain import Chain
-from gibbs.sampling.run import Run, Settings
+from gibbs.types import Values
 
 FORMAT = 2
 SEAL = b"gibbs sha256 "  # with a digest of all before it, this ends the file. HDF5 ignores what follows its data
@@ -41,7 +41,7 @@ def to_tree(draws: Draws, whole: bool) -> Any:
     import xarray as xr
 
     run = draws.run
-    plain = {n: v for n, v in run.data.items() if isinstance(v, np.ndarray | int | float) and not n.startswith("<")}
+    plain = {n: v for n, v in run.data.items() if isinstance(v, np.ndarray | int | float)}
     data = {name: value for name, value in plain.items() if np.asarray(value).dtype.kind in "bif"}
     observed = run.observed
     groups = {
@@ -56,7 +56,7 @@ def to_tree(draws: Draws, whole: bool) -> Any:
 def save(draws: Draws, path: Path) -> None:
     """Write the draws, and all that is needed to resume."""
     run, tree = draws.run, to_tree(draws, whole=False)
-    states = {name: np.array([chain.state[name] for chain in run.chains]) for name in run.chains[0].state}
+    states = {name: np.array([chain.values[name] for chain in run.chains]) for name in run.chains[0].values}
     tree["sampler_state"] = _group(states, ("chain",))
     names = ("identity", "behaviour", "exact", "acceptance", "updates", "prior", "compiled", "interrupted")
     record = {name: getattr(run, name) for name in names}

@@ -10,15 +10,16 @@ import numpy as np
 import pydantic
 
 from gibbs.errors import GibbsError, MissingError, show, suggest
+from gibbs.model.building import graph_of
 from gibbs.model.data import names_behind
 from gibbs.model.fields import BadEntry, gaps
-from gibbs.model.graph import Graph, Values
 from gibbs.model.model import Model, describe_invalid
 from gibbs.reading import rows as row_rules
 from gibbs.reading.cells import BadCell, marks_shown, to_labels, to_numbers
 from gibbs.reading.table import MOST_BYTES, Table, refuse_if_over, text_table
 from gibbs.reading.wanted import Wanted, wanted_by
 from gibbs.reading.workbook import workbook_table
+from gibbs.types import Values
 
 AnyModel = TypeVar("AnyModel", bound=Model)
 
@@ -129,7 +130,7 @@ def _refuse_gaps(model: Model, values: Values, origin: Origin) -> None:
     masks = {name: gaps(values[name]) for name in origin.columns if name not in entries}
     for name in [name for name, mask in masks.items() if entries and mask is not None]:
         try:
-            Graph(model)
+            graph_of(model)
         except MissingError as error:
             if name in names_behind(model, [error.name]):
                 raise GibbsError(

@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from gibbs.checking.check import check
-from gibbs.derivation.derive import ClosedForm, find, formulas
+from gibbs.derivation.derive import ClosedForm, formulas
 from gibbs.errors import GibbsError
 from gibbs.files import replacing
 from gibbs.model.model import describe_fields
+from gibbs.model.support import is_certain
 from gibbs.posterior.posterior import Posterior, missing_means
 from gibbs.posterior.results import answers_of, rounded, rounded_row
 
@@ -43,7 +44,7 @@ def write_report(posterior: Posterior, path: str | Path) -> None:
         title=type(model).__name__,
         purpose=(type(model).__doc__ or "").strip().partition("\n")[0],
         fields=describe_fields(model) + ["No data reach the joint, so this is the prior."] * posterior.run.prior,
-        steps=posterior.run.plan.moves,
+        steps=posterior.run.plan.updates,
         source=source,
         formulas=_formulas(posterior),
         check=check(model, rng=posterior.seed or 0),
@@ -55,7 +56,7 @@ def write_report(posterior: Posterior, path: str | Path) -> None:
         pictures=list(_pictures(posterior)),
         settings=asdict(posterior.settings) | {"compiled": posterior.compiled, "interrupted": posterior.interrupted},
         versions={"Python": platform.python_version()}
-        | {name: metadata.version(name) for name in ("gibbs-lab", "numpy", "scipy", "numba")},
+        | {name: metadata.version(name) for name in ("gibbs-lab", "numpy", "scipy", *["numba"] * posterior.compiled)},
         rounded=rounded,
         rounded_row=rounded_row,
     )
@@ -69,11 +70,12 @@ def _formulas(posterior: Posterior) -> dict[str, list[str]]:
 
     plan = posterior.run.plan
     assert plan
-    conditionals = {m.single: m.update.conditional for m in plan.moves if m.single and m.update.conditional}
-    for move in (move for move in plan.moves if isinstance(move.step, ClosedForm)):
-        del conditionals[move.variables[0]]
+    closed = [update.step for update in plan.updates if isinstance(update.step, ClosedForm)]
+    conditionals = {
+        u.single: u.conditional for u in plan.updates if u.single and u.conditional and u.step not in closed
+    }
     joint, own = formulas(plan.graph, conditionals) if plan.graph.nodes else ([], [])
-    derived = [find(plan.graph, m.variables[0]).derived.lines[-1] for m in plan.moves if isinstance(m.step, ClosedForm)]
+    derived = [step.found.derived.lines[-1] for step in closed]
     groups = {"The joint": joint, "The conditionals": own + derived}
     return {title: [convert(line.latex) for line in lines] for title, lines in groups.items() if lines}
 
@@ -87,7 +89,7 @@ def _pictures(posterior: Posterior) -> Iterator[tuple[str, str]]:
     graph = posterior.graph
     assert graph and graph.model
     wanted: dict[str, Callable[..., Any]] = {"The model's graph": partial(plots.graph, graph.model)}
-    for name in [name for name in graph.observed if not graph.is_certain(name)][:2]:
+    for name in [name for name in graph.observed if not is_certain(graph, name)][:2]:
         wanted[f"Replicates of {name}"] = partial(plots.predictive, posterior, name)
     for name in [name for name in posterior if posterior.series(name)][:MOST_PLOTTED]:
         first, *others = posterior.series(name)

@@ -2,19 +2,23 @@
 
 import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gibbs import inference
 from gibbs.decision import diagnostics
 from gibbs.decision.losses import Loss
-from gibbs.errors import GibbsError
+from gibbs.engine.run import Settings
+from gibbs.errors import GibbsError, reason
+from gibbs.model.building import graph_of
+from gibbs.model.density import log_density
 from gibbs.model.fields import as_data
-from gibbs.model.graph import Graph, Values, reason
+from gibbs.model.graph import Graph
 from gibbs.model.model import Model, field_values
+from gibbs.model.simulation import model_for, simulate
 from gibbs.posterior.draws import Draws, Target
-from gibbs.sampling.run import Settings
+from gibbs.types import Values
 
 
 class Design(NamedTuple):
@@ -32,35 +36,33 @@ class Design(NamedTuple):
 
 def run_batch(design: Design, seeds: list[np.random.SeedSequence]) -> list[Values | str]:
     """Each replicate's results, or the reason that it failed."""
-    graph, results, path = Graph(design.model), [], None
+    graph, results = graph_of(design.model), []
+    trusted: set[object] = set()
     for seed in seeds:
         try:
-            result, path = run_one(design, graph, np.random.default_rng(seed), path)
+            result = run_one(design, graph, np.random.default_rng(seed), trusted)
         except ValueError as error:  # ours, or pydantic's
             result = reason(error)
         results.append(result)
     return results
 
 
-def run_one(design: Design, graph: Graph, rng: np.random.Generator, earlier: Any = None) -> tuple[Any, Any]:
-    """One replicate's results, and its way of sweeping, which the next may reuse."""
-    true = graph.simulate(rng, design.truth, design.loose)
-    model = design.model.replace(**field_values(graph.model_for(true)))
+def run_one(design: Design, graph: Graph, rng: np.random.Generator, trusted: set[object]) -> Values | str:
+    """One replicate's results. Compiled code is compared with Python only until it is `trusted`."""
+    true = simulate(graph, rng, design.truth, design.loose)
+    model = design.model.replace(**field_values(model_for(graph, true)))
     kept = [name for name in graph.unknowns if name in true]
     for thorough in (False, True):  # a search for starts would take longer than most fits, and few need one
         run = inference.begin(model, None, design.settings, rng, None, kept, False, thorough=thorough)
         assert run.plan
-        if earlier is None or not earlier.compiled:
-            earlier = inference.choose_path(run.plan, run.chains, run.draws, 0, design.compile)
-        else:
-            earlier = earlier.for_plan(run.plan, run.chains, run.draws)
-        posterior = inference.finish(run, earlier)
+        path = inference.choose_path(run.plan, run.chains, run.draws, 0, design.compile, trusted)
+        posterior = inference.finish(run, path)
         if posterior.interrupted:
             raise KeyboardInterrupt
         if _has_arrived(run.plan.graph, run.draws, true):
             break
     assert run.plan
-    stored = {n: np.asarray(f.at(run.data | true) if (f := run.plan.stored[n]) else true[n])[None, None] for n in kept}
+    stored = {n: np.asarray(run.plan.record(n, true))[None, None] for n in kept}
     at_truth = Draws(dataclasses.replace(run, draws=stored, settings=dataclasses.replace(run.settings, draws=1)))
     x, actual = posterior.evaluate(design.target).astype(float), at_truth.evaluate(design.target).astype(float)
     if x.ndim > 2 or not np.isfinite(x).all():
@@ -72,12 +74,12 @@ def run_one(design: Design, graph: Graph, rng: np.random.Generator, earlier: Any
         logs = [loss.log_weights(d.evaluate, **parameters) if loss.log_weights else None for d in (posterior, at_truth)]
         result[f"estimate {label}"] = decision = loss.decide(x, logs[0], parameters)[0]
         result[f"loss {label}"] = float(np.mean(loss.at(actual, decision, logs[1], parameters)))
-    return result, earlier
+    return result
 
 
 def _has_arrived(graph: Graph, draws: Values, true: Values) -> bool:
     """Whether a chain's first draw fits the data about as well as the truth does, as a draw of the posterior would."""
     truth = {name: true[name] for name in graph.unknowns}
     first = truth | {name: as_data(draws[name][0, 0]) for name in graph.unknowns if name not in graph.missing}
-    fits = [graph.log_density(values, graph.observed) for values in (first, truth)]
+    fits = [log_density(graph, values, graph.observed) for values in (first, truth)]
     return fits[0] > fits[1] - 10 - 4 * math.sqrt(sum(map(np.size, truth.values())))

@@ -14,13 +14,15 @@ import numpy as np
 from gibbs import inference
 from gibbs.comparison.subject import Subject
 from gibbs.decision.losses import Loss, find_loss
+from gibbs.engine.plan import python_cost
+from gibbs.engine.run import Settings, progress_bar, whole_number
 from gibbs.errors import CompileError, CompileWarning, GibbsError, suggest
-from gibbs.model.graph import Graph, Values
+from gibbs.model.building import graph_of
 from gibbs.model.model import Model
+from gibbs.planning import make_plan
 from gibbs.posterior.draws import Target
-from gibbs.sampling.plan import python_cost
-from gibbs.sampling.run import Settings, progress_bar, whole_number
 from gibbs.studies.replicate import Design, run_batch, run_one
+from gibbs.types import Values
 
 Losses = Sequence[Any]  # each a name, a function, or a pair of one and its parameters
 BATCH = 50
@@ -124,9 +126,9 @@ def _design(
     """Check that data can be simulated and fitted, before the work is shared out."""
     if not isinstance(model, Model) or model.joint is None:
         raise GibbsError("A study needs a model with a joint, such as Visitors().")
-    inference.make_plan(model, None, {})
+    make_plan(model, None, {})
     try:
-        plan = inference.make_plan(model, None, truth)
+        plan = make_plan(model, None, truth)
     except GibbsError as error:
         raise GibbsError(str(error).replace("The start", "The true value").partition(" To make")[0]) from error
     graph, subject = plan.graph, Subject(plan, np.random.default_rng(0))
@@ -141,22 +143,18 @@ def _design(
         raise GibbsError(
             f"This model's data can't be simulated: which entries of `{name}` are missing may depend on them."
         )
-    for move in plan.moves:
-        for name in subject.held(move) & set(subject.entries(move.variables)):
-            raise GibbsError(f"{move.label} doesn't read `{name}`, so it would be wrong for simulated data.")
+    for update in plan.updates:
+        for name in subject.held(update) & set(subject.graph.involving(update.variables)):
+            raise GibbsError(f"{update.label} doesn't read `{name}`, so it would be wrong for simulated data.")
     truth = {name: graph.example[name] for name in truth}  # checked, and in the right shape and type
     needed = graph.ancestors([*graph.observed, *(n for n in graph.unknowns if not graph.children(n))], truth)
     loose = [name for name in graph.unknowns if name not in needed]
-    loose += [
-        f
-        for f in graph.factors
-        if (needed - set(truth) - set(graph.data)).isdisjoint(graph.parents(graph.nodes[f].reads))
-    ]
-    cost = replicates * settings.sweeps * python_cost(graph.data | graph.example, plan.moves)
-    design = Design(model, target, losses, truth, loose, settings, level, cost > inference.WORTH_COMPILING)
+    loose += [f for f in graph.factors if (needed - set(truth) - set(graph.data)).isdisjoint(graph.parents_of(f))]
+    cost = replicates * settings.sweeps * python_cost(graph.example, plan.updates)
+    design = Design(model, target, losses, truth, loose, settings, level, inference.wants_compiling(cost, "auto"))
     for attempt in range(5):
         try:
-            run_one(design, Graph(model), np.random.default_rng(attempt))
+            run_one(design, graph_of(model), np.random.default_rng(attempt), set())
             break
         except CompileError as error:
             warnings.warn(f"{error} The study stays in Python.", CompileWarning, stacklevel=3)

@@ -10,7 +10,7 @@ from scipy import special, stats
 
 import gibbs
 from gibbs import Binomial, Categorical, Conditional, Draw, Poisson
-from gibbs.compiler import generator
+from gibbs.compiler.support import generator
 
 
 def compiled_value(function, **data):

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import gibbs
-from gibbs.compiler import build, cache, loop
-from gibbs.model.fingerprint import fingerprint
+from gibbs.compiler import sweep
+from gibbs.compiler.core import build, cache
+from gibbs.compiler.core.fingerprint import fingerprint
 
 
 def value_of(function, **data):
@@ -110,14 +111,14 @@ def test_two_processes_at_once_and_an_edited_file(tmp_path):
 
 
 def test_every_gallery_model_has_a_key_that_lasts(monkeypatch):
-    def refuse(function, signature):
+    def refuse(function, signature, tuned):
         keys.append(fingerprint((function, str(signature))))
-        raise KeyError
+        raise gibbs.GibbsError("enough")
 
-    monkeypatch.setattr(loop, "build", refuse)
+    monkeypatch.setattr(sweep, "build", refuse)
     for name in gibbs_models.__all__:
         keys = []
         for _ in range(2):
-            with pytest.raises(KeyError):
+            with pytest.raises(gibbs.GibbsError, match="enough"):
                 gibbs.sample(getattr(gibbs_models, name)(), draws=1, chains=1, compile=True)
         assert keys[0] == keys[1], name

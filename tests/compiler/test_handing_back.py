@@ -11,7 +11,7 @@ from helpers import bivariate
 
 import gibbs
 from gibbs import CompileError, Draw
-from gibbs.compiler.loop import CompiledSweep
+from gibbs.compiler.sweep import CompiledSweep
 
 GAPPY = np.array([1.0, np.nan, 3.0, 0.0, 7.0])
 LOPSIDED = np.array([[2.0, 1.0], [0.0, 3.0]])
@@ -80,7 +80,7 @@ def test_an_early_exception_does_not_skip_the_comparison():
 
 def test_the_tests_notice_a_repeated_sweep(monkeypatch):
     run = CompiledSweep._run
-    monkeypatch.setattr(CompiledSweep, "_run", lambda *args: run(*args) if args[4] == args[5] else 1 / 0)
+    monkeypatch.setattr(CompiledSweep, "_run", lambda *args: run(*args) if not args[4] else 1 / 0)
     with pytest.raises(pytest.fail.Exception, match="repeated in Python"):
         bivariate(draws=5, compile=True)
 

@@ -9,7 +9,9 @@ from scipy import stats
 
 import gibbs
 from gibbs import Bernoulli, Conditional, Factor, Flat, Gamma, GibbsError, Joint, Normal, Poisson, Slice
-from gibbs.model.graph import Graph
+from gibbs.model.building import graph_of
+from gibbs.model.density import log_density
+from gibbs.model.simulation import simulate
 
 
 class Arrays(gibbs.Model):
@@ -50,15 +52,15 @@ def test_bad_fields(fields, message):
 def test_log_density_is_the_sum_of_the_terms():
     expected = stats.gamma(2, scale=1 / 4).logpdf(0.1) + stats.expon(scale=10).logpdf(70)
     expected += stats.poisson(490).logpmf([500, 480]).sum()
-    graph = Graph(Store())
-    assert graph.log_density({"lam": 0.1, "theta": 70.0, "week2": 480}) == pytest.approx(expected)
-    assert graph.log_density({"lam": -1.0, "theta": 70.0, "week2": 480}) == -np.inf
+    graph = graph_of(Store())
+    assert log_density(graph, {"lam": 0.1, "theta": 70.0, "week2": 480}) == pytest.approx(expected)
+    assert log_density(graph, {"lam": -1.0, "theta": 70.0, "week2": 480}) == -np.inf
 
 
 def test_simulation_follows_the_joint():
     joint = Joint(y=lambda twice: Normal(mean=twice, sd=1), twice=lambda mu: 2 * mu, mu=lambda: Normal(mean=1, sd=3))
-    graph, rng = Graph(model_of(joint, y=[0.0, 0.0])), np.random.default_rng(0)
-    y = np.array([graph.simulate(rng)["y"] for _ in range(1000)])
+    graph, rng = graph_of(model_of(joint, y=[0.0, 0.0])), np.random.default_rng(0)
+    y = np.array([simulate(graph, rng, {})["y"] for _ in range(1000)])
     assert stats.kstest(y[:, 0], stats.norm(2, 37**0.5).cdf).pvalue > 1e-6
     assert stats.kstest(y[:, 0] - y[:, 1], stats.norm(0, 2**0.5).cdf).pvalue > 1e-6
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gibbs
-from gibbs.model.graph import Graph
+from gibbs.model.building import graph_of
 
 EXACT = {
     "mean_squared": 498.159935,
@@ -65,9 +65,12 @@ def test_conditionals_have_the_moments_derived_on_paper(weeks, a, b, scheme, the
         "next_week": (7 * theta, 7 * theta),
     }
     model = Visitors(visitors=weeks, a=a, b=b, scheme=scheme)
-    graph = Graph(model)
+    graph = graph_of(model)
     for step in model.conditionals:
-        conditional = step.bind(graph).conditional.at(graph.data | {"theta": theta, "lam": lam, "next_week": next_week})
+        conditional = step.bind(graph).conditional.at(
+            graph.reading(graph.formula(step.function, "").names).data
+            | {"theta": theta, "lam": lam, "next_week": next_week}
+        )
         mean, variance = expected[step.variables[0]]
         assert (conditional.mean, conditional.variance) == pytest.approx((mean, variance))
         draws = conditional.resized((2000,)).draw(np.random.default_rng(0))

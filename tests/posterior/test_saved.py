@@ -11,7 +11,7 @@ from scipy import stats
 
 import gibbs
 from gibbs import Draw, GibbsError
-from gibbs.compiler.loop import CompiledSweep
+from gibbs.compiler.sweep import CompiledSweep
 
 PUMPS = Pumps(failures=[5, None, 3], time=[9, 2, 4])
 SETTINGS = {"burn": 20, "thin": 2, "chains": 2, "keep_burn": True, "rng": 7}
@@ -97,10 +97,10 @@ def test_ctrl_c_keeps_the_draws_so_far():
 def test_ctrl_c_stops_a_compiled_run_of_arrays(monkeypatch):
     timer, advance = threading.Timer(0.02, _thread.interrupt_main), CompiledSweep.__call__
 
-    def press_once_some_draws_are_kept(self, chain, store, first, last, *others):
-        if first > 4000 and not timer.ident:
+    def press_once_some_draws_are_kept(self, chain, store, span, *others):
+        if span.start > 4000 and not timer.ident:
             timer.start()
-        advance(self, chain, store, first, last, *others)
+        advance(self, chain, store, span, *others)
 
     monkeypatch.setattr(CompiledSweep, "__call__", press_once_some_draws_are_kept)
     steps, start = [Draw("x", lambda x: x + 1), Draw("y", lambda x: -x)], {"x": np.zeros(500)}

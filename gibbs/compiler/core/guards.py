@@ -1,0 +1,283 @@
+"""Run-time checks wherever compiled code could silently differ from Python.
+
+A check that fails raises, and the sweep is then repeated in Python, which has the last word.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import errors, ir, ir_utils
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.extending import intrinsic
+
+from gibbs.compiler.support import arrays
+from gibbs.compiler.support.table import helper, replaces, source
+
+
+def _overflow_check(instruction: str) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b = (context.cast(builder, x, kind, types.int64) for x, kind in zip(args, signature.args, strict=True))
+        with builder.if_then(builder.extract_value(getattr(builder, instruction)(a, b), 1), likely=False):
+            context.call_conv.return_user_exc(builder, OverflowError, ("an integer is too large for 64 bits",))
+        return context.get_dummy_value()
+
+    return intrinsic(lambda _, a, b: (types.none(a, b), generate))
+
+
+@helper
+def _power_fits(a: int, b: int) -> None:
+    if b < 0 or abs(float(a)) ** b > 9e18:
+        raise OverflowError("an integer power is negative or too large for 64 bits")
+
+
+@helper
+def _shift_fits(a: int, b: int) -> None:
+    if b < 0 or abs(float(a)) * 2.0**b > 9e18:
+        raise OverflowError("an integer is too large for 64 bits")
+
+
+@helper
+def _shift_is_short(a: int, b: int) -> None:
+    if not 0 <= b < 64:
+        raise OverflowError("a shift is negative or too long for 64 bits")
+
+
+@helper
+def _exponents_fit(a: Any, b: Any) -> None:
+    if np.any(np.asarray(b) < 0):
+        raise ValueError("an integer power is negative")
+
+
+@helper
+def _not_both(a: bool, b: bool) -> None:
+    if a and b:
+        raise ValueError("True + True is 2 in Python but True in NumPy")
+
+
+@helper
+def _never(flag: bool) -> None:
+    raise ValueError("~ of one truth value differs between Python and NumPy; write `not`")
+
+
+@helper
+def _rounds(x: float) -> None:
+    if not abs(x) < 9e18:
+        raise OverflowError("a number is NaN or too large for a 64-bit integer")
+
+
+@helper
+def _finite(x: float) -> None:
+    if not abs(x) < math.inf:
+        raise ValueError("a power or a function of `math` is not finite, which Python may refuse")
+
+
+@helper
+def _no_tie(x: float, digits: int) -> None:
+    scaled = abs(x) * 10.0**digits
+    if not (abs(digits) < 16 and scaled < 1e9 and abs(scaled % 1 - 0.5) > 1e-6):
+        raise ValueError("round is near a tie, which Python settles in its own way")
+
+
+@helper
+def _too_narrow() -> None:
+    raise ValueError("numbers of fewer than 64 bits, or unsigned ones, follow NumPy's own rules")
+
+
+@replaces()
+def _no_nan(x: Any) -> Any:
+    if "float" not in str(x):
+        return source("return None")
+    return source("if np.any(np.isnan(np.asarray(x))): raise ValueError('NaN has no place in an order')")
+
+
+@helper
+def _fits_into(a: Any, b: Any) -> None:
+    for i in range(1, b.ndim + 1):
+        if b.shape[-i] != 1 and b.shape[-i] != a.shape[-i]:
+            raise ValueError("shapes don't broadcast")
+
+
+@helper
+def _in_range(indices: Any, length: int) -> None:
+    flat, inside = indices.ravel(), True
+    for i in range(len(flat)):
+        inside &= np.uint64(flat[i] + length) < np.uint64(2 * length)
+    if not inside:
+        raise IndexError("an index is out of range")
+
+
+@replaces()
+def _index_fits(a: Any, index: Any) -> Any:
+    """Numba checks plain indices, but not index arrays or the length of a mask."""
+    packed = isinstance(index, types.BaseTuple)
+    parts = list(index) if packed else [index]
+    taken = [_axes_taken(part) for part in parts]
+    lines, axis = [], 0
+    for i, part in enumerate(parts):
+        name = f"index[{i}]" if packed else "index"
+        if isinstance(part, types.Array) and part.dtype == types.boolean:
+            lines.append(f"if {name}.shape != a.shape[{axis}:{axis + part.ndim}]:")
+            lines.append("    raise IndexError('a mask has the wrong length')")
+        elif isinstance(part, types.Array):
+            lines.append(f"_in_range({name}, a.shape[{axis}])")
+        elif isinstance(part, types.Integer):
+            lines.append(f"if not -a.shape[{axis}] <= {name} < a.shape[{axis}]: raise IndexError('out of range')")
+        axis += a.ndim - sum(taken) if part == types.ellipsis else taken[i]
+    return source([*lines, "return None"])
+
+
+def _axes_taken(part: Any) -> int:
+    if isinstance(part, types.Array) and part.dtype == types.boolean:
+        return int(part.ndim)
+    return 0 if part in (types.none, types.ellipsis) else 1
+
+
+_copy, _fortran_copy = helper(lambda a: a.copy()), helper(lambda a: a.T.copy().T)
+
+INTEGER_CHECKS = {
+    operator.add: _overflow_check("sadd_with_overflow"),
+    operator.sub: _overflow_check("ssub_with_overflow"),
+    operator.mul: _overflow_check("smul_with_overflow"),
+    operator.pow: _power_fits,
+    operator.lshift: _shift_fits,
+    operator.rshift: _shift_is_short,
+}
+OF_FLOATS = dict.fromkeys([operator.floordiv, np.floor_divide], arrays.floor_divide)
+OF_FLOATS |= dict.fromkeys([operator.mod, np.remainder], arrays.remainder)
+ROUNDERS = {int, np.int64, round, math.floor, math.ceil, math.trunc}
+ORDERING = {min, max, sorted, "array.sort", "array.ptp", "list.sort", np.sign, np.unique, np.ptp, np.interp}
+ORDERING |= {np.percentile, np.quantile, np.searchsorted, np.digitize, np.partition, np.argpartition}
+CHANGE_THEIR_ARGUMENT = {"array.sort", "sort", "fill", "shuffle", np.fill_diagonal, np.put, np.putmask}
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class AddGuards(FunctionPass):  # type: ignore[misc]
+    """Puts each check beside the operation it guards, once the types are known."""
+
+    _name = "gibbs_add_guards"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            body = []
+            for statement in block.body:
+                body += _keep_operands_apart(state, block.scope, statement)
+                check, operands, instead = _guard_for(statement, state)
+                if check is not None:
+                    *setup, call = typed_call(state, block.scope, statement.loc, check, operands)
+                    body += setup
+                    if instead:
+                        statement.value = call.value
+                    else:
+                        body.append(call)
+                body.append(statement)
+                for check, operands in _guards_after(statement, state.typemap):
+                    body += typed_call(state, block.scope, statement.loc, check, operands)
+            block.body = body
+        return True
+
+
+def _keep_operands_apart(state: Any, scope: Any, statement: Any) -> list[Any]:
+    """In `a[1:] += a[:-1]`, NumPy reads the whole right side first. A copy of it has the same effect."""
+    expr: Any = getattr(statement, "value", None)
+    if getattr(expr, "op", None) != "inplace_binop":
+        return []
+    a, b = state.typemap[expr.lhs.name], state.typemap[expr.rhs.name]
+    fresh = getattr(ir_utils.guard(ir_utils.get_definition, state.func_ir, expr.rhs), "op", None) in ("binop", "unary")
+    if fresh or not all(isinstance(kind, types.Array) and kind.mutable for kind in (a, b)):
+        return []
+    lines = typed_call(state, scope, statement.loc, _fortran_copy if b.layout == "F" else _copy, [expr.rhs])
+    expr.rhs = lines[-1].target
+    return lines
+
+
+def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
+    """The check for a statement, its operands, and whether it replaces the operation."""
+    expr: Any = statement.value if isinstance(statement, ir.Assign) else None
+    op, typemap = getattr(expr, "op", None), state.typemap
+    if isinstance(statement, ir.SetItem) or op == "getitem":
+        operands = [expr.value, expr.index] if op else [statement.target, statement.index]
+        a, index = (typemap[v.name] for v in operands)
+        parts = index if isinstance(index, types.BaseTuple) else [index]
+        if isinstance(a, types.Array) and any(isinstance(part, types.Array) for part in parts):
+            return _index_fits, operands, False
+    elif op in ("binop", "inplace_binop"):
+        operands = [expr.lhs, expr.rhs]
+        a, b = (typemap[v.name] for v in operands)
+        function = expr.fn if op == "binop" else expr.immutable_fn
+        if op == "inplace_binop" and isinstance(a, types.Array):
+            _refuse_change(a)
+            if isinstance(b, types.Array) and b.ndim:
+                return _fits_into, operands, False
+        if op == "binop" and function in OF_FLOATS and _gives_floats(statement, typemap):
+            return OF_FLOATS[function], operands, True
+        if isinstance(a, types.Integer) and isinstance(b, types.Integer):
+            return INTEGER_CHECKS.get(function), operands, False
+        if function is operator.pow and all(isinstance(getattr(x, "dtype", x), types.Integer) for x in (a, b)):
+            return None if getattr(b, "literal_value", -1) >= 0 else _exponents_fit, operands, False
+        if function is operator.add and isinstance(a, types.Boolean) and isinstance(b, types.Boolean):
+            return _not_both, operands, False
+    elif op == "unary" and expr.fn is operator.invert and isinstance(typemap[expr.value.name], types.Boolean):
+        return _never, [expr.value], False
+    elif op == "call":
+        callee = typemap[expr.func.name]
+        key = getattr(callee, "typing_key", None)
+        key = key[1] if isinstance(key, tuple) else key
+        if key in CHANGE_THEIR_ARGUMENT:
+            for kind in [getattr(callee, "this", None), *(typemap[v.name] for v in expr.args[:1])]:
+                _refuse_change(kind)
+        kinds = [getattr(typemap[v.name], "dtype", typemap[v.name]) for v in expr.args]
+        if key in (pow, np.power) and len(kinds) == 2 and all(isinstance(kind, types.Integer) for kind in kinds):
+            numbers = key is pow and not any(isinstance(typemap[v.name], types.Array) for v in expr.args)
+            return _power_fits if numbers else _exponents_fit, list(expr.args), False
+        if key in OF_FLOATS and len(kinds) == 2 and _gives_floats(statement, typemap):
+            return OF_FLOATS[key], list(expr.args), True
+        if key is np.histogram:
+            raise errors.TypingError("compiled code bins values in another way than np.histogram")
+        if key in ROUNDERS and expr.args and isinstance(typemap[expr.args[0].name], types.Number):
+            operands = [*expr.args, *dict(expr.kws).values()]
+            return _rounds if len(operands) == 1 else _no_tie, operands, False
+    return None, [], False
+
+
+def _gives_floats(statement: Any, typemap: Any) -> bool:
+    kind = typemap[statement.target.name]
+    return isinstance(kind, types.Array) and kind.dtype == types.float64
+
+
+def _guards_after(statement: Any, typemap: Any) -> list[tuple[Any, list[Any]]]:
+    """Checks on what a statement made, each with its operands."""
+    if not (isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr)):
+        return []
+    expr, kind = statement.value, typemap[statement.target.name]
+    item = kind.dtype if isinstance(kind, types.Array) else kind
+    if isinstance(item, types.Integer | types.Float) and (item.bitwidth < 64 or not getattr(item, "signed", True)):
+        return [(_too_narrow, [])]
+    key = expr.fn if expr.op in ("binop", "inplace_binop") else None
+    key = getattr(typemap[expr.func.name], "typing_key", None) if expr.op == "call" else key
+    if kind == types.float64 and (
+        key in (pow, operator.pow, operator.ipow) or getattr(key, "__module__", "") == "math"
+    ):
+        return [(_finite, [statement.target])]
+    return [(_no_nan, [argument]) for argument in expr.args] if expr.op == "call" and key in ORDERING else []
+
+
+def _refuse_change(kind: Any) -> None:
+    if isinstance(kind, types.Array) and not kind.mutable:
+        raise errors.TypingError("Cannot modify readonly array")
+
+
+def typed_call(state: Any, scope: Any, loc: Any, function: Any, operands: list[Any]) -> list[Any]:
+    """The two statements that load a function and call it, with their types recorded."""
+    callee, result = scope.make_temp(loc), scope.make_temp(loc)
+    kind = state.typingctx.resolve_value_type(function)
+    given = tuple(state.typemap[v.name] for v in operands)
+    call = ir.Expr.call(callee, operands, (), loc)
+    state.calltypes[call] = signature = state.typingctx.resolve_function_type(kind, given, {})
+    state.typemap[callee.name], state.typemap[result.name] = kind, signature.return_type
+    return [ir.Assign(ir.Global("check", function, loc), callee, loc), ir.Assign(call, result, loc)]

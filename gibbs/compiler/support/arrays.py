@@ -1,0 +1,188 @@
+"""Everyday NumPy and SciPy that Numba lacks or gets wrong."""
+
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.special
+from numba import types
+
+from gibbs.compiler.support.broadcast import Loops, elementwise
+from gibbs.compiler.support.table import (
+    ELEMENTWISE,
+    FUNCTIONS,
+    absent,
+    axes_of,
+    dtype_for,
+    helper,
+    inlined,
+    is_number,
+    replaces,
+    source,
+)
+from gibbs.distributions import numerics
+
+
+@replaces(np.where, numerics.where, inline=True)
+def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+    if absent(x):
+        return source("return np.nonzero(condition)")
+    loops = Loops()
+    yes, test, no = loops.item("x", x), loops.item("condition", condition), loops.item("y", y)
+    return loops.collect(f"({yes} if {test} else {no})", dtype_for(x, y))
+
+
+ELEMENTWISE.add(where)
+# For arrays of floats. Numba's ufuncs give 1 // 0.1 = 10, where NumPy gives 9, and lose the sign of a zero.
+floor_divide, remainder = elementwise(inlined(lambda a, b: a // b), 2), elementwise(inlined(lambda a, b: a % b), 2)
+
+
+@replaces(np.clip, method="clip")
+def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
+    raised = "a" if absent(a_min) else "np.maximum(a, a_min)"
+    return source(f"return {raised}" if absent(a_max) else f"return np.minimum({raised}, a_max)")
+
+
+@helper
+def _bins(x: Any, least: int) -> int:
+    """How many bins `np.bincount` needs."""
+    bits = least
+    for i in range(len(x)):
+        bits |= x[i] | (least - 1 - x[i])  # negative if a value is negative or too large; quicker than min and max
+    if bits >= 0:
+        return least
+    bits = least
+    for i in range(len(x)):
+        bits, least = bits | x[i], max(least, x[i] + 1)
+    if bits < 0:
+        raise ValueError("np.bincount needs values from 0")
+    return least
+
+
+@replaces(np.bincount)
+def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
+    if not (isinstance(x, types.Array) and x.ndim == 1 and dtype_for(x) != "np.float64"):
+        return None
+    amount = "1" if absent(weights) else "weights[i]"
+    return source(
+        [
+            "" if absent(weights) else "if len(weights) != len(x): raise ValueError('the lengths differ')",
+            f"out = np.zeros(_bins(x, np.int64(minlength)), {'np.int64' if absent(weights) else 'np.float64'})",
+            f"if len(out) < {Loops.short}:",
+            "    for j in range(len(out)):",
+            "        total = out[j]",
+            "        for i in range(len(x)):",
+            f"            amount = {amount}",
+            "            total = add(total, amount if x[i] == j else 0)",
+            "        out[j] = total",
+            "    return out",
+            "for i in range(len(x)):",
+            f"    out[np.uint64(x[i])] += {amount}",
+            "return out",
+        ]
+    )
+
+
+@replaces(np.add.at, boundscheck=True)
+def add_at(a: Any, indices: Any, b: Any) -> Any:
+    parts = list(indices) if isinstance(indices, types.BaseTuple) else [indices]
+    if any(dtype_for(part) != "np.int64" or axes_of(part) > 1 for part in parts):
+        return None
+    loops = Loops()
+    names = [f"indices[{i}]" for i in range(len(parts))] if isinstance(indices, types.BaseTuple) else ["indices"]
+    index = ", ".join(loops.item(name, part) for name, part in zip(names, parts, strict=True))
+    amount = loops.item("b", b, min(a.ndim - len(parts), axes_of(b)))
+    return source([*loops.prepare(), *loops.around(f"a[{index}] += {amount}")], **loops.namespace)
+
+
+@replaces(scipy.special.softmax)
+def softmax(x: Any, axis: Any = None) -> Any:
+    return source(
+        "weights = np.exp(x - top(x, axis, True))\nreturn weights / total(weights, axis, True)",
+        top=FUNCTIONS[np.max],
+        total=FUNCTIONS[np.sum],
+    )
+
+
+@replaces(np.size)
+def size(a: Any) -> Any:
+    return source("return 1" if is_number(a) else "return np.asarray(a).size")
+
+
+@replaces(np.ndim)
+def ndim(a: Any) -> Any:
+    return source(f"return {axes_of(a)}")
+
+
+def _outer(ufunc: Any) -> None:
+    def chooser(a: Any, b: Any) -> Any:
+        left = f"left.reshape(left.shape + {(1,) * axes_of(b)})"
+        return source(f"left = np.ascontiguousarray(np.asarray(a))\nreturn ufunc({left}, np.asarray(b))", ufunc=ufunc)
+
+    replaces(ufunc.outer)(chooser)
+
+
+for _ufunc in (np.add, np.subtract, np.multiply, np.equal, np.minimum, np.maximum):
+    _outer(_ufunc)
+
+
+@replaces(np.logaddexp.reduce)
+def log_add(a: Any, axis: Any = 0) -> Any:
+    return source("return total(a, axis)", total=FUNCTIONS[scipy.special.logsumexp])
+
+
+@replaces(np.tile)
+def tile(a: Any, reps: Any) -> Any:
+    count = len(reps) if isinstance(reps, types.BaseTuple) else 0
+    if axes_of(a) != 1 or count > 2:
+        return None
+    copies, shape = ("reps[0] * reps[-1]", "(reps[0], -1)") if count == 2 else ("reps[0]" if count else "reps", "-1")
+    return source(f"return (np.ones(({copies}, 1), {dtype_for(a)}) * np.asarray(a)).reshape({shape})")
+
+
+@replaces(np.delete, boundscheck=True)
+def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+    if not isinstance(obj, types.Integer) or (not absent(axis) and axes_of(arr) > 2):
+        return None
+    if absent(axis) or axes_of(arr) == 1:
+        return source("return np.delete(arr, obj)")
+    return source(
+        [
+            "if not -2 <= axis < 2: raise ValueError('axis is out of range')",
+            "kept = np.delete(np.arange(arr.shape[axis]), obj)",
+            "return np.ascontiguousarray(arr[:, kept]) if axis % 2 else np.ascontiguousarray(arr[kept])",
+        ]
+    )
+
+
+@helper
+def _order(a: Any, ties_allowed: bool) -> Any:
+    """A merge sort's permutation. NumPy's default sort orders ties in its own way, so those go to Python."""
+    n, width = len(a), 1
+    order, spare = np.arange(n), np.arange(n)
+    while width < n:
+        for first in range(0, n, 2 * width):
+            middle, last = min(first + width, n), min(first + 2 * width, n)
+            i, j = first, middle
+            for k in range(first, last):
+                left = j == last or (i < middle and a[order[i]] <= a[order[j]])
+                spare[k] = order[i] if left else order[j]
+                i, j = i + left, j + 1 - left
+        order, spare, width = spare, order, 2 * width
+    for k in range(1, n):
+        if not (a[order[k - 1]] < a[order[k]] or (ties_allowed and a[order[k - 1]] == a[order[k]])):
+            raise ValueError("sorting met NaN, or argsort met ties without kind='stable'")
+    return order
+
+
+@replaces(np.argsort, method="argsort")
+def argsort(a: Any, kind: Any = None) -> Any:
+    stable = "False" if absent(kind) else "kind == 'stable' or kind == 'mergesort'"
+    return source(f"return _order(np.asarray(a), {stable})") if axes_of(a) == 1 else None
+
+
+@replaces(np.sort)
+def sort(a: Any) -> Any:
+    if axes_of(a) != 1:
+        return source("return np.sort(a)")
+    return source("out = np.asarray(a).copy()\nfor k, i in enumerate(_order(out, True)): out[k] = a[i]\nreturn out")

@@ -1,0 +1,82 @@
+"""From a model to its graph."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from gibbs.distributions import Distribution, Factor
+from gibbs.errors import GibbsError, ParameterError, show
+from gibbs.model.data import property_names
+from gibbs.model.fields import as_data, gaps
+from gibbs.model.formula import Formula, formula
+from gibbs.model.graph import Graph
+from gibbs.model.model import Joint, Model, field_values
+from gibbs.model.simulation import draw_start, reach_of
+from gibbs.model.state import ReadOnly, State, evaluate
+from gibbs.types import Values
+
+START_TRIES = 100
+
+
+def graph_of(source: Model | Values, updated: Collection[str] = (), start: Values | None = None) -> Graph:
+    """The graph of a model, or of plain data. With no joint, the variables are those that are `updated`."""
+    model = source if isinstance(source, Model) else None
+    fields = field_values(source) if isinstance(source, Model) else source
+    joint = model.joint if model else None
+    if not isinstance(joint, Joint | None):
+        raise GibbsError(f"`joint` must be a Joint(...), not {show(joint)}.")
+    entries = joint.entries if joint else {}
+    data, properties = {name: as_data(value) for name, value in fields.items()}, property_names(model)
+    variables = list(entries or dict.fromkeys(updated))
+    known = {*data, *properties, *variables}
+    if "rng" in known:
+        raise GibbsError("The name `rng` is reserved for the random generator. Choose another.")
+    missing = {name: mask for name in variables if name in data and (mask := gaps(data[name])) is not None}
+    nodes = {name: formula(function, known, f"The joint's entry `{name}`") for name, function in entries.items()}
+    observed = tuple(name for name in variables if name in data or name in properties)
+    unknowns = tuple(name for name in variables if name not in observed or name in missing)
+    graph = Graph(
+        model, ReadOnly(data), tuple(data), tuple(properties), observed, unknowns, ReadOnly(missing), tuple(nodes)
+    )
+    graph = graph.reading([*(name for node in nodes.values() for name in node.names), *observed])
+    return _with_roles(replace(graph, nodes=nodes), start or {}) if nodes else graph
+
+
+def _with_roles(graph: Graph, start: Values) -> Graph:
+    """Every entry is a node so far. Evaluate each once, to learn which are random, plain values or factors."""
+    state, nodes, data = _any_state(graph, start), dict(graph.nodes), dict(graph.data)
+    derived: dict[str, Formula] = {}
+    constants: dict[str, Formula] = {}
+    factors, drawn = [], {}
+    for name in graph.unknowns:
+        result = evaluate(name, nodes[name], state)
+        if isinstance(result, Factor):
+            factors.append(name)
+        elif isinstance(result, Distribution):
+            drawn[name] = state[name]
+        elif any(read in drawn or read in derived for read in nodes[name].names):
+            derived[name] = nodes.pop(name)
+        else:
+            constants[name], data[name] = nodes.pop(name), result
+    return replace(
+        graph,
+        data=ReadOnly(data),
+        unknowns=tuple(drawn),
+        nodes=ReadOnly(nodes),
+        derived=ReadOnly(derived),
+        constants=ReadOnly(constants),
+        factors=tuple(factors),
+        drawn=ReadOnly(drawn),
+    )
+
+
+def _any_state(graph: Graph, start: Values) -> State:
+    """A state at which every unknown's entry can be evaluated."""
+    rng = np.random.default_rng(0)
+    for attempt in range(START_TRIES - 1):
+        try:
+            return draw_start(graph, rng, start, reach_of(attempt))
+        except ParameterError:
+            continue
+    return draw_start(graph, rng, start, reach_of(START_TRIES - 1))

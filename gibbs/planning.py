@@ -1,0 +1,134 @@
+"""Which steps a sweep takes: the user's, derived ones for any that are left to us, and those for missing data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gibbs.derivation.derive import Auto, Deriver
+from gibbs.engine.plan import Plan, label
+from gibbs.engine.sweep import SCANS, in_order
+from gibbs.engine.update import Step
+from gibbs.errors import GibbsError, show, suggest
+from gibbs.model.building import graph_of
+from gibbs.model.data import refuse_unused_fields
+from gibbs.model.fields import as_data
+from gibbs.model.graph import Graph
+from gibbs.model.model import Model
+from gibbs.model.reach import refuse_idle_data
+from gibbs.steps.impute import Impute
+from gibbs.steps.lists import as_steps
+from gibbs.steps.named import Names, as_names
+from gibbs.steps.slice import Slice
+from gibbs.types import Values
+
+Sampler = Model | Sequence[Step]  # what a user hands to `sample` or `check`
+
+
+def with_data(sampler: Sampler, data: Values | None) -> Model | Values:
+    """The model with any other data in its fields; for a list of steps, just the data."""
+    if isinstance(sampler, type) and issubclass(sampler, Model):
+        raise GibbsError(f"Pass a model, {sampler.__name__}(), not its class.")
+    if data is not None and not hasattr(data, "keys"):
+        raise GibbsError(f'`data` must be a dict such as {{"y": [1, 2]}}, not {show(data)}.')
+    values = {} if data is None else dict(data)
+    if isinstance(sampler, Model):
+        return sampler.replace(**values) if values else sampler
+    return values
+
+
+def make_plan(
+    source: Model | Values, sampler: Sampler | None, start: Values, scan: str = "fixed", keep: Names | None = None
+) -> Plan:
+    """Bind a model's conditionals to its data; or, if `source` is just data, the steps that `sampler` lists."""
+    if not (isinstance(scan, str) and scan in SCANS):
+        raise GibbsError(f'`scan` must be "fixed" or "random", not {show(scan)}.')
+    listed = source.conditionals if isinstance(source, Model) else as_steps(sampler)
+    if listed is None and isinstance(source, Model) and source.joint is None:
+        raise GibbsError(f"{type(source).__name__} needs a `joint`, a list of `conditionals`, or both.")
+    steps = as_steps(listed or [])
+    graph = graph_of(source, [name for step in steps for name in step.variables], start)
+    if listed is None:
+        steps = [Auto(name) for name in graph.unknowns if name not in graph.missing or graph.children(name)]
+    deriver = Deriver(graph)
+    steps = [one for step in steps for one in (map(deriver.step, step.variables) if isinstance(step, Auto) else [step])]
+    plan = Plan.of(graph, _with_imputation(graph, steps), SCANS[scan])
+    if graph.model:
+        formulas = [*plan.updates, *graph.nodes.values(), *graph.derived.values(), *graph.constants.values()]
+        used = {*graph.observed, *graph.unknowns, *(name for formula in formulas for name in formula.names)}
+        refuse_unused_fields(graph.model, used, [*graph.nodes] or graph.unknowns)
+    _check_coverage(plan)
+    _check_collapsing(plan)
+    kept = _kept(graph, keep)
+    refuse_idle_data(plan.graph)
+    return Plan(plan.graph, plan.updates, plan.scan, kept)
+
+
+def _with_imputation(graph: Graph, steps: Sequence[Step]) -> list[Step]:
+    """The user's steps, then one for each variable with missing entries that they leave out."""
+    for step in steps:
+        for name in step.variables:
+            if name in graph.observed and name not in graph.missing:
+                raise GibbsError(f"{label(step)} updates `{name}`, which is observed. Remove the step or the data.")
+            if name not in graph.unknowns:
+                hint = suggest(name, graph.unknowns)
+                raise GibbsError(f"{label(step)} updates `{name}`, which is not an unknown of the joint. {hint}")
+    if not graph.unknowns:
+        raise GibbsError("There is nothing to sample: no variable is unknown.")
+    updated = {name for step in steps for name in step.variables}
+    left_out = [name for name in graph.missing if name not in updated]
+    return [*steps, *(Slice(name) if graph.children(name) else Impute(name) for name in left_out)]
+
+
+def _check_coverage(plan: Plan) -> None:
+    updated = {name for update in plan.updates for name in update.variables}
+    for name in plan.graph.unknowns:
+        if name not in updated:
+            raise GibbsError(
+                f'No step updates `{name}`. Add Conditional("{name}", ...) or Slice("{name}") to the list; '
+                f"or, if it is observed, add a field called `{name}`."
+            )
+
+
+def _check_collapsing(plan: Plan) -> None:
+    """A variable that a step integrates out is stale until it is redrawn, so nothing may use it."""
+    graph = plan.graph
+    stale: dict[str, str] = {}
+    for update in plan.updates:
+        for name in update.integrates_out:
+            if name not in graph.unknowns or name in update.variables:
+                others = set(graph.unknowns) - set(update.variables)
+                raise GibbsError(f"{update.label} can't integrate out `{name}`. {suggest(name, others)}")
+            if plan.scan is not in_order:
+                raise GibbsError(
+                    f"{update.label} integrates out `{name}`, which must be redrawn next, so the order of "
+                    'the steps can\'t be random. Use scan="fixed".'
+                )
+            stale[name] = update.label
+        for name in graph.parents((update.conditional or update).names):
+            if name in stale:
+                raise GibbsError(
+                    f"{update.label} reads `{name}`, which {stale[name]} integrates out. `{name}` must be "
+                    "redrawn, from a conditional that doesn't read it, before any step reads it."
+                )
+        for name in update.variables:
+            stale.pop(name, None)
+    for name, culprit in stale.items():
+        raise GibbsError(
+            f"{culprit} integrates out `{name}`, which would be stored before it is redrawn. "
+            f"Move the step for `{name}` after it."
+        )
+
+
+def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:
+    """The names to store."""
+    values = {name: as_data(graph.example[name]) for name in graph.derived}
+    numeric = [n for n, x in values.items() if not isinstance(x, tuple) and np.asarray(x).dtype.kind in "bif"]
+    available = [*graph.unknowns, *numeric]
+    if keep is None and graph.model and graph.model.keep is not None:
+        keep = [*as_names(graph.model.keep, "keep"), *graph.missing]
+    names = tuple(available if keep is None else dict.fromkeys(as_names(keep, "keep")))
+    for name in sorted(set(names) - set(available)):
+        raise GibbsError(f"`keep` lists `{name}`, which the run doesn't draw. {suggest(name, available)}")
+    if not names:
+        raise GibbsError("`keep` is empty, so the run would store nothing. List at least one variable.")
+    return names

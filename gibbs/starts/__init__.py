@@ -1,0 +1,1 @@
+"""Where chains start. `start.py` is the way in."""

@@ -1,0 +1,300 @@
+"""The search for starting values.
+
+A few *scouts* set out from different guesses, and follow the sampler's own steps for as long as they climb. Those
+that end in a basin of negligible mass are dropped, and the chains start from the rest, as far apart as they lie.
+"""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gibbs.distributions import Dirichlet, Wishart
+from gibbs.distributions.frozen import Frozen
+from gibbs.engine.plan import Plan, python_cost
+from gibbs.engine.run import progress_bar
+from gibbs.engine.update import Update
+from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, show
+from gibbs.model.density import log_density, terms
+from gibbs.model.fields import as_data
+from gibbs.model.state import State
+from gibbs.starts.basins import WINDOW, Trail, rivals
+from gibbs.starts.guesses import FEW, Guesser
+from gibbs.starts.propriety import refuse_improper
+from gibbs.steps.general import General, GeneralUpdate
+from gibbs.steps.slice import Slice
+from gibbs.types import Rng, Value, Values
+
+# Costs are microseconds, judged by sizes and never by the clock, so that a seed always gives the same starts.
+BUDGET = 1e6  # after this, no scouts set out beyond the first four; after twice this, beyond two
+PATIENCE = 3e6  # for finding any possible state
+MOST_ENTANGLED = 60  # a general step costs the square of this many dependent elements, so scouts skip a longer one
+
+
+class Recipe(NamedTuple):
+    """How a scout sets out: its style of guess, and how widely random effects may roam at first."""
+
+    style: str
+    width: str = ""  # "data", "link" (a few units) or "vast"; with none, it just follows the steps
+
+
+RECIPES = [Recipe("zero", "data"), Recipe("data", "data"), Recipe("narrow"), Recipe("zero", "link")]
+RECIPES += [Recipe("prior"), Recipe("data"), Recipe("narrow", "vast"), Recipe("prior", "data")]
+
+
+class Search:
+    """Finds where chains may start. The `given` values stay as they are."""
+
+    def __init__(self, plan: Plan, rng: Rng, given: Values) -> None:
+        self.plan, self.graph, self.rng, self.given = plan, plan.graph, rng, given
+        owners = {u.variables[0]: u.owners for u in plan.updates if isinstance(u, GeneralUpdate)}
+        self.guesser = Guesser(plan.graph, rng, owners)
+        self.free = [name for name in self.graph.unknowns if name not in given]
+        self.general = {
+            name for update in plan.updates if isinstance(update.step, General) for name in update.variables
+        }
+        self.problems: list[GibbsError] = []
+        self.memory: Values = {}
+        self.spent = 0.0
+
+    def starts(self, progress: bool | None, thorough: bool) -> list[Values]:
+        """States for the chains to take in turn. Unless `thorough`, it is the first that works."""
+        trails: list[Trail] = []
+        recipes = self._recipes() if thorough and self.free else RECIPES[2:3]
+        with np.errstate(all="ignore"), progress_bar(len(recipes), progress and None, "scouts", "Starting") as bar:
+            for tried in range(300):
+                enough = len(trails) >= len(recipes) or (
+                    len(trails) >= 2 and self.spent > BUDGET * (2 if len(trails) < 4 else 1)
+                )
+                if (
+                    enough
+                    or (tried >= 4 and self.spent > PATIENCE)
+                    or (tried >= 2 * len(RECIPES) and self._is_faulty())
+                ):
+                    break
+                recipe = recipes[tried] if tried < len(recipes) else RECIPES[tried % len(RECIPES)]
+                try:
+                    trails.append(self._scout(recipe, thorough and bool(self.free)))
+                    bar.update()
+                except GibbsError as problem:
+                    self.problems.append(problem)
+            if not trails:
+                raise self._why_not()
+            found = rivals(trails, {name: self.guesser.scale(name) for name in self.free})
+            refuse_improper(self.graph, found[0])
+        return [{name: values[name] for name in self.graph.unknowns} for values in found]
+
+    def _recipes(self) -> list[Recipe]:
+        if self.skips_effects:
+            return RECIPES[:2]
+        may_be_a_curve = self.guesser.covariates and self.general.intersection(self.shapers)
+        return RECIPES + [Recipe("curve")] * (2 if may_be_a_curve else 0)
+
+    def _scout(self, recipe: Recipe, climbing: bool) -> Trail:
+        """One scout's last few states."""
+        self.memory = self.plan.fresh_memory()
+        self.spent += self.density_cost
+        values = self._make_possible(self.guesser.state(recipe.style, self.given))
+        if not climbing or self._height(values) == -math.inf:
+            return self._try_out(values)
+        free = self.free
+        if recipe.style == "data":  # labels follow the guess, before it can follow them
+            values = self._sweep(values, [name for name in free if np.asarray(values[name]).dtype.kind == "i"])
+        if recipe.style == "curve":
+            values = self._fit_curve(values)
+        if recipe.width:
+            # Spreads first fit the guess. Then the rest fit the data, before the effects can take their place.
+            effects, spreads = self.hierarchy
+            scales = [name for name in free if self.guesser.scale(name).bounded and name not in effects]
+            values = self._sweep(values, set(scales) - spreads, leaping=True)
+            if spreads:
+                values = self._climb(values, set(free) - effects - spreads, brief=True)[-1][0]
+                values = self._climb(self._widen(values, recipe.width), set(free) - spreads)[-1][0]
+            if self.skips_effects:
+                free = [name for name in free if name not in spreads]
+        trail = self._climb(values, free, leaping=bool(recipe.width))
+        return trail if len(trail) > 1 else self._try_out(values)
+
+    def _fit_curve(self, values: State) -> State:
+        """Find a curve's shape before a conditional can stretch its height to make up for a bad one."""
+        self.spent += 50 * sum(np.size(values[name]) for name in self.shapers) * self.density_cost
+        noise = {name for name in self.shapers if self.guesser.scale(name).bounded} - self.general
+        names = sorted(self.rng.permutation(self.shapers).tolist(), key=lambda name: name not in self.general)
+        return self._sweep(self.guesser.match_units(self._sweep(values, noise), names), noise)
+
+    def _make_possible(self, values: State) -> State:
+        """Meet any constraints: by the steps that don't need the joint's density, or else by guessing."""
+        if self._height(values) > -math.inf:
+            return values
+        broken = self.guesser.broken(values).keys()
+        involved = [name for name in self.free if not broken.isdisjoint(self.guesser.entries(name))]
+        with contextlib.suppress(GibbsError):  # a step may well fail at an impossible state
+            values = self._sweep(values, set(involved) - self.general)
+        if self._height(values) > -math.inf:
+            return values
+        self.spent += 50 * len(involved) * self.density_cost
+        return self.guesser.satisfy(values, self.given)
+
+    def _try_out(self, start: State) -> Trail:
+        """A state as it stands, if a few sweeps from it, which also move what was given, reach a possible one."""
+        values, names = start, set(self.graph.unknowns)
+        if self._height(start) == -math.inf:  # a general step is slow to find its way from there
+            names -= self.general - set(self.given)
+        for _ in range(3):
+            values = self._sweep(values, names)
+            if (height := self._height(values)) > -math.inf:
+                return [(start if self.given else values, height)]
+        raise self._impossible(values)
+
+    def _climb(self, values: State, names: Collection[str], leaping: bool = True, brief: bool = False) -> Trail:
+        """Sweep over these variables until the density has stopped rising. Gives the last possible states."""
+        trail, best, level = [(values, self._height(values))], -math.inf, 0
+        most = np.clip(BUDGET / 8 / (self.density_cost + sum(self.costs.values())), 5, 300)
+        for sweep in range(int(most) if names else 0):
+            values = self._sweep(values, names, leaping and sweep == 0)
+            if (height := self._height(values)) > -math.inf:
+                trail = [*trail[-WINDOW:], (values, height)]
+            best, level = (height, 0) if height > best + 1 else (best, level + 1)
+            if level >= (2 if brief else WINDOW):
+                break
+        return trail
+
+    def _sweep(self, values: State, names: Collection[str], leaping: bool = False) -> State:
+        """Run the steps of these variables. A conditional can jump anywhere; `leaping` lets the others do so too."""
+        for update in self.plan.updates:
+            moving = [name for name in update.variables if name in names]
+            for name in moving if leaping and not update.conditional else ():
+                self.spent += 20 * self.density_cost
+                values = self.guesser.leap(name, values)
+            if moving and (step := self.stand_ins.get(update, update)) in self.costs:
+                self.spent += self.costs[step]
+                new = step(values | self.memory, self.rng, True)
+                values = values | {name: new[name] for name in moving}
+        return values
+
+    def _widen(self, values: State, width: str) -> State:
+        """Fit the spreads to effects that are widely scattered, so that the real ones are free to follow the data."""
+        effects, spreads = self.hierarchy
+        scattered, size = values, self.guesser.size
+        for name in (name for name in self.free if name in effects):
+            scale, noise = self.guesser.scale(name), self.rng.standard_normal(np.shape(values[name]))
+            reach = 2 if scale.bounded else {"link": 3, "data": 10 * size, "vast": 1e4 * (size + 1)}[width]
+            scattered = scattered | {name: as_data(scale.from_line(scale.to_line(values[name]) + reach * noise))}
+        for sweep in range(3):
+            scattered = self._sweep(scattered, spreads, leaping=sweep == 0)
+        widened = values | {name: scattered[name] for name in spreads}
+        return widened if self._height(widened) > -math.inf else values
+
+    @cached_property
+    def hierarchy(self) -> tuple[set[str], set[str]]:
+        """The random effects; and their spreads, the unknowns that set how sharply the effects' prior bends."""
+        graph, effects, spreads = self.graph, set(), set()
+        priors = {name: graph.distribution(name) for name in self.free}
+        smooth = [name for name, prior in priors.items() if not prior.discrete and name not in graph.observed]
+        a, b = graph.example, self.guesser.state("narrow", self.given)
+        for spread in (name for name in smooth if set(graph.children(name)).isdisjoint(graph.observed)):
+            for entry in graph.children(spread):
+                under = graph.parents_of(entry) if entry in graph.factors else [entry]
+                for effect in (n for n in under if n in smooth and not isinstance(priors[n], Dirichlet | Wishart)):
+                    if np.size(a[effect]) <= np.size(a[spread]) and entry in graph.factors:
+                        continue
+                    with contextlib.suppress(*BAD_LUCK):
+                        bends = [self._bend(entry, effect, a | {spread: s[spread]}, b[effect]) for s in (a, b)]
+                        if graph.children(effect) and abs(bends[0] - bends[1]) > 1e-6 * (1e-3 + abs(bends[0])):
+                            effects.add(effect)
+                            spreads.add(spread)
+        return effects - spreads, spreads
+
+    @cached_property
+    def shapers(self) -> list[str]:
+        """The unknowns that may shape a curve: real, short, and read by a likelihood."""
+        graph, likelihoods = self.graph, {*self.graph.observed, *self.graph.factors}
+        examples = {name: np.asarray(graph.example[name]) for name in self.free if name not in graph.missing}
+        short = [name for name, x in examples.items() if x.dtype.kind == "f" and x.size <= FEW]
+        return [name for name in short if likelihoods.intersection(graph.children(name))]
+
+    @cached_property
+    def skips_effects(self) -> bool:
+        """Whether some effects can only leap. Their basins' volumes are then unknown, so their spreads stay wide."""
+        skipped = set(self.free) - {name for update in self.costs for name in update.variables}
+        return bool(skipped and skipped & self.hierarchy[0])
+
+    def _bend(self, entry: str, name: str, values: State, other: Value) -> float:
+        """The second difference of an entry's log density, between a variable's value and another."""
+        points = (values | {name: as_data(values[name] * (1 - t) + other * t)} for t in (0, 0.5, 1))
+        return float(np.dot([log_density(self.graph, point, [entry]) for point in points], [1, -2, 1]))
+
+    @cached_property
+    def stand_ins(self) -> dict[Update, Update]:
+        """Slice steps in place of Metropolis ones, which take long to find their scale."""
+        found: dict[Update, Update] = {}
+        for update in self.plan.updates:
+            if isinstance(update, GeneralUpdate) and type(update.step) is not Slice:
+                other = Slice(update.variables).moving(self.graph, update.variables[0], update.owners)
+                found[update] = dataclasses.replace(update, function=other.function, cost=other.cost)
+        return found
+
+    @cached_property
+    def costs(self) -> dict[Update, float]:
+        """The steps that scouts can afford, and the cost of each."""
+        values, found = self.graph.example, {}
+        for update in (self.stand_ins.get(update, update) for update in self.plan.updates):
+            name = update.variables[0]
+            entangled = isinstance(update, GeneralUpdate) and update.owners is None
+            count = np.sum(self.graph.missing[name]) if name in self.graph.missing else np.size(values[name])
+            if not (entangled and count > MOST_ENTANGLED):
+                looks = 15 * (count if entangled else 1) * isinstance(update.step, General)
+                found[update] = python_cost(values, [update]) + looks * self.density_cost / 4
+        return found
+
+    @cached_property
+    def density_cost(self) -> float:
+        """Of evaluating the joint once."""
+        graph = self.graph
+        sizes = sum(np.size(graph.example.get(name, 0)) for name in graph.nodes)
+        scipys = sum(isinstance(graph.distribution(name), Frozen) for name in graph.unknowns)
+        return float(30 * len(graph.nodes) + 0.03 * sizes + 1000 * scipys)
+
+    def _height(self, values: State) -> float:
+        """The joint's log density, with the free variables on the real line; -inf unless it is finite."""
+        self.spent += self.density_cost
+        try:
+            height = log_density(self.graph, values)
+        except BAD_LUCK:
+            return -math.inf
+        height += sum(float(np.sum(self.guesser.scale(name).log_jacobian(values[name]))) for name in self.free)
+        return height if math.isfinite(height) else -math.inf
+
+    def _impossible(self, values: State) -> ParameterError:
+        """Name the first term of the joint that is not finite."""
+        graph = self.graph
+        for name in graph.nodes:
+            each = terms(graph, name, values)
+            if not np.isfinite(each).all():
+                index = tuple(np.argwhere(~np.isfinite(each))[0])
+                value = "" if name in graph.factors else f" = {show(np.asarray(values[name])[index])}"
+                return ParameterError(
+                    f"{element(name, index)}{value} has log density {show(each[index])} under "
+                    f"{graph.distribution(name, values)}. Check the data, that entry of the joint, and the steps."
+                )
+        return ParameterError("The joint's log density overflows. Rescale the data.")
+
+    def _is_faulty(self) -> bool:
+        """Whether something has failed in a way that other values are unlikely to avoid."""
+        return not all(map(_is_bad_luck, self.problems))
+
+    def _why_not(self) -> GibbsError:
+        """The most telling reason that no scout came back."""
+        problem = min(self.problems, key=_is_bad_luck)
+        if _is_bad_luck(problem):
+            remedy = "change" if self.given else "give"
+            problem.args = (f"{problem}\nNo start that was tried worked. If the model is right, {remedy} start=.",)
+        return problem
+
+
+def _is_bad_luck(problem: GibbsError) -> bool:
+    return isinstance(problem, ParameterError) or isinstance(problem.__cause__, BAD_LUCK)

@@ -1,0 +1,81 @@
+"""Drawing the missing entries of observed data, and leaving the others as they are."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gibbs.distributions import MultivariateNormal
+from gibbs.distributions.frozen import as_distribution
+from gibbs.distributions.numerics import where
+from gibbs.engine.values import keep_observed, put_gaps
+
+
+def fill_gaps(distribution: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    """`value` with its gaps redrawn from a distribution for the whole variable, or for the gaps alone."""
+    d = as_distribution(distribution)
+    return filler(type(d), d.axes, len(d.size or ()))(d, rng, value, gaps)
+
+
+def filler(family: type, item_axes: int, size_axes: int) -> Callable[..., Any]:
+    """The way to fill gaps from this kind of distribution."""
+    if issubclass(family, MultivariateNormal):
+        return _fill_normal
+    if item_axes:
+        return _fill_items
+    return [_fill_from_gaps, _fill_from_either, _fill_from_whole][min(size_axes, 2)]
+
+
+def _fill_from_gaps(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    return put_gaps(value, gaps, d.draw(rng, gaps))
+
+
+def _fill_from_whole(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    return keep_observed(d.draw(rng, value), value, gaps)
+
+
+def _fill_from_either(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    if d.size[0] == value.shape[-1]:
+        return _fill_from_whole(d, rng, value, gaps)
+    return _fill_from_gaps(d, rng, value, gaps)
+
+
+def _fill_items(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    """Vectors or matrices, each of which must be missing as a whole."""
+    k = value.shape[-1] ** d.axes
+    for i in range(len(gaps)):
+        if len(gaps) % k or gaps[i] != gaps[i - i % k] // k * k + i % k:
+            raise ValueError("only part of a vector or matrix is missing; write a Draw step to impute it")
+    return _fill_from_whole(d, rng, value, gaps)
+
+
+def _fill_normal(normal: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+    """Draw each row's gaps given the rest of that row: precision P[m, m], potential -P[m, o] (y - mean)[o]."""
+    k = value.shape[-1]
+    if normal.mean.shape[-1] != k:
+        return put_gaps(value, gaps, normal.draw(rng).ravel())
+    if normal.whitener.ndim > 3:
+        raise ValueError("imputation takes one covariance matrix, or one for each row")
+    result = value.ravel().copy()
+    mean = where(True, normal.mean, value).ravel()  # broadcast to every row
+    whiteners = normal.whitener.ravel().reshape((-1, k, k))
+    precision, first = np.empty((k, k)), 0
+    while first < len(gaps):
+        row, last = gaps[first] // k, first
+        while last < len(gaps) and gaps[last] // k == row:
+            result[gaps[last]] = mean[gaps[last]]
+            last += 1
+        if first == 0 or len(whiteners) > 1:
+            whitener = whiteners[row % len(whiteners)]
+            precision = whitener.T @ whitener
+        block, potential = np.empty((last - first, last - first)), np.zeros(last - first)
+        for i in range(last - first):
+            for j in range(last - first):
+                block[i, j] = precision[gaps[first + i] % k, gaps[first + j] % k]
+            for j in range(k):
+                potential[i] -= precision[gaps[first + i] % k, j] * (result[row * k + j] - mean[row * k + j])
+        shift = MultivariateNormal(potential=potential, precision=block).draw(rng)
+        for i in range(last - first):
+            result[gaps[first + i]] += shift[i]
+        first = last
+    return result.reshape(value.shape)

@@ -1,0 +1,187 @@
+"""What `Slice` and `Metropolis` share: taking each element of a variable to a line, moving it there, and tuning."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from gibbs.distributions import Dirichlet, Multinomial, Wishart
+from gibbs.distributions.numerics import where
+from gibbs.engine.plan import gaps_of
+from gibbs.engine.update import Update
+from gibbs.errors import GibbsError
+from gibbs.model.density import Given, Total, conditional_density
+from gibbs.model.fields import read_only
+from gibbs.model.formula import Function
+from gibbs.model.graph import Graph
+from gibbs.model.support import fixed_support
+from gibbs.steps.independence import element_densities, find_owners, owners_hold
+from gibbs.steps.lines import Line, line_for
+from gibbs.steps.named import NamedStep
+from gibbs.types import Array, Floats, Ints, Rng, Value
+
+LogDensity = Callable[..., Value]  # of a point on the line, and what else is given
+
+# A step's memory: these counters, then a scale for each element.
+TUNED, SWEEPS, TRIED, MOVED, ENTANGLED, SCALES = range(6)
+
+
+@dataclass(frozen=True, eq=False)
+class GeneralUpdate(Update):
+    """It has `owners` if its elements move all at once: see `independence.py`."""
+
+    owners: Ints | None = None
+
+
+class General(NamedStep):
+    """A step that needs only the joint. A tuple of names updates each in turn."""
+
+    evaluations: ClassVar[int]  # of the density in a typical move
+
+    @staticmethod
+    def move(
+        log_f: LogDensity, given: Given, x0: Value, height: Value, w: Value, rng: Rng, size: int | None, tuning: bool
+    ) -> tuple[Value, Value]:
+        """From the point x0, where log_f(x0, given) is `height`, a new point and its height. The scale is w.
+
+        With a `size`, these are vectors, of points that move independently.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    def tuned(scale: Value, jump: Value, sweeps: float) -> Value:
+        """The scale after a jump in the burn-in, of which this many sweeps have passed."""
+        raise NotImplementedError
+
+    def split(self) -> list[Self]:
+        """One step for each name."""
+        return [type(self)(name) for name in self.variables]
+
+    def bind(self, graph: Graph) -> Update:
+        (name,) = self.variables
+        return self.moving(graph, name, find_owners(graph, name))
+
+    def moving(self, graph: Graph, name: str, owners: Ints | None) -> GeneralUpdate:
+        """The update, once it is known whether the elements are independent."""
+        density, given = conditional_density(graph, name)
+        prior, example = graph.distribution(name), np.asarray(graph.example[name])
+        if isinstance(prior, Dirichlet | Multinomial | Wishart):
+            raise GibbsError(
+                f"{self} can't update `{name}`: the elements of a {type(prior).__name__} can't move one at a "
+                "time. Write its conditional, or build it from unconstrained variables."
+            )
+        line, gaps = line_for(prior.discrete, *fixed_support(graph, name)), gaps_of(graph, name)
+        free = read_only(np.arange(example.size)) if gaps is None else gaps  # the flat positions that may change
+        update = _one_by_one(self, line, density, example.ndim > 0)
+        return GeneralUpdate(
+            update if owners is None else _all_at_once(self, line, density, update),
+            ("rng", name, free, given) if owners is None else ("rng", name, free, given, owners),
+            memory=np.concatenate([np.zeros(SCALES), np.ones(len(free))]),
+            acceptance=lambda memory: memory[MOVED] / memory[TRIED] if memory[TRIED] else math.nan,
+            cost=self.evaluations * (60 * (len(free) if owners is None else 1) + 2 * len(free)),
+            owners=owners,
+        )
+
+
+def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Function:
+    """The update that moves each element in turn. A number is its own only element."""
+    to_point, to_value, log_jacobian = line
+    move, tuned = step.move, step.tuned
+    get = _element if is_array else lambda x, i: x
+    put = _with_element if is_array else lambda x, i, element: element
+
+    def log_f(point: float, held: tuple[Array, int, Given]) -> float:
+        x, i, given = held
+        return density(put(x, i, to_value(point)), given) + log_jacobian(point)
+
+    def update(rng: Rng, x: Array, free: Ints, given: Given, memory: Floats, tuning: bool) -> Value:
+        scales, total, moved = memory[SCALES:], math.nan, 0  # each move leaves the log density for the next
+        for k in range(len(free)):
+            old, held = get(x, free[k]), (x, free[k], given)
+            start = to_point(old, rng)
+            height = total + log_jacobian(start) if math.isfinite(total) else log_f(start, held)
+            point, height = _possible(log_f, held, start, height, rng, None)
+            end, height = move(log_f, held, point, height, scales[k], rng, None, tuning)
+            total = height - log_jacobian(end)
+            if end != start:
+                x, moved = put(x, free[k], to_value(end)), moved + (to_value(end) != old)
+            if tuning:
+                scales[k] = tuned(scales[k], end - point, memory[TUNED])
+        _count(memory, moved, tuning)
+        return x
+
+    return update
+
+
+def _all_at_once(step: General, line: Line, density: Total, one_by_one: Function) -> Function:
+    """The update that moves all elements together, for as long as they prove independent."""
+    to_point, to_value, log_jacobian = line
+    move, tuned = step.move, step.tuned
+    own, terms = density.terms(1), density.terms()
+
+    def log_f(points: Floats, held: tuple[Array, Ints, Ints, Given]) -> Floats:
+        x, free, owners, given = held
+        trial, heights = x.ravel().copy(), np.empty(len(free))
+        for k in range(len(free)):
+            trial[free[k]] = to_value(points[k])
+        each = element_densities(own, terms, trial.reshape(x.shape), x, owners, given)
+        for k in range(len(free)):
+            heights[k] = each[free[k]] + log_jacobian(points[k])
+        return heights
+
+    def update(rng: Rng, x: Array, free: Ints, given: Given, owners: Ints, memory: Floats, tuning: bool) -> Array:
+        if memory[ENTANGLED]:
+            return one_by_one(rng, x, free, given, memory, tuning).copy()  # type: ignore[no-any-return]
+        new, scales, held, size = x.ravel().copy(), memory[SCALES:], (x, free, owners, given), len(free)
+        starts, moved = np.empty(size), 0
+        for k in range(size):
+            starts[k] = to_point(new[free[k]], rng)
+        points, heights = _possible(log_f, held, starts, log_f(starts, held), rng, size)
+        ends, _ = move(log_f, held, points, heights, scales, rng, size, tuning)
+        for k in range(size):
+            if ends[k] != starts[k]:
+                new[free[k]], moved = to_value(ends[k]), moved + (to_value(ends[k]) != new[free[k]])
+            if tuning:
+                scales[k] = tuned(scales[k], ends[k] - points[k], memory[TUNED])
+        _count(memory, moved, tuning)
+        due = memory[SWEEPS] < 200 or memory[SWEEPS] % 8 == 0
+        if due and not owners_hold(terms, x, new.reshape(x.shape), owners, given, rng):
+            memory[ENTANGLED] = 1
+            return x.copy()
+        return new.reshape(x.shape)
+
+    return update
+
+
+def _possible(
+    log_f: LogDensity, given: Given, x: Value, height: Value, rng: Rng, size: int | None
+) -> tuple[Value, Value]:
+    """A point and its height as they are; but from an impossible start, search ever wider for a possible one."""
+    for attempt in range(200):
+        if np.all(height > -math.inf):
+            break
+        trial = where(height > -math.inf, x, x + math.exp(attempt / 10) * (2 * rng.random(size) - 1))
+        found = log_f(trial, given)
+        x, height = where(found > height, trial, x), where(found > height, found, height)
+    return x, height
+
+
+def _count(memory: Floats, moved: int, tuning: bool) -> None:
+    memory[SWEEPS] += 1
+    if tuning:
+        memory[TUNED] += 1
+    else:
+        memory[TRIED] += len(memory) - SCALES
+        memory[MOVED] += moved
+
+
+def _element(x: Array, i: int) -> float:
+    return x.ravel()[i]  # type: ignore[no-any-return]
+
+
+def _with_element(x: Array, i: int, element: float) -> Array:
+    copy = x.copy()
+    copy.ravel()[i] = element
+    return copy

@@ -1,0 +1,115 @@
+"""Moving all of an array's elements at once, when each term of the joint involves at most one of them.
+
+`owners[t]` is the element that term t involves, or the array's size if it involves none.
+"""
+
+from collections.abc import Iterable
+from math import inf, nan
+
+import numpy as np
+
+from gibbs.errors import ParameterError
+from gibbs.model import density
+from gibbs.model.density import Given, Terms
+from gibbs.model.fields import read_only
+from gibbs.model.graph import Graph
+from gibbs.model.simulation import draw_start
+from gibbs.types import Array, Floats, Ints, Rng
+
+
+def find_owners(graph: Graph, name: str) -> Ints | None:
+    """Change half the elements at a time and see which terms notice. None if some term involves two."""
+    terms, rng = density.conditional_density(graph, name).function.terms(), np.random.default_rng(0)
+    if np.sum(graph.missing.get(name, np.size(graph.example[name]))) < 2:
+        return None
+    owners = beside = None
+    for _ in range(3):
+        try:
+            state = draw_start(graph, rng, {}, 0.5)
+            prior, x, given = graph.distribution(name, state), state[name], tuple(state[n] for n in terms.given)
+        except ParameterError:
+            continue
+        if prior.axes:
+            return None
+        for jump in (1, -1, 1000, -1000) if prior.discrete else (0.01, -0.01, 30, -30, 1e6, -1e6):
+            found = _probe(terms, given, x, np.where(prior.log_density(x + jump) > -inf, x + jump, x))
+            if found is None:
+                continue
+            if owners is None:
+                owners, beside = found, by_position([density.terms(graph, node, state) for node in terms.nodes], x)
+            if len(found) != len(owners) or np.any(
+                (found < 0) | (found != owners) & (np.maximum(found, owners) < x.size)
+            ):
+                return None
+            owners = np.minimum(owners, found)
+    if owners is None or beside is None:
+        return None
+    # No probe may have crossed a constraint's bound, so a term that none changed goes with the element beside it.
+    return read_only(np.where(owners == x.size, beside, owners))
+
+
+def by_position(terms: Iterable[Floats], x: Array) -> Ints:
+    """A guess at the owners: an entry with the variable's own shape goes element by element."""
+    return np.concatenate([np.arange(t.size) if t.shape == x.shape else np.full(t.size, x.size) for t in terms])
+
+
+def _probe(terms: Terms, given: Given, x: Array, moved: Array) -> Ints | None:
+    """Read off each term's owner bit by bit; -1 marks a term with several. None if a parameter is invalid."""
+    index = np.arange(x.size).reshape(x.shape)
+    with np.errstate(all="ignore"):
+        base = terms(x, given)
+        halves = [(index >> bit) % 2 == side for bit in range(x.size.bit_length()) for side in (0, 1)]
+        results = [terms(np.where(half, moved, x), given) for half in halves]
+    if any(np.isnan(result).any() for result in [base, *results]):
+        return None
+    if any(len(result) != len(base) for result in results):
+        return np.full(len(base), -1)
+    changed = (np.array(results) != base).reshape(-1, 2, len(base))  # (bit, side, term)
+    owners = 2 ** np.arange(len(changed)) @ changed[:, 1]
+    owners[~changed.any(axis=(0, 1))] = x.size
+    owners[changed.all(axis=1).any(axis=0)] = -1
+    return owners
+
+
+def element_densities(own: Terms, terms: Terms, trial: Array, x: Array, owners: Ints, given: Given) -> Floats:
+    """Each element's log density at `trial`, were it alone to move there from x. `own` gives the prior's terms."""
+    flat, current, allowed = trial.ravel(), x.ravel(), own(trial, given)
+    if len(allowed) != len(flat):
+        return np.full(len(flat), -inf)
+    for i in range(len(flat)):
+        if not allowed[i] > -inf:  # the other terms never see an impossible value
+            flat[i] = current[i]
+    sums = _by_owner(terms(trial, given), owners, x.size)
+    if np.isnan(sums.sum()):  # some element makes a parameter invalid: find which
+        for i in range(len(flat)):
+            alone = x.copy()
+            alone.ravel()[i] = flat[i]
+            sums[i] = _by_owner(terms(alone, given), owners, x.size)[i]
+    for i in range(len(flat)):
+        if not (allowed[i] > -inf and sums[i] < inf):
+            sums[i] = -inf
+    return sums
+
+
+def _by_owner(each: Floats, owners: Ints, size: int) -> Floats:
+    return np.bincount(owners, each, size + 1) if len(each) == len(owners) else np.full(size + 1, nan)
+
+
+def owners_hold(terms: Terms, old: Array, new: Array, owners: Ints, given: Given, rng: Rng) -> bool:
+    """Test the owners on a random mix of two values, since which terms involve what can depend on the state."""
+    mixed, chosen = old.copy(), rng.random(old.size)
+    flat, fresh = mixed.ravel(), new.ravel()
+    for i in range(len(flat)):
+        if chosen[i] < 0.5:
+            flat[i] = fresh[i]
+    before, after, between = terms(old.copy(), given), terms(new, given), terms(mixed, given)
+    if np.isnan(before.sum()):
+        return True  # a start with an invalid parameter shows nothing
+    if not len(before) == len(after) == len(between) == len(owners):
+        return False
+    for t in range(len(owners)):
+        seen = after[t] if owners[t] == len(flat) else between[t]
+        expected = after[t] if owners[t] < len(flat) and chosen[owners[t]] < 0.5 else before[t]
+        if not (seen == expected or abs(seen - expected) < 1e-9 * (1 + abs(seen))):
+            return False
+    return True
