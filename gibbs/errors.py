@@ -1,6 +1,6 @@
 """The errors and warnings that gibbs raises."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
 import numpy as np
@@ -47,6 +47,19 @@ class ConvergenceWarning(UserWarning):
 
 
 BAD_LUCK = (ParameterError, ArithmeticError, np.linalg.LinAlgError)  # errors that other values might avoid
+
+
+class Later:
+    """A message that is written only if it is read. A search meets thousands of errors, and shows at most one."""
+
+    def __init__(self, write: Callable[[], str]) -> None:
+        self.write = write
+
+    def __repr__(self) -> str:
+        return self.write()
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (self.write(),)
 
 
 def reason(error: BaseException) -> str:

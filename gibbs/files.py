@@ -2,8 +2,9 @@
 
 import contextlib
 import re
+import secrets
+import shutil
 import sys
-import tempfile
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,12 +17,17 @@ from gibbs.errors import GibbsError
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft to write, which takes the place of `path` only once it is whole."""
     path = path.resolve()
+    folder = path.with_name(f".gibbs-{secrets.token_hex(8)}")
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".gibbs-") as folder:
-            yield Path(folder, path.name)
-            Path(folder, path.name).replace(path)
+        folder.mkdir()  # not by `tempfile`: on Windows, a file would keep that folder's owner-only permissions
+        yield (draft := folder / path.name)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
     except OSError as error:
         raise GibbsError(f"Can't write {path}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def as_cell(text: str) -> str:

@@ -226,7 +226,8 @@ def main(args: list[str] | None = None) -> None:
     """Run the command. Bad input exits with status 2, and a failure while sampling with 1."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # some consoles have no ±
+            # Redirected on Windows, output would take a code page with no Greek. Some terminals lack it too.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _tell("Warning", message)
         try:

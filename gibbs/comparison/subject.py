@@ -1,6 +1,7 @@
 """The sampler under test: running its steps one at a time, and finding states to test them at."""
 
 import contextlib
+import itertools
 from collections.abc import Collection, Iterator
 from functools import cached_property, partial
 
@@ -181,7 +182,7 @@ class Subject:
             except BAD_LUCK:
                 continue
             if self.is_possible(values):
-                far += [values, *(self._with_one_label(values) if len(far) < 4 else [])]
+                far += [values, *itertools.islice(self._with_one_label(values), 8 if len(far) < 4 else 0)]
             if len(near) < 4 or not far:
                 near += [state for state in [self._wander(values, 8)] if self.is_possible(state)]
             if len(near) + len(far) >= 16:

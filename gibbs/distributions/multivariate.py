@@ -45,10 +45,7 @@ class Dirichlet(Distribution):
         for i in range(len(logs)):
             logs[i] = log_gamma_draw(rng, self.alpha[i])
         x = relative_weights(logs)
-        total = x.sum()
-        for i in range(len(x)):
-            x[i] = min(x[i] / total + TINY, ALMOST_ONE)
-        return x
+        return np.minimum(x / x.sum() + TINY, ALMOST_ONE)
 
     def log_pdf(self, x: Value) -> Value:
         terms = scipy.special.xlogy(self.alpha - 1, x) - scipy.special.gammaln(self.alpha)

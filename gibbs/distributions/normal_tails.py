@@ -27,7 +27,6 @@ LEFT, WIDTH = np.r_[0.0, EDGES[:-1], 0.0], np.r_[0.0, np.diff(EDGES), 0.0]
 SURE = np.r_[0.0, np.exp(-np.abs(np.diff(EDGES**2)) / 2), 0.0]
 STRETCH = WIDTH / np.where(SURE > 0, SURE, 1)
 STRIP_AT = np.searchsorted(EDGES, np.arange(-4, 4.1, 1 / STRIPS_PER_UNIT), side="right").astype(np.int16)
-INDEX = 0xFFFF  # `& INDEX` changes no index, but shows the compiler that none counts from the end
 
 
 def normal_between(rng: np.random.Generator, mean: float, sd: float, lower: float, upper: float) -> float:
@@ -35,11 +34,11 @@ def normal_between(rng: np.random.Generator, mean: float, sd: float, lower: floa
     a, b = (lower - mean) * (1 / sd), (upper - mean) * (1 / sd)
     if not ((a < 2) & (b > -2) & (b - a > 0.25)):
         return _far_or_narrow(rng, mean, sd, lower, upper)
-    first = int(STRIP_AT[int((max(a, -4.0) + 4) * STRIPS_PER_UNIT) & INDEX])
-    last = int(STRIP_AT[(int((min(b, 4.0) + 4) * STRIPS_PER_UNIT) + 1) & INDEX])
+    first = int(STRIP_AT[int((max(a, -4.0) + 4) * STRIPS_PER_UNIT)])
+    last = int(STRIP_AT[int((min(b, 4.0) + 4) * STRIPS_PER_UNIT) + 1])
     while True:
         place = (last + 1 - first) * rng.random()
-        strip, height = (first + int(place)) & INDEX, place - int(place)
+        strip, height = first + int(place), place - int(place)
         z = LEFT[strip] + height * STRETCH[strip] if height < SURE[strip] else _near_the_curve(rng, strip, height)
         x = mean + sd * z
         if lower <= x <= upper:

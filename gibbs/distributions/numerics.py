@@ -29,12 +29,6 @@ def power_tail(clamped: Any, power: Any) -> Any:
     return where(clamped, -np.log(power), 0.0)
 
 
-def compiles_as(core: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
-    """Mark a wrapper that only Python needs, so that the compiler takes `core` in its place."""
-    wrapper.__dict__["compiles_as"] = core
-    return wrapper
-
-
 def elementwise(function: Callable[..., float]) -> Callable[..., Any]:
     """Let a function of numbers, with branches and loops, take arrays too."""
     over_arrays = np.vectorize(function, otypes=[float])
@@ -43,7 +37,7 @@ def elementwise(function: Callable[..., float]) -> Callable[..., Any]:
     def either(*args: Any) -> Any:
         return over_arrays(*args) if any(isinstance(a, np.ndarray) for a in args) else function(*args)
 
-    return compiles_as(function, either)
+    return either
 
 
 def log_factorial(n: Any) -> Any:

@@ -49,7 +49,7 @@ class Gamma(Positive):
         return shape, rate if scale is None else 1 / scale
 
     def sample(self, rng: Rng) -> Value:
-        return rng.gamma(self.shape, 1.0, self.size) / self.rate + TINY  # a quicker call than standard_gamma
+        return rng.standard_gamma(self.shape, self.size) / self.rate + TINY
 
     def log_pdf(self, x: Value) -> Value:
         kernel = scipy.special.xlogy(self.shape - 1, x) - self.rate * x

@@ -46,8 +46,7 @@ def put_gaps(value: Array, gaps: Ints, entries: Array) -> Array:
     if len(entries) != len(gaps):
         raise ValueError("the distribution fits neither the data's shape nor the number of missing entries")
     flat: Array = value.ravel() + entries[0] * 0  # a copy, in a type that can hold both
-    for i in range(len(gaps)):
-        flat[gaps[i]] = entries[i]
+    flat[gaps] = entries
     return flat.reshape(value.shape)
 
 

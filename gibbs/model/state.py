@@ -7,7 +7,7 @@ import numpy as np
 
 from gibbs.distributions import Distribution
 from gibbs.distributions.frozen import as_distribution
-from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, reason, show
+from gibbs.errors import BAD_LUCK, GibbsError, Later, ParameterError, reason, show
 from gibbs.model.fields import as_input
 from gibbs.model.formula import Formula
 from gibbs.types import Values
@@ -82,8 +82,8 @@ def evaluate(name: str, entry: Formula, state: State) -> Any:
             result = as_distribution(entry.function(*inputs))
     except Exception as error:
         kind = ParameterError if isinstance(error, BAD_LUCK) else GibbsError
-        message = f"The joint's entry `{name}` failed. {reason(error)} Inputs: {state.inputs(entry.names)}."
-        raise kind(message) from error
+        problem = f"The joint's entry `{name}` failed. {reason(error)}"
+        raise kind(Later(lambda: f"{problem} Inputs: {state.inputs(entry.names)}.")) from error
     if result is None:
         raise GibbsError(f"The joint's entry `{name}` returned None. Does it lack a `return`?")
     return result if isinstance(result, Distribution) else as_input(result)

@@ -56,26 +56,17 @@ def _fill_normal(normal: Any, rng: np.random.Generator, value: Any, gaps: Any) -
         return put_gaps(value, gaps, normal.draw(rng).ravel())
     if normal.whitener.ndim > 3:
         raise ValueError("imputation takes one covariance matrix, or one for each row")
-    result = value.ravel().copy()
-    mean = where(True, normal.mean, value).ravel()  # broadcast to every row
-    whiteners = normal.whitener.ravel().reshape((-1, k, k))
-    precision, first = np.empty((k, k)), 0
+    table, mean = value.ravel().reshape((-1, k)).copy(), where(True, normal.mean, value).ravel().reshape((-1, k))
+    whiteners, first = normal.whitener.ravel().reshape((-1, k, k)), 0
     while first < len(gaps):
-        row, last = gaps[first] // k, first
-        while last < len(gaps) and gaps[last] // k == row:
-            result[gaps[last]] = mean[gaps[last]]
-            last += 1
-        if first == 0 or len(whiteners) > 1:
-            whitener = whiteners[row % len(whiteners)]
-            precision = whitener.T @ whitener
-        block, potential = np.empty((last - first, last - first)), np.zeros(last - first)
-        for i in range(last - first):
-            for j in range(last - first):
-                block[i, j] = precision[gaps[first + i] % k, gaps[first + j] % k]
-            for j in range(k):
-                potential[i] -= precision[gaps[first + i] % k, j] * (result[row * k + j] - mean[row * k + j])
-        shift = MultivariateNormal(potential=potential, precision=block).draw(rng)
-        for i in range(last - first):
-            result[gaps[first + i]] += shift[i]
-        first = last
-    return result.reshape(value.shape)
+        row = gaps[first] // k
+        columns = gaps[first : np.searchsorted(gaps, (row + 1) * k)] % k
+        table[row][columns] = mean[row][columns]
+        whitener = whiteners[row % len(whiteners)]
+        part = whitener[:, columns]  # P = whitener.T @ whitener
+        potential = part.T @ (whitener @ (mean[row] - table[row]))
+        table[row][columns] = mean[row][columns] + MultivariateNormal(
+            potential=potential, precision=part.T @ part
+        ).draw(rng)
+        first += len(columns)
+    return table.reshape(value.shape)

@@ -17,7 +17,7 @@ from gibbs.model.fields import read_only
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.model.support import fixed_support
-from gibbs.steps.independence import element_densities, find_owners, owners_hold
+from gibbs.steps.independence import element_densities, find_owners, owners_hold, with_element
 from gibbs.steps.lines import Line, line_for
 from gibbs.steps.named import NamedStep
 from gibbs.types import Array, Floats, Ints, Rng, Value
@@ -89,8 +89,8 @@ def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Fu
     """The update that moves each element in turn. A number is its own only element."""
     to_point, to_value, log_jacobian = line
     move, tuned = step.move, step.tuned
-    get = _element if is_array else lambda x, i: x
-    put = _with_element if is_array else lambda x, i, element: element
+    get: Function = (lambda x, i: x.ravel()[i]) if is_array else lambda x, i: x
+    put: Function = with_element if is_array else lambda x, i, element: element
 
     def log_f(point: float, held: tuple[Array, int, Given]) -> float:
         x, i, given = held
@@ -175,13 +175,3 @@ def _count(memory: Floats, moved: int, tuning: bool) -> None:
     else:
         memory[TRIED] += len(memory) - SCALES
         memory[MOVED] += moved
-
-
-def _element(x: Array, i: int) -> float:
-    return x.ravel()[i]  # type: ignore[no-any-return]
-
-
-def _with_element(x: Array, i: int, element: float) -> Array:
-    copy = x.copy()
-    copy.ravel()[i] = element
-    return copy

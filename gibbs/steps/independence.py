@@ -3,6 +3,8 @@
 `owners[t]` is the element that term t involves, or the array's size if it involves none.
 """
 
+import contextlib
+import weakref
 from collections.abc import Iterable
 from math import inf, nan
 
@@ -14,18 +16,30 @@ from gibbs.model.density import Given, Terms
 from gibbs.model.fields import read_only
 from gibbs.model.graph import Graph
 from gibbs.model.simulation import draw_start
+from gibbs.model.state import State
 from gibbs.types import Array, Floats, Ints, Rng
+
+_drawn: weakref.WeakKeyDictionary[Graph, list[State]] = weakref.WeakKeyDictionary()
+
+
+def _states(graph: Graph) -> list[State]:
+    """A few states to probe at, which all of a graph's variables share."""
+    if graph not in _drawn:
+        rng, _drawn[graph] = np.random.default_rng(0), []
+        for _ in range(3):
+            with contextlib.suppress(ParameterError):
+                _drawn[graph].append(draw_start(graph, rng, {}, 0.5))
+    return _drawn[graph]
 
 
 def find_owners(graph: Graph, name: str) -> Ints | None:
     """Change half the elements at a time and see which terms notice. None if some term involves two."""
-    terms, rng = density.conditional_density(graph, name).function.terms(), np.random.default_rng(0)
+    terms = density.conditional_density(graph, name).function.terms()
     if np.sum(graph.missing.get(name, np.size(graph.example[name]))) < 2:
         return None
     owners = beside = None
-    for _ in range(3):
+    for state in _states(graph):
         try:
-            state = draw_start(graph, rng, {}, 0.5)
             prior, x, given = graph.distribution(name, state), state[name], tuple(state[n] for n in terms.given)
         except ParameterError:
             continue
@@ -73,43 +87,40 @@ def _probe(terms: Terms, given: Given, x: Array, moved: Array) -> Ints | None:
 
 def element_densities(own: Terms, terms: Terms, trial: Array, x: Array, owners: Ints, given: Given) -> Floats:
     """Each element's log density at `trial`, were it alone to move there from x. `own` gives the prior's terms."""
-    flat, current, allowed = trial.ravel(), x.ravel(), own(trial, given)
-    if len(allowed) != len(flat):
-        return np.full(len(flat), -inf)
-    for i in range(len(flat)):
-        if not allowed[i] > -inf:  # the other terms never see an impossible value
-            flat[i] = current[i]
-    sums = _by_owner(terms(trial, given), owners, x.size)
+    allowed = own(trial, given) > -inf
+    if len(allowed) != x.size:
+        return np.full(x.size, -inf)
+    flat = np.where(allowed, trial.ravel(), x.ravel())  # the other terms never see an impossible value
+    sums = _by_owner(terms(flat.reshape(x.shape), given), owners, x.size)
     if np.isnan(sums.sum()):  # some element makes a parameter invalid: find which
-        for i in range(len(flat)):
-            alone = x.copy()
-            alone.ravel()[i] = flat[i]
-            sums[i] = _by_owner(terms(alone, given), owners, x.size)[i]
-    for i in range(len(flat)):
-        if not (allowed[i] > -inf and sums[i] < inf):
-            sums[i] = -inf
-    return sums
+        for i in range(x.size):
+            sums[i] = _by_owner(terms(with_element(x, i, flat[i]), given), owners, x.size)[i]
+    return np.where(allowed & (sums < inf), sums, -inf)
 
 
 def _by_owner(each: Floats, owners: Ints, size: int) -> Floats:
-    return np.bincount(owners, each, size + 1) if len(each) == len(owners) else np.full(size + 1, nan)
+    return np.bincount(owners, each, size + 1)[:size] if len(each) == len(owners) else np.full(size, nan)
+
+
+def with_element(x: Array, i: int, element: float) -> Array:
+    """A copy of an array, with another value at one flat position."""
+    copy = x.copy()
+    copy.ravel()[i] = element
+    return copy
 
 
 def owners_hold(terms: Terms, old: Array, new: Array, owners: Ints, given: Given, rng: Rng) -> bool:
     """Test the owners on a random mix of two values, since which terms involve what can depend on the state."""
-    mixed, chosen = old.copy(), rng.random(old.size)
-    flat, fresh = mixed.ravel(), new.ravel()
-    for i in range(len(flat)):
-        if chosen[i] < 0.5:
-            flat[i] = fresh[i]
+    moved = rng.random(old.size) < 0.5
+    mixed = np.where(moved, new.ravel(), old.ravel()).reshape(old.shape)
     before, after, between = terms(old.copy(), given), terms(new, given), terms(mixed, given)
     if np.isnan(before.sum()):
         return True  # a start with an invalid parameter shows nothing
     if not len(before) == len(after) == len(between) == len(owners):
         return False
-    for t in range(len(owners)):
-        seen = after[t] if owners[t] == len(flat) else between[t]
-        expected = after[t] if owners[t] < len(flat) and chosen[owners[t]] < 0.5 else before[t]
+    for t, owner in enumerate(owners):
+        seen = after[t] if owner == old.size else between[t]
+        expected = after[t] if owner < old.size and moved[owner] else before[t]
         if not (seen == expected or abs(seen - expected) < 1e-9 * (1 + abs(seen))):
             return False
     return True

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import errors, ir, ir_utils
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.compiler import StateDict
 from numba.extending import intrinsic
 
 from gibbs.compiler.support import arrays
-from gibbs.compiler.support.table import helper, replaces, source
+from gibbs.compiler.support.table import as_pass, helper, replaces, source
 
 
 def _overflow_check(instruction: str) -> Any:
@@ -153,33 +153,25 @@ ORDERING |= {np.percentile, np.quantile, np.searchsorted, np.digitize, np.partit
 CHANGE_THEIR_ARGUMENT = {"array.sort", "sort", "fill", "shuffle", np.fill_diagonal, np.put, np.putmask}
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class AddGuards(FunctionPass):  # type: ignore[misc]
+@as_pass
+def add_guards(state: StateDict) -> None:
     """Puts each check beside the operation it guards, once the types are known."""
-
-    _name = "gibbs_add_guards"
-
-    def __init__(self) -> None:
-        FunctionPass.__init__(self)
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            body = []
-            for statement in block.body:
-                body += _keep_operands_apart(state, block.scope, statement)
-                check, operands, instead = _guard_for(statement, state)
-                if check is not None:
-                    *setup, call = typed_call(state, block.scope, statement.loc, check, operands)
-                    body += setup
-                    if instead:
-                        statement.value = call.value
-                    else:
-                        body.append(call)
-                body.append(statement)
-                for check, operands in _guards_after(statement, state.typemap):
-                    body += typed_call(state, block.scope, statement.loc, check, operands)
-            block.body = body
-        return True
+    for block in state.func_ir.blocks.values():
+        body = []
+        for statement in block.body:
+            body += _keep_operands_apart(state, block.scope, statement)
+            check, operands, instead = _guard_for(statement, state)
+            if check is not None:
+                *setup, call = typed_call(state, block.scope, statement.loc, check, operands)
+                body += setup
+                if instead:
+                    statement.value = call.value
+                else:
+                    body.append(call)
+            body.append(statement)
+            for check, operands in _guards_after(statement, state.typemap):
+                body += typed_call(state, block.scope, statement.loc, check, operands)
+        block.body = body
 
 
 def _keep_operands_apart(state: Any, scope: Any, statement: Any) -> list[Any]:

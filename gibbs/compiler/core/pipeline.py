@@ -13,13 +13,13 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import errors, ir, ir_utils, typed_passes, untyped_passes
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.compiler import StateDict
 
-from gibbs.compiler.core.guards import AddGuards
+from gibbs.compiler.core.guards import add_guards
 from gibbs.compiler.core.origins import is_fixed, is_library, is_ours, is_plain
-from gibbs.compiler.core.unassigned import GuardUnassigned
+from gibbs.compiler.core.unassigned import guard_unassigned
 from gibbs.compiler.support import lists, special
-from gibbs.compiler.support.table import FUNCTIONS, METHODS, OPTIONS, Pipeline
+from gibbs.compiler.support.table import FUNCTIONS, METHODS, OPTIONS, Pipeline, as_pass
 
 CONVERTERS: list[Callable[[Any], Any]] = []  # each gives what stands for a callable, or None
 DTYPES = {int: np.int64, float: np.float64, bool: np.bool_}
@@ -78,46 +78,37 @@ def compiled_form(value: Any) -> Any:
     for convert in CONVERTERS:
         value = convert(value) or value
     value = special.of_scipy_stats(value)
-    value = getattr(value, "compiles_as", None) or getattr(value, "py_func", value)
+    value = getattr(value, "py_func", inspect.unwrap(value) if is_ours(value) else value)  # see `elementwise`
     return jit(value) if isinstance(value, FunctionType) and not is_library(value) else value
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class Substitute(FunctionPass):  # type: ignore[misc]
+@as_pass
+def substitute(state: StateDict) -> None:
     """Looks up globals, closures and their attributes now, and swaps each for its compiled form."""
-
-    _name = "gibbs_substitute"
-
-    def __init__(self) -> None:
-        FunctionPass.__init__(self)
-
-    def run_pass(self, state: Any) -> bool:
-        blocks = state.func_ir.blocks
-        order = [blocks[label] for label in ir_utils.find_topo_order(blocks)]
-        assigns = [s for block in order for s in block.body if isinstance(s, ir.Assign)]
-        counts = Counter(s.target.name for s in assigns)
-        sole = {s.target.name: s for s in assigns if counts[s.target.name] == 1}
-        known: dict[str, Any] = {}
-        for statement in assigns:
-            found = _constant(statement.value, known)
-            if found and statement.target.name in sole:
-                known[statement.target.name] = found[0]
-            if found and not isinstance(statement.value, ir.Const):
-                value = compiled_form(found[0])
-                if value is not found[0] or not _reaches_numba(statement.value, known):
-                    statement.value = ir.Global(getattr(found[0], "__name__", "value"), value, statement.loc)
-        methods = _unbind_methods(assigns, known, sole)
-        for block in order:
-            block.body = [new for s in block.body for new in _rewritten(s, block.scope, known, sole, methods)]
-        for statement in assigns:
-            _settle_none_test(statement, sole, known, state.args)
-        # An object that was only asked for its attributes is no longer needed, and may have no Numba type.
-        uses = Counter(v.name for block in order for s in block.body for v in s.list_vars())
-        for name, value in known.items():
-            if uses[name] == 1 and (isinstance(value, dict | list) or not is_plain(value)):
-                sole[name].value = ir.Const(None, sole[name].loc)
-        state.func_ir._definitions = ir_utils.build_definitions(blocks)
-        return True
+    blocks = state.func_ir.blocks
+    order = [blocks[label] for label in ir_utils.find_topo_order(blocks)]
+    assigns = [s for block in order for s in block.body if isinstance(s, ir.Assign)]
+    counts = Counter(s.target.name for s in assigns)
+    sole = {s.target.name: s for s in assigns if counts[s.target.name] == 1}
+    known: dict[str, Any] = {}
+    for statement in assigns:
+        found = _constant(statement.value, known)
+        if found and statement.target.name in sole:
+            known[statement.target.name] = found[0]
+        if found and not isinstance(statement.value, ir.Const):
+            value = compiled_form(found[0])
+            if value is not found[0] or not _reaches_numba(statement.value, known):
+                statement.value = ir.Global(getattr(found[0], "__name__", "value"), value, statement.loc)
+    methods = _unbind_methods(assigns, known, sole)
+    for block in order:
+        block.body = [new for s in block.body for new in _rewritten(s, block.scope, known, sole, methods)]
+    for statement in assigns:
+        _settle_none_test(statement, sole, known, state.args)
+    # An object that was only asked for its attributes is no longer needed, and may have no Numba type.
+    uses = Counter(v.name for block in order for s in block.body for v in s.list_vars())
+    for name, value in known.items():
+        if uses[name] == 1 and (isinstance(value, dict | list) or not is_plain(value)):
+            sole[name].value = ir.Const(None, sole[name].loc)
 
 
 def _constant(expr: Any, known: dict[str, Any]) -> tuple[Any] | None:
@@ -212,7 +203,7 @@ class Trusting(Pipeline):
 
     def passes(self) -> Any:
         passes = super().passes()
-        passes.add_pass_after(Substitute, untyped_passes.InlineClosureLikes)
+        passes.add_pass_after(substitute, untyped_passes.InlineClosureLikes)
         return passes
 
 
@@ -221,6 +212,6 @@ class Guarding(Trusting):
 
     def passes(self) -> Any:
         passes = super().passes()
-        passes.add_pass_after(GuardUnassigned, Substitute)
-        passes.add_pass_after(AddGuards, typed_passes.PreLowerStripPhis)
+        passes.add_pass_after(guard_unassigned, substitute)
+        passes.add_pass_after(add_guards, typed_passes.PreLowerStripPhis)
         return passes

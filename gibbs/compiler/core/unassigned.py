@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from numba.core import ir, ir_utils
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core import ir
+from numba.core.compiler import StateDict
 
-from gibbs.compiler.support.table import helper
+from gibbs.compiler.support.table import as_pass, helper
 
 
 @helper
@@ -14,33 +14,24 @@ def _require_assigned(assigned: bool) -> None:
         raise UnboundLocalError("a variable is read before it is assigned")
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class GuardUnassigned(FunctionPass):  # type: ignore[misc]
+@as_pass
+def guard_unassigned(state: StateDict) -> None:
     """Gives each such variable a flag, which its assignments set and its doubtful uses test."""
-
-    _name = "gibbs_guard_unassigned"
-
-    def __init__(self) -> None:
-        FunctionPass.__init__(self)
-
-    def run_pass(self, state: Any) -> bool:
-        blocks = state.func_ir.blocks
-        first, doubtful = blocks[min(blocks)], _doubtful_uses(blocks)
-        flags = {name: first.scope.redefine("assigned", first.loc) for name in sorted(set().union(*doubtful.values()))}
-        for label, block in blocks.items():
-            body = [ir.Assign(ir.Const(False, block.loc), flag, block.loc) for flag in flags.values() if block is first]
-            for statement in block.body:
-                loc = statement.loc
-                for name in sorted(_reads(statement) & doubtful[label]):
-                    check, result = block.scope.make_temp(loc), block.scope.make_temp(loc)
-                    body.append(ir.Assign(ir.Global("check", _require_assigned, loc), check, loc))
-                    body.append(ir.Assign(ir.Expr.call(check, [flags[name]], (), loc), result, loc))
-                body.append(statement)
-                if isinstance(statement, ir.Assign) and statement.target.name in flags:
-                    body.append(ir.Assign(ir.Const(True, loc), flags[statement.target.name], loc))
-            block.body = body
-        state.func_ir._definitions = ir_utils.build_definitions(blocks)
-        return bool(flags)
+    blocks = state.func_ir.blocks
+    first, doubtful = blocks[min(blocks)], _doubtful_uses(blocks)
+    flags = {name: first.scope.redefine("assigned", first.loc) for name in sorted(set().union(*doubtful.values()))}
+    for label, block in blocks.items():
+        body = [ir.Assign(ir.Const(False, block.loc), flag, block.loc) for flag in flags.values() if block is first]
+        for statement in block.body:
+            loc = statement.loc
+            for name in sorted(_reads(statement) & doubtful[label]):
+                check, result = block.scope.make_temp(loc), block.scope.make_temp(loc)
+                body.append(ir.Assign(ir.Global("check", _require_assigned, loc), check, loc))
+                body.append(ir.Assign(ir.Expr.call(check, [flags[name]], (), loc), result, loc))
+            body.append(statement)
+            if isinstance(statement, ir.Assign) and statement.target.name in flags:
+                body.append(ir.Assign(ir.Const(True, loc), flags[statement.target.name], loc))
+        block.body = body
 
 
 def _reads(statement: Any) -> set[str]:

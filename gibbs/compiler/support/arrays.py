@@ -21,6 +21,7 @@ from gibbs.compiler.support.table import (
     source,
 )
 from gibbs.distributions import numerics
+from gibbs.types import Ints
 
 
 @replaces(np.where, numerics.where, inline=True)
@@ -44,17 +45,12 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
 
 
 @helper
-def _bins(x: Any, least: int) -> int:
+def _bins(x: Ints, least: int) -> int:
     """How many bins `np.bincount` needs."""
-    bits = least
+    lowest = 0
     for i in range(len(x)):
-        bits |= x[i] | (least - 1 - x[i])  # negative if a value is negative or too large; quicker than min and max
-    if bits >= 0:
-        return least
-    bits = least
-    for i in range(len(x)):
-        bits, least = bits | x[i], max(least, x[i] + 1)
-    if bits < 0:
+        lowest, least = min(lowest, x[i]), max(least, x[i] + 1)
+    if lowest < 0:
         raise ValueError("np.bincount needs values from 0")
     return least
 

@@ -11,8 +11,6 @@ from gibbs.compiler.support.table import (
     FUNCTIONS,
     absent,
     axes_of,
-    dtype_for,
-    helper,
     is_number,
     is_sequence,
     replaces,
@@ -39,25 +37,12 @@ def _joins_lists(original: Any) -> None:
             f"np.array([arrays[{i}]]), " if is_number(kind) else f"np.asarray(arrays[{i}]), "
             for i, kind in enumerate(arrays)
         )
-        if original is np.concatenate and all(axes_of(kind) == 1 for kind in arrays):
-            lines = [f"parts = ({parts})", "at = np.int64(0)"]
-            total = " + ".join(f"len(parts[{i}])" for i in range(len(arrays)))
-            lines.append(f"out = np.empty({total}, {dtype_for(*arrays)})")
-            lines += [f"at = _copy_into(out, at, parts[{i}])" for i in range(len(arrays))]
-            return source([*lines, "return out"])
         extra = ", axis" if original in (np.concatenate, np.stack) else ""
         if original is np.stack and is_number(arrays[0]):
             return source("return np.array(arrays)")
         return source(f"return original(({parts}){extra})", original=original)
 
     replaces(original)(chooser)
-
-
-@helper
-def _copy_into(out: Any, at: int, part: Any) -> int:
-    for i in range(len(part)):
-        out[at + i] = part[i]
-    return at + len(part)
 
 
 JOINERS = (np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack)

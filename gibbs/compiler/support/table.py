@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numba
 import numpy as np
 from numba import types
-from numba.core import compiler, typed_passes, untyped_passes
-from numba.core.compiler_machinery import PassManager
+from numba.core import compiler, ir_utils, typed_passes, untyped_passes
+from numba.core.compiler import StateDict
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, overload
 
@@ -25,6 +26,23 @@ FUNCTIONS: dict[object, Function] = {}
 METHODS: dict[str, Function] = {}  # each becomes a function, which takes the object first
 ELEMENTWISE: set[Function] = set()  # those that apply to each element, as ufuncs do
 LATE_PASSES: list[type] = []  # tuning's, which run once the types are known
+
+
+def as_pass(run: Callable[[StateDict], None]) -> type:
+    """A Numba pass, from a function that changes the code in the compiler's state."""
+
+    def run_pass(_: FunctionPass, state: StateDict) -> bool:
+        run(state)
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        return True
+
+    members = {
+        "_name": f"gibbs_{run.__name__}",
+        "__init__": lambda self: FunctionPass.__init__(self),
+        "run_pass": run_pass,
+    }
+    made: type = register_pass(mutates_CFG=False, analysis_only=False)(type(run.__name__, (FunctionPass,), members))
+    return made
 
 
 class Pipeline(compiler.CompilerBase):  # type: ignore[misc]

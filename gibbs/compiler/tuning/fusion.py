@@ -9,15 +9,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numba import types
-from numba.core import ir, ir_utils
+from numba.core import ir
 from numba.core.compiler import StateDict
-from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.typing import npydecl
 
 from gibbs.compiler.core.guards import typed_call
 from gibbs.compiler.support import table
 from gibbs.compiler.support.broadcast import Loops
-from gibbs.compiler.support.table import ELEMENTWISE, FUNCTIONS, Kind, axes_of, dtype_for
+from gibbs.compiler.support.table import ELEMENTWISE, FUNCTIONS, Kind, as_pass, axes_of, dtype_for
 from gibbs.compiler.tuning import assume
 from gibbs.generated import define
 from gibbs.model.formula import Function
@@ -52,30 +51,21 @@ def _is_numeric(kind: Kind) -> bool:
     return isinstance(item, types.Integer | types.Float | types.Boolean) and getattr(item, "bitwidth", 64) == 64
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class Fuse(FunctionPass):  # type: ignore[misc]
+@as_pass
+def fuse(state: StateDict) -> None:
     """Turns each array operation into a tree, and moves a tree that is used only once into its user's."""
-
-    _name = "gibbs_fuse"
-
-    def __init__(self) -> None:
-        FunctionPass.__init__(self)
-
-    def run_pass(self, state: StateDict) -> bool:
-        blocks = state.func_ir.blocks
-        mentions = Counter(v.name for block in blocks.values() for s in block.body for v in s.list_vars())
-        for block in blocks.values():
-            trees, body = _Trees(state.typemap, mentions, block.body), []
-            for statement in (statement for statement in block.body if id(statement) not in trees.moved):
-                if tree := trees.found.get(id(statement)):
-                    function, operands = _loop(tree, state.typemap, state.typemap[statement.target.name])
-                    load, call = typed_call(state, block.scope, statement.loc, function, operands)
-                    statement.value = call.value
-                    body.append(load)
-                body.append(statement)
-            block.body = body
-        state.func_ir._definitions = ir_utils.build_definitions(blocks)
-        return True
+    blocks = state.func_ir.blocks
+    mentions = Counter(v.name for block in blocks.values() for s in block.body for v in s.list_vars())
+    for block in blocks.values():
+        trees, body = _Trees(state.typemap, mentions, block.body), []
+        for statement in (statement for statement in block.body if id(statement) not in trees.moved):
+            if tree := trees.found.get(id(statement)):
+                function, operands = _loop(tree, state.typemap, state.typemap[statement.target.name])
+                load, call = typed_call(state, block.scope, statement.loc, function, operands)
+                statement.value = call.value
+                body.append(load)
+            body.append(statement)
+        block.body = body
 
 
 class _Trees:
@@ -195,4 +185,4 @@ def _compiled(text: str, namespace: tuple[tuple[str, object], ...]) -> Function:
 def install() -> None:
     """Add the pass to every pipeline."""
     assume({np.add, np.power, np.less, np.negative} <= set(OPERATORS.values()), "Numba lists each operator's ufunc")
-    table.LATE_PASSES.append(Fuse)
+    table.LATE_PASSES.append(fuse)
