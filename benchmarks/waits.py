@@ -44,10 +44,6 @@ def grouped(n, groups):
 def python_path():
     store = gallery.Visitors(scheme="collapsed")
     yield "Python path, visitors", f"{best(lambda: run(store, 100_000, compile=False)) * 10:.1f} µs a sweep"
-    loop = "a = b = w = numeric(n); t = 70; for (i in 1:n) {a[i] = rgamma(1, 3, 4 + t)"
-    loop += "; b[i] = t = rgamma(1, 501, a[i] + 7)"
-    script = f"f = function(n) {{{loop}; w[i] = rpois(1, 7 * t)}}}}; f(9); cat(system.time(f(1e5))[[3]] * 10)"
-    yield "The same as a plain R loop", f"{subprocess.getoutput(f'Rscript -e {script!r}')} µs a sweep"
 
 
 def cores():
@@ -93,6 +89,16 @@ def starting():
     yield "Finding starts: 1,000; 10,000; 100,000 rows in groups of ten", seconds
 
 
+def planning():
+    def seconds(count):
+        links = "".join(f"x{i}=lambda x{i - 1}: gibbs.Normal(mean=x{i - 1}, sd={count}), " for i in range(1, count))
+        chain = eval(f"gibbs.Joint(x0=lambda: gibbs.Normal(mean=0, sd=1), {links})")
+        return best(lambda: gibbs.derive(type("Chain", (gibbs.Model,), {"joint": chain})()), 1)
+
+    seconds(2)
+    yield "`derive`, joints of 20 and 200 entries", f"{seconds(20):.1f} s; {seconds(200):.1f} s"
+
+
 def scaling():
     sizes = [(20_000, 200, 2000), (200_000, 200, 2000), (200_000, 2000, 2000), (20_000, 200, 20_000)]
     times = [best(lambda m=grouped(n, groups), d=draws: run(m, d, burn=0)) for n, groups, draws in sizes]  # noqa: B008
@@ -134,6 +140,6 @@ def results():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", gibbs.ConvergenceWarning)
     print("| Measure | Result |\n|---|---|")
-    for section in (python_path, cores, start_up, compiling, starting, scaling, results):
+    for section in (python_path, cores, start_up, compiling, starting, planning, scaling, results):
         for measure, result in section() if section.__name__ in (sys.argv[1:] or [section.__name__]) else ():
             print(f"| {measure} | {result} |", flush=True)

@@ -2,41 +2,12 @@
 
 import importlib
 
+from gibbs import distributions
 from gibbs.checking.check import check
 from gibbs.comparison.report import Report
 from gibbs.decision.losses import losses, register_loss
 from gibbs.derivation.derive import Auto, derive
-from gibbs.distributions import (
-    Bernoulli,
-    Beta,
-    Binomial,
-    Categorical,
-    Dirichlet,
-    DiscreteUniform,
-    Distribution,
-    Exponential,
-    Factor,
-    Flat,
-    Gamma,
-    HalfCauchy,
-    InverseGamma,
-    InverseGaussian,
-    InverseWishart,
-    Laplace,
-    LogNormal,
-    Multinomial,
-    MultivariateNormal,
-    NegativeBinomial,
-    Normal,
-    Poisson,
-    Reciprocal,
-    ScaledInverseChiSquared,
-    Shifted,
-    StudentT,
-    Truncated,
-    Uniform,
-    Wishart,
-)
+from gibbs.distributions import *  # noqa: F403
 from gibbs.engine.update import Step, Update
 from gibbs.errors import (
     CompileError,
@@ -64,58 +35,29 @@ from gibbs.studies.study import Study, study
 __all__ = [
     "Answer",
     "Auto",
-    "Bernoulli",
-    "Beta",
-    "Binomial",
-    "Categorical",
     "CompileError",
     "CompileWarning",
     "Conditional",
     "ConvergenceWarning",
     "Counts",
-    "Dirichlet",
-    "DiscreteUniform",
-    "Distribution",
     "Draw",
     "Estimate",
-    "Exponential",
-    "Factor",
-    "Flat",
-    "Gamma",
     "GibbsError",
-    "HalfCauchy",
     "Interval",
-    "InverseGamma",
-    "InverseGaussian",
-    "InverseWishart",
     "Joint",
     "Labels",
-    "Laplace",
-    "LogNormal",
     "Matrix",
     "Metropolis",
     "Model",
-    "Multinomial",
-    "MultivariateNormal",
-    "NegativeBinomial",
-    "Normal",
     "ParameterError",
-    "Poisson",
     "Posterior",
-    "Reciprocal",
     "Report",
     "SamplingError",
-    "ScaledInverseChiSquared",
-    "Shifted",
     "Slice",
     "Step",
-    "StudentT",
     "Study",
-    "Truncated",
-    "Uniform",
     "Update",
     "Vector",
-    "Wishart",
     "check",
     "conditional_density",
     "derive",
@@ -131,6 +73,7 @@ __all__ = [
     "sweeps",
     "write_report",
 ]
+__all__ += distributions.__all__
 
 
 def __getattr__(name: str) -> object:

@@ -6,7 +6,7 @@ import itertools
 import os
 import pickle
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -40,8 +40,8 @@ def sample(
     thin: int | None = None,
     chains: int | None = None,
     rng: Seed = None,
-    start: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
-    data: Mapping[str, Any] | None = None,
+    start: Values | Sequence[Values] | None = None,
+    data: Values | None = None,
     keep: str | Sequence[str] | None = None,
     keep_burn: bool = False,
     scan: str | None = None,

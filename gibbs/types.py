@@ -1,6 +1,6 @@
 """Names for the kinds of value that the library passes around."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +13,6 @@ Bools: TypeAlias = NDArray[np.bool_]
 Value: TypeAlias = float | Array  # of a variable or a parameter
 Shape: TypeAlias = tuple[int, ...]
 Rng: TypeAlias = np.random.Generator
-Values: TypeAlias = Mapping[str, Any]  # by name. A model's fields may be of any type
+Values: TypeAlias = dict[str, Any]  # by name. A model's fields may be of any type
 Arrays: TypeAlias = dict[str, Array]
 Seed: TypeAlias = int | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator | Rng | None

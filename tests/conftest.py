@@ -1,3 +1,4 @@
+import importlib.util
 import os
 
 import pytest
@@ -13,6 +14,10 @@ settings.register_profile(
 settings.load_profile("gibbs")
 
 
+HAS_NUMBA = importlib.util.find_spec("numba") is not None
+collect_ignore = [] if HAS_NUMBA else ["compiler"]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Compile from scratch, and leave the user's cache alone."""
@@ -26,8 +31,15 @@ def no_replays(request, monkeypatch):
     def refuse(*_):
         pytest.fail("a compiled sweep was repeated in Python; if that is meant, mark the test with `replays`")
 
-    if not request.node.get_closest_marker("replays"):
+    if HAS_NUMBA and not request.node.get_closest_marker("replays"):
         monkeypatch.setattr("gibbs.compiler.sweep.CompiledSweep._replay", refuse)
+
+
+@pytest.fixture(autouse=True)
+def python_path_only(monkeypatch):
+    """Without Numba, a test is skipped once it asks for compiled code."""
+    for name in () if HAS_NUMBA else ("is_available", "compiled"):
+        monkeypatch.setattr(f"gibbs.compiler.{name}", lambda *_: pytest.skip("it needs Numba"))
 
 
 @pytest.fixture(params=[False, True], ids=["python", "compiled"])

@@ -1,13 +1,12 @@
 """Every exported family, with arguments generated from its own declaration, and its twin in SciPy."""
 
-import inspect
-
 import numpy as np
 from hypothesis import strategies as st
 from scipy import stats
 
 import gibbs
 from gibbs.distributions.modified import Modified
+from gibbs.distributions.spelling import signature_of
 
 FAMILIES = [
     family
@@ -73,7 +72,7 @@ def _argument(domain, k):
 @st.composite
 def arguments(draw, family):
     """Valid arguments, in any of the family's spellings."""
-    names = list(inspect.signature(family.read).parameters)
+    names = list(signature_of(family).parameters)
     for group in family.one_of:
         chosen = draw(st.sampled_from(group))
         names = [name for name in names if name == chosen or name not in group]

@@ -35,7 +35,7 @@ def imports_in(path):
 
 
 def test_imports_run_one_way():
-    table = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").split("## ")[0]
+    table = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").split("## Packages")[1].split("## ")[0]
     order = ["errors", *re.findall(r"^\| `(\w+)`", table, re.MULTILINE)]
     for path in (ROOT / "gibbs").rglob("*.py"):
         package = path.relative_to(ROOT / "gibbs").parts[0].removesuffix(".py")
@@ -43,6 +43,14 @@ def test_imports_run_one_way():
             assert not name.startswith("gibbs_models"), path
             if name.startswith("gibbs."):
                 assert order.index(name.split(".")[1]) <= order.index(package), f"{path} imports {name}"
+
+
+def test_the_compiler_keeps_its_parts_apart():
+    order = ["support", "core", "tuning"]
+    for position, part in enumerate(order):
+        for path in (ROOT / "gibbs/compiler" / part).glob("*.py"):
+            names = {name.split(".")[2] for name in imports_in(path) if name.startswith("gibbs.compiler.")}
+            assert names <= set(order[: position + 1]), path
 
 
 def test_every_public_name_has_a_docstring():

@@ -47,6 +47,13 @@ posterior = gibbs.sample(steps, data={"rho": 0.8}, start={"x": -3, "y": 3}, keep
 plots.path(posterior, "x", "y")
 
 # %% [markdown]
+# `gibbs.sweeps` hands you that loop one sweep at a time.
+
+# %%
+chain = gibbs.sweeps(steps, data={"rho": 0.8}, start={"x": -3, "y": 3}, rng=1)
+next(chain), next(chain)
+
+# %% [markdown]
 # Each step moves along one axis. When the cloud is a thin diagonal, such steps are short, and successive draws are
 # alike: their correlation is ρ². The *effective sample size* says how many independent draws they are worth.
 

@@ -1,7 +1,7 @@
 """Run each layer on each step, and gather the verdicts."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from gibbs.model.support import is_certain
 from gibbs.planning import make_plan, with_data
 from gibbs.starts.start import given_starts, start_chains
 from gibbs.steps.general import General
-from gibbs.types import Values
+from gibbs.types import Seed, Values
 
 FALSE_ALARM_RATE = 1e-4
 STATISTICAL = "This test is statistical, and can miss a small slip. A smaller data set or more effort sharpens it."
@@ -32,11 +32,11 @@ STATISTICAL = "This test is statistical, and can miss a small slip. A smaller da
 def check(
     model: Model | Sequence[Step],
     *,
-    rng: Any = None,
+    rng: Seed = None,
     hints_only: bool = False,
     effort: float = 1,
-    data: Mapping[str, Any] | None = None,
-    start: Mapping[str, Any] | None = None,
+    data: Values | None = None,
+    start: Values | None = None,
 ) -> Report:
     """Test each of a model's steps against its joint, and explain any slip.
 
@@ -75,7 +75,7 @@ class Checker:
         self.verified: list[Update] = []  # by the exact layer
         self.compared: set[Update | None] = set()  # with the joint, by any layer
 
-    def run(self, update: Update | None, layer: str, test: Callable[..., str | None], *args: Any) -> bool:
+    def run(self, update: Update | None, layer: str, test: Callable[..., str | None], *args: object) -> bool:
         """Record one layer's verdict on one step; gives whether it passed."""
         status: Any = "passed"
         message = ""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gibbs.comparison.report import Fault
+from gibbs.types import Array, Floats, Ints
 
-Statistics = dict[str, Any]  # what each measures, and its value in each independent replicate
+Statistics = dict[str, Array]  # what each measures, and its value in each independent replicate
 SUSPICIOUS = 3.0
 
 
@@ -33,13 +34,13 @@ def judge(collect: Callable[[int], Statistics], count: int, alpha: float, settin
             return
 
 
-def _score(d: Any) -> float:
+def _score(d: ArrayLike) -> float:
     d = np.nan_to_num(np.asarray(d, float), posinf=0, neginf=0)
     size = math.sqrt(np.square(d).sum())
     return float(d.sum()) / size if size > 1e-9 else 0.0
 
 
-def ranks(x: Any) -> Any:
+def ranks(x: Floats) -> Floats:
     """Each value's place among all in its column, from -1 to 1. Ties, and values that underflow, share one."""
     from scipy.stats import rankdata
 
@@ -47,12 +48,12 @@ def ranks(x: Any) -> Any:
     return ((2 * rankdata(flat, axis=0) - 1) / len(flat) - 1).reshape(x.shape)
 
 
-def some_columns(count: int, most: int) -> Any:
+def some_columns(count: int, most: int) -> Ints:
     """Positions spread over an array, with both ends."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
 
-def shape_statistics(labels: list[str], z: Any, contrast: Callable[[Any], Any], group: str) -> Statistics:
+def shape_statistics(labels: list[str], z: Floats, contrast: Callable[[Floats], Floats], group: str) -> Statistics:
     """Location, spread, shape and association. `z` holds standardised values, with elements along its last axis."""
     found: Statistics = {}
     if len(labels) > 1:

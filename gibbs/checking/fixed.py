@@ -4,7 +4,6 @@ import contextlib
 import heapq
 import math
 from collections.abc import Callable, Collection
-from typing import Any
 
 import numpy as np
 import scipy
@@ -23,6 +22,7 @@ from gibbs.model.fields import as_data
 from gibbs.model.state import State
 from gibbs.steps.metropolis import Metropolis
 from gibbs.steps.slice import Slice
+from gibbs.types import Floats
 
 SETTING = "With the other variables held fixed"
 
@@ -97,7 +97,7 @@ def _against_a_grid(
     judge(collect, 4 * count if direct else count, alpha, SETTING)
 
 
-def tabulate(log_density: Callable[[float], float], seen: list[float], whole: bool) -> tuple[Any, Any]:
+def tabulate(log_density: Callable[[float], float], seen: list[float], whole: bool) -> tuple[Floats, Floats]:
     """Nodes and the CDF at each, by splitting whichever interval's mass is least certain.
 
     An integer k stands for the interval from k to k + 1.

@@ -6,7 +6,6 @@ This is Geweke's (2004) idea. Each statistic is compared before and after the st
 import contextlib
 from collections.abc import Collection, Sequence
 from math import inf
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from gibbs.model.density import log_density, terms
 from gibbs.model.fields import as_data
 from gibbs.model.state import State
 from gibbs.steps.general import General
+from gibbs.types import Floats
 
 TOO_WIDE = "Its support is too wide: it gives values that the joint's `{}` rules out."
 REPEATS = 4  # draws from each state, for a step that doesn't read its own variables
@@ -35,7 +35,7 @@ class Layout:
         self.labels = [element(name, index) for name, index in self.elements]
         self.group = ", ".join(f"`{name}`" for name in names)
 
-    def vector(self, values: State) -> Any:
+    def vector(self, values: State) -> Floats:
         """Their values."""
         return np.concatenate([np.asarray(values[name], float)[self.masks[name]] for name in self.names])
 
@@ -140,7 +140,7 @@ class Trial:
                 self.subject, self.updates[0], layout, (x[:, 0] != x[:, 1]).sum(axis=0), [r[0] for r in runs]
             )
 
-        def contrast(g: Any) -> Any:
+        def contrast(g: Floats) -> Floats:
             return g[:, 1:].mean(axis=1) - g[:, 0]
 
         z = place = ranks(x)
@@ -181,11 +181,11 @@ class Trial:
                     higher = as_data(values[name] + 1e-7 * np.abs(values[name]) * self.layout.masks[name])
                     return sum(self.log_densities(values | {name: higher})) > sum(self.log_densities(values))
 
-                found[f"`{name}`, relative to its peak,"] = [below_peak(a) - below_peak(b) for a, b in runs]
+                found[f"`{name}`, relative to its peak,"] = np.array([below_peak(a) - below_peak(b) for a, b in runs])
         return found
 
 
-def check_movement(subject: Subject, update: Update, layout: Layout, counts: Any, states: Collection[State]) -> None:
+def check_movement(subject: Subject, update: Update, layout: Layout, counts: Floats, states: Collection[State]) -> None:
     """A step that never moves preserves every distribution, and samples none. `counts` is by element."""
     shared = {name for other in subject.plan.updates if other is not update for name in other.variables}
     if isinstance(update.step, General) or (counts.any() and np.median(counts[counts > 0]) < 40):

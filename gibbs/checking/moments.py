@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from gibbs.distributions.frozen import Frozen
 from gibbs.engine.update import Update
 from gibbs.errors import GibbsError
 from gibbs.model.state import State
+from gibbs.types import Floats
 
 DRAWS = 1500
 MOST_Z = 8  # generous, since the statistics are skewed; under normality it has a chance of 1e-15
@@ -68,5 +68,5 @@ def _compare(d: Distribution, rng: np.random.Generator, alpha: float) -> bool:
     return True
 
 
-def _var(x: Any) -> Any:
+def _var(x: Floats) -> Floats:
     return x.var(axis=0)

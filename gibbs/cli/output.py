@@ -5,7 +5,6 @@ import math
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -38,10 +37,10 @@ def write_csv(posterior: Posterior, path: Path) -> None:
         table.to_csv(draft)
 
 
-def to_json(value: Any) -> str:
+def to_json(value: object) -> str:
     """Strict JSON: NaN and infinity become null."""
 
-    def plain(item: Any) -> Any:
+    def plain(item: object) -> object:
         if isinstance(item, np.ndarray | np.generic):
             return plain(item.tolist())
         if isinstance(item, dict):

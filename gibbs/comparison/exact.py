@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Collection, Iterator
 from math import inf
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from gibbs.distributions.frozen import as_distribution
 from gibbs.engine.update import Update
 from gibbs.errors import BAD_LUCK, GibbsError, show
 from gibbs.model.fields import as_data
+from gibbs.types import Array
 
 TOLERANCE = 1e-7  # relative to the difference in log density
 NEGLIGIBLE = -25  # a log probability ratio that a correct formula may round to zero
@@ -24,7 +24,7 @@ NEGLIGIBLE = -25  # a log probability ratio that a correct formula may round to 
 class Mismatch(Exception):
     """The two densities differ at `x`: in "shape", or because the claimed support is too "wide" or "narrow"."""
 
-    def __init__(self, x: Any, kind: str, entry: str = "") -> None:
+    def __init__(self, x: Array, kind: str, entry: str = "") -> None:
         self.x, self.kind, self.entry = x, kind, entry
 
 
@@ -62,7 +62,7 @@ def check_exactly(subject: Subject, update: Update, trusted: Collection[Update],
 class Comparison:
     """The claim and the joint at one state, each relative to its value at `origin`, a draw from the claim."""
 
-    def __init__(self, subject: Subject, target: Target, claim: Claim, origin: Any, slack: float = 0.0) -> None:
+    def __init__(self, subject: Subject, target: Target, claim: Claim, origin: Array, slack: float = 0.0) -> None:
         self.subject, self.target, self.claim, self.origin, self.slack = subject, target, claim, origin, slack
         self.q0, self.p0 = claim.log_density(origin), target(claim.put(origin))
         self.tolerance = TOLERANCE
@@ -85,7 +85,7 @@ class Comparison:
             raise Mismatch(wrong[0], "shape")
         return compared
 
-    def gap(self, x: Any) -> float | None:
+    def gap(self, x: Array) -> float | None:
         """The joint's change in log density from the origin to `x`, less the claim's; 0 if that is just rounding.
 
         None if rounding leaves nothing to compare. A difference in support raises Mismatch.
@@ -112,7 +112,7 @@ class Comparison:
         allowed = self.tolerance * (1 + abs(theirs)) + q.error + q0.error + p.error + p0.error + self.slack
         return float(theirs - ours) if abs(theirs - ours) > allowed else 0.0
 
-    def _may_round_to_zero(self, entry: str, x: Any) -> bool:
+    def _may_round_to_zero(self, entry: str, x: Array) -> bool:
         """Whether a term could be impossible only because something in it overflowed, or rounded to 0 or 1."""
         values = self.claim.put(x)
         with noting_overflow() as extreme:
@@ -129,7 +129,7 @@ class Comparison:
         return bool(np.any((0 < distance) & (distance < 1e-8))) or unlikely
 
 
-def _candidates(subject: Subject, claim: Claim, origin: Any) -> Iterator[Any]:
+def _candidates(subject: Subject, claim: Claim, origin: Array) -> Iterator[Array]:
     """Values from the conditional and from elsewhere: the prior, far out, and each side of every bound."""
     rng, d, free = subject.rng, claim.d, claim.free
     current, other = claim.get(claim.values), np.where(free, d.draw(rng, origin), origin)
@@ -193,7 +193,7 @@ def _explained(comparison: Comparison, update: Update, mismatch: Mismatch, real:
     return Fault("\n".join([*full, f"Inputs: {inputs}."]), "\n".join(hints))
 
 
-def _wrong_item(comparison: Comparison, x: Any) -> tuple[int, ...]:
+def _wrong_item(comparison: Comparison, x: Array) -> tuple[int, ...]:
     """Halve the array until one item is left that shows the mismatch by itself."""
     claim, origin = comparison.claim, comparison.origin
     shape = origin.shape[: origin.ndim - claim.d.axes]

@@ -6,19 +6,23 @@ less the claimed one, on those statistics therefore gives the error in each para
 
 import contextlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gibbs import distributions as families
 from gibbs.comparison.subject import Subject
 from gibbs.comparison.target import Claim, Target
 from gibbs.distributions.frozen import Frozen
 from gibbs.distributions.modified import Modified
+from gibbs.distributions.multivariate import MultivariateNormal
+from gibbs.distributions.positive import InverseGaussian
+from gibbs.distributions.real import Normal
 from gibbs.engine.update import Update
 from gibbs.errors import BAD_LUCK, GibbsError, show
-from gibbs.types import Values
+from gibbs.types import Array, Floats, Value, Values
 
 SCIPY = "SciPy takes `loc` before `scale`, and no rate. With gibbs's own families the check can say more."
 Note = tuple[str, str]  # in full, and as a hint
@@ -31,33 +35,33 @@ class Form(NamedTuple):
     parameters: Callable[[Any, Any], Values]
 
 
-def _pairs(matrix: Any) -> Any:
+def _pairs(matrix: Array) -> Array:
     return matrix[np.triu_indices(len(matrix))]
 
 
-def _symmetric(c: Any, k: int) -> Any:
+def _symmetric(c: Array, k: int) -> Array:
     """The matrix M for which c · _pairs(X) = -tr(M X) / 2."""
     upper = np.zeros((k, k))
     upper[np.triu_indices(k)] = c
     return -(upper + upper.T)
 
 
-def _normal(d: Any, c: Any) -> Values:
+def _normal(d: Normal, c: Array) -> Values:
     precision = 1 - 2 * c[1]  # in units of the claimed one
     return {"mean": d.mean + d.sd * c[0] / precision, "sd": d.sd / np.sqrt(precision)}
 
 
-def _multivariate(d: Any, c: Any) -> Values:
+def _multivariate(d: MultivariateNormal, c: Array) -> Values:
     k = len(d.mean)
     cov = np.linalg.inv(np.eye(k) + _symmetric(c[k:], k))
     return {"mean": d.mean + d.root @ cov @ c[:k], "cov": d.root @ cov @ d.root.T}
 
 
-def _odds(p: Any, c: Any) -> Any:
+def _odds(p: Value, c: Value) -> Value:
     return p * np.exp(c) / (1 - p + p * np.exp(c))
 
 
-def _inverse_gaussian(d: Any, c: Any) -> Values:
+def _inverse_gaussian(d: InverseGaussian, c: Array) -> Values:
     shape = d.shape - 2 * c[1]
     return {"mean": np.sqrt(shape / (d.shape / d.mean**2 - 2 * c[0])), "shape": shape}
 
@@ -111,7 +115,7 @@ MIX_UPS: dict[str, list[tuple[Callable[[Any], Any], str]]] = {
 }
 
 
-def parameters(subject: Subject, target: Target, claim: Claim, origin: Any, index: tuple[int, ...]) -> list[Note]:
+def parameters(subject: Subject, target: Target, claim: Claim, origin: Array, index: tuple[int, ...]) -> list[Note]:
     """What is off in one item's distribution."""
     if isinstance(claim.d, Frozen):
         return [(f"It is {claim.d}. {SCIPY}", SCIPY)]
@@ -123,7 +127,7 @@ def parameters(subject: Subject, target: Target, claim: Claim, origin: Any, inde
     while isinstance(base, Modified):
         base, shift = base.base, shift + getattr(base, "by", 0.0)
 
-    def joint(x: Any) -> float:
+    def joint(x: Value) -> float:
         whole = origin.copy()
         whole[index] = x
         return target(claim.put(whole)).value
@@ -160,9 +164,9 @@ def parameters(subject: Subject, target: Target, claim: Claim, origin: Any, inde
     return [(f"{problem} If no family fits, update it with Slice.", problem)]
 
 
-def _fit(rows: Any, y: Any) -> Any:
+def _fit(rows: Sequence[ArrayLike], values: Sequence[Value]) -> Floats | None:
     """The coefficients of an exact linear fit, or None if there is none."""
-    x, y = np.array(rows, float), np.array(y) - np.mean(y)
+    x, y = np.array(rows, float), np.array(values) - np.array(values).mean()
     if not np.isfinite(x).all():
         return None
     x -= x.mean(axis=0)
@@ -202,14 +206,14 @@ def _differences(label: str, yours: Values, implied: Values, values: Values) -> 
     return notes
 
 
-def dependence(subject: Subject, update: Update, target: Target, claim: Claim, origin: Any) -> list[str]:
+def dependence(subject: Subject, update: Update, target: Target, claim: Claim, origin: Array) -> list[str]:
     """The unknowns that the step ignores but should read, and those that it reads for nothing."""
     graph, reads, notes = subject.graph, subject.reads(update), []
     involved = {*target.entries, *(n for entry in target.entries for n in graph.parents_of(entry))}
     others = [name for name in graph.unknowns if name not in (*update.variables, *update.integrates_out)]
     points = [claim.put(x) for x in (origin, claim.get(claim.values), claim.d.draw(subject.rng, origin))]
 
-    def shape_at(change: Values) -> Any:
+    def shape_at(change: Values) -> Array:
         return np.diff([target(values | change).value for values in points])
 
     for name in others:

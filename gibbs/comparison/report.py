@@ -3,7 +3,9 @@
 import textwrap
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any, Literal
+from typing import Literal
+
+from gibbs.types import Values
 
 LAYERS = {"exact": "against the joint", "moments": "draws and moments", "invariance": "invariance"}
 SWEEP = "The whole sweep"
@@ -66,7 +68,7 @@ class Report:
             return f"Not confirmed: nothing could test {', '.join(self.untested)}."
         return "Every step agrees with the joint."
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Values:
         """The report as plain data."""
         lists = {"failures": self.failures, "results": self.results}
         plain = {key: [vars(result) for result in results] for key, results in lists.items()}

@@ -23,6 +23,7 @@ from gibbs.starts.guesses import Guesser
 from gibbs.steps.general import General
 from gibbs.steps.impute import Impute
 from gibbs.steps.lists import as_steps
+from gibbs.types import Values
 
 WILD = 1e9  # beyond this size, or within its reciprocal of a bound, rounding may hide the truth
 NO_STATE = "No state with a positive joint density was found. Give the model a `start` method."
@@ -192,7 +193,7 @@ class Subject:
                 far += filter(self.is_possible, [guesser.satisfy(guesser.state("data", {}))])
         return near + far
 
-    def _start(self) -> State:
+    def _start(self) -> Values:
         """The model's own start, if it has one, for half the states."""
         method = getattr(self.graph.model, "start", None)
         return dict(method(self.rng)) if callable(method) and self.rng.random() < 0.5 else {}

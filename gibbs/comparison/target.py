@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gibbs.comparison.report import NotChecked
 from gibbs.comparison.subject import Subject
@@ -14,6 +15,7 @@ from gibbs.engine.update import Update
 from gibbs.errors import element
 from gibbs.model.fields import as_data
 from gibbs.model.state import State
+from gibbs.types import Array, Value
 
 
 class LogDensity(NamedTuple):
@@ -24,14 +26,14 @@ class LogDensity(NamedTuple):
     blocked_by: str = ""  # the term that is impossible, if one is
 
 
-def bounded_sum(d: Distribution, x: Any, where: Any = True) -> LogDensity:
+def bounded_sum(d: Distribution, x: Value, where: ArrayLike = True) -> LogDensity:
     """The sum of a distribution's terms, with a bound on its rounding error."""
     terms = np.asarray(d.log_density(x))
     error = 0.0
     if isinstance(d, Bernoulli | Binomial):  # 1 - p has few digits when p is near 1
         room = np.asarray(1.0 - d.p)
         error = 1e-14 * float(np.sum((getattr(d, "n", 1) - np.asarray(x)).clip(0) / np.where(room > 0, room, inf)))
-    terms = terms if where is True else terms[where]
+    terms = terms if where is True else terms[np.asarray(where)]
     return LogDensity(float(terms.sum()), error + 1e-12 * float(np.abs(terms).sum()))
 
 
@@ -48,14 +50,14 @@ class Claim:
         self.gaps_only = self.mask is not None and not whole
         self.free = self.mask if self.mask is not None and whole else np.ones(self.get(values).shape, bool)
 
-    def get(self, values: State) -> Any:
+    def get(self, values: State) -> Array:
         """The variables as the distribution sees them."""
         if len(self.names) > 1:
             return np.concatenate([np.ravel(values[name]) for name in self.names])
         x = np.asarray(values[self.names[0]])
         return x[self.mask] if self.gaps_only else x
 
-    def put(self, x: Any) -> State:
+    def put(self, x: Array) -> State:
         """The state with the variables set to `x`."""
         values, flat, at = {}, np.ravel(x), 0
         for name in self.names:
@@ -67,7 +69,7 @@ class Claim:
             values[name] = as_data(new)
         return self.values | values
 
-    def log_density(self, x: Any) -> LogDensity:
+    def log_density(self, x: Array) -> LogDensity:
         """The claimed log density."""
         return bounded_sum(self.d, x, self.free.any(axis=tuple(range(-self.d.axes, 0))))
 

@@ -57,6 +57,6 @@ def declared(path: Path, name: str) -> str | None:
         return None
 
 
-def mark(name: str, *models_or_rules: Any, student: str = "", **answers: Any) -> Marks:
+def mark(name: str, *models_or_rules: Any, student: str = "", **answers: object) -> Marks:
     """Mark work in a notebook: `mark("coin", Coin)`, or `mark("store_estimates", squared=498.2, theta3=501.2)`."""
     return find(name).mark({thing.__name__: thing for thing in models_or_rules} | answers, student)

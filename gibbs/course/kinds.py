@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import math
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -103,10 +103,8 @@ class WriteConditionals(Exercise):
             try:
                 graph = graph_of(model := theirs(**fields))
                 states = [Guesser(ours, rng).satisfy(draw_start(ours, rng, {}, 2)) for _ in range(8)]
-                states = [{name: state[name] for name in ours.unknowns} for state in states]
-                same = np.allclose(
-                    [log_density(graph, s) for s in states], [log_density(ours, s) for s in states], 1e-12
-                )
+                drawn = [{name: state[name] for name in ours.unknowns} for state in states]
+                same = np.allclose([log_density(graph, s) for s in drawn], [log_density(ours, s) for s in drawn], 1e-12)
             except (ValueError, KeyError):
                 same = False
             if not (same and graph.unknowns == ours.unknowns):
@@ -118,12 +116,12 @@ class WriteConditionals(Exercise):
                     )
         return Marks(self.score(ours.unknowns, set(hints)), [f"{name}: {hints[name]}" for name in sorted(hints)])
 
-    def score(self, names: list[str], wrong: set[str]) -> float:
+    def score(self, names: Collection[str], wrong: set[str]) -> float:
         """An equal share for each conditional."""
         return 1 - len(wrong) / len(names)
 
 
-def _hint(graph: Graph, name: str, conditionals: Any, rng: np.random.Generator) -> str:
+def _hint(graph: Graph, name: str, conditionals: object, rng: np.random.Generator) -> str:
     """What is wrong with one variable's conditional; nothing if it is right. The test is exact."""
     try:
         steps = [step for step in as_steps(conditionals or []) if step.variables == (name,)]
@@ -153,7 +151,7 @@ class FindTheBug(WriteConditionals):
             conditionals = conditionals.replace(right, wrong)
         return conditionals
 
-    def score(self, names: list[str], wrong: set[str]) -> float:
+    def score(self, names: Collection[str], wrong: set[str]) -> float:
         """An equal share for each bug; the steps that were right already earn nothing."""
         return max(0, 1 - len(wrong) / len(self.bugs))
 

@@ -5,31 +5,32 @@ The tests hold these to ArviZ's values. ArviZ itself takes a second to import, a
 
 import functools
 from math import nan
-from typing import Any
 
 import numpy as np
 import scipy
 
+from gibbs.types import Array, Floats
+
 LEAST_DRAWS = 8  # in a chain, for any of these to be defined
 
 
-def _undefined(x: Any) -> bool:
+def _undefined(x: Floats) -> bool:
     return bool(x.shape[1] < LEAST_DRAWS or x.min() == x.max())
 
 
-def _halves(x: Any) -> Any:
+def _halves(x: Floats) -> Floats:
     """Each half of a chain counts as a chain, so that a drift shows as disagreement."""
     half = x.shape[1] // 2
     return np.concatenate([x[:, :half], x[:, -half:]], dtype=float)
 
 
 @functools.lru_cache(maxsize=2)
-def _scores(count: int) -> Any:
+def _scores(count: int) -> Array:
     """The normal score of each rank 1, 1.5, 2, ... among `count` values."""
     return scipy.special.ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
 
 
-def _normal_scores(x: Any, order: Any) -> Any:
+def _normal_scores(x: Floats, order: Array) -> Floats:
     """Replace each value by the normal quantile of its rank, given their order. Ties share their average rank."""
     ordered, z = x.ravel()[order], np.empty(x.size)
     rises = ordered[1:] != ordered[:-1]
@@ -39,7 +40,7 @@ def _normal_scores(x: Any, order: Any) -> Any:
     return z.reshape(x.shape)
 
 
-def _effective_size(x: Any) -> float:
+def _effective_size(x: Floats) -> float:
     """Sum the autocorrelations in pairs, while the pairs stay positive and keep falling (Geyer 1992)."""
     if x.min() == x.max():
         return nan
@@ -55,13 +56,13 @@ def _effective_size(x: Any) -> float:
     return float(x.size / max(time, 1 / np.log10(x.size)))
 
 
-def _scale_reduction(z: Any) -> float:
+def _scale_reduction(z: Floats) -> float:
     """The square root of (the variance overall) / (the variance within a chain)."""
     with np.errstate(all="ignore"):
         return float(np.sqrt(1 - 1 / z.shape[1] + z.mean(axis=1).var(ddof=1) / z.var(axis=1, ddof=1).mean()))
 
 
-def ess(x: Any, method: str = "bulk") -> float:
+def ess(x: Floats, method: str = "bulk") -> float:
     """How many independent draws these are worth, by rank or for the "mean". NaN if too few or all equal."""
     if _undefined(x):
         return nan
@@ -69,7 +70,7 @@ def ess(x: Any, method: str = "bulk") -> float:
     return _effective_size(_normal_scores(x, np.argsort(x, axis=None)) if method == "bulk" else x)
 
 
-def ess_and_rhat(x: Any) -> tuple[float, float]:
+def ess_and_rhat(x: Floats) -> tuple[float, float]:
     """The bulk ESS; and R-hat, the worse of its values for location and for spread."""
     if _undefined(x):
         return nan, nan
@@ -81,26 +82,26 @@ def ess_and_rhat(x: Any) -> tuple[float, float]:
     return _effective_size(z), float(np.fmax(_scale_reduction(z), _scale_reduction(folded)))
 
 
-def mcse(x: Any) -> float:
+def mcse(x: Array) -> float:
     """The standard error of the mean of these draws, allowing for autocorrelation."""
     if x.shape[1] < LEAST_DRAWS:
         return nan
     return 0.0 if x.min() == x.max() else sd(x) / float(np.sqrt(np.nan_to_num(ess(x, "mean"), nan=x.size)))
 
 
-def sd(x: Any) -> float:
+def sd(x: Floats) -> float:
     """The standard deviation, for values of any size."""
     scale = float(np.abs(x).max()) or 1.0
     return scale * float(np.std(x / scale, ddof=1)) if x.size > 1 else nan
 
 
-def batches(x: Any) -> list[Any]:
+def batches(x: Floats) -> list[Floats]:
     """The draws in consecutive batches, each long enough to be nearly independent of the others."""
     count = np.clip(np.nan_to_num(ess(x, "mean")) / 25, 8, 64)
     return np.array_split(x.ravel(), min(int(count), x.size))
 
 
-def spread_of_minimum(curves: Any, grid: Any) -> float:
+def spread_of_minimum(curves: Array, grid: Array) -> float:
     """The standard error of where the average of the batches' curves is least, by resampling the batches."""
     count = len(curves)
     weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), size=400)

@@ -12,7 +12,7 @@ import numpy as np
 from gibbs.decision import diagnostics, rules, search
 from gibbs.decision.mode import mode
 from gibbs.errors import GibbsError, show, suggest
-from gibbs.types import Floats
+from gibbs.types import Floats, Values
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Evaluate = Callable[[Any], Any]  # a name or a function of names, to its draws
@@ -30,7 +30,7 @@ class Loss:
     rule: Callable[..., rules.Decision] | None = None
     log_weights: Callable[..., Any] | None = None
 
-    def check(self, parameters: dict[str, Any]) -> None:
+    def check(self, parameters: Values) -> None:
         """Refuse parameters that the loss doesn't take, or the lack of one that it needs."""
         function, leading = (self.log_weights, 1) if self.log_weights else (self.function, 2)
         signature = inspect.signature(function)
@@ -40,9 +40,10 @@ class Loss:
             takes = ", ".join(f"{name}=" for name in list(signature.parameters)[leading:]) or "no parameters"
             raise GibbsError(f"The loss `{self.name}` takes {takes}: {error}.") from None
 
-    def decide(self, x: Any, log_weights: Any, parameters: dict[str, Any]) -> rules.Decision:
+    def decide(self, x: Floats, log_weights: Floats | None, parameters: Values) -> rules.Decision:
         """The Bayes decision about one quantity, and its Monte Carlo standard error."""
         if self.log_weights:
+            assert log_weights is not None
             return rules.weighted_mean(x, log_weights)
         if self.rule and self in BUILT_IN:
             return self.rule(x, **parameters)
@@ -50,21 +51,19 @@ class Loss:
         decision, error = self.rule(x, **parameters) if self.rule else search.minimise(loss, x)
         return decision, error if search.has_light_tails(loss, x, decision) else math.inf
 
-    def at(self, x: Floats, decision: float, log_weights: Floats | None, parameters: dict[str, Any]) -> Floats:
+    def at(self, x: Floats, decision: float, log_weights: Floats | None, parameters: Values) -> Floats:
         """The loss of a decision at each draw."""
         with np.errstate(all="ignore"):
             return self._losses(x, decision, log_weights, parameters)(decision)
 
-    def risks(
-        self, x: Floats, best: float, others: Floats, log_weights: Floats | None, parameters: dict[str, Any]
-    ) -> Floats:
+    def risks(self, x: Floats, best: float, others: Floats, log_weights: Floats | None, parameters: Values) -> Floats:
         """The posterior expected loss of other decisions than the best."""
         with np.errstate(all="ignore"):
             losses = self._losses(x, best, log_weights, parameters)
             return np.array([np.mean(losses(decision)) for decision in others.tolist()])
 
     def _losses(
-        self, x: Floats, near: float, log_weights: Floats | None, parameters: dict[str, Any]
+        self, x: Floats, near: float, log_weights: Floats | None, parameters: Values
     ) -> Callable[[float], Floats]:
         if self.log_weights:
             return lambda decision: np.exp(log_weights + np.log(self.function(x, decision)))
@@ -72,41 +71,41 @@ class Loss:
         return (lambda decision: 1.0 * loss(x, decision)) if self in BUILT_IN else search.for_arrays(loss, x, near)
 
 
-def squared(value: Any, decision: float) -> Any:
+def squared(value: Floats, decision: float) -> Floats:
     """(value - decision)²."""
     return (value - decision) ** 2
 
 
-def pinball(value: Any, decision: float, q: float) -> Any:
+def pinball(value: Floats, decision: float, q: float) -> Floats:
     """Each unit too low costs q, and each unit too high 1 - q."""
     return (value - decision) * (q - (value < decision))
 
 
-def linex(value: Any, decision: float, a: float) -> Any:
+def linex(value: Floats, decision: float, a: float) -> Floats:
     """exp(a e) - a e - 1 for the error e = decision - value. With a > 0, too high costs more."""
     return np.expm1(a * (decision - value)) - a * (decision - value)
 
 
-def _quantile_rule(x: Any, q: float) -> rules.Decision:
+def _quantile_rule(x: Floats, q: float) -> rules.Decision:
     if not (isinstance(q, float | np.floating) and 0 < q < 1):
         raise GibbsError(f"The quantile loss needs q between 0 and 1, such as 0.9, not {show(q)}.")
     return rules.quantile(x, q)
 
 
-def _linex_rule(x: Any, a: float) -> rules.Decision:
+def _linex_rule(x: Floats, a: float) -> rules.Decision:
     if not (isinstance(a, int | float | np.number) and 0 < abs(a) < np.inf):
         raise GibbsError(f"LINEX loss needs a finite number a other than 0, not {show(a)}.")
     return rules.linex(x, a)
 
 
-def _logs(weights: Any, what: str) -> Any:
+def _logs(weights: Floats, what: str) -> Floats:
     if (weights < 0).any():
         raise GibbsError(f"A loss's weight can't be negative, but {what} reaches {show(weights.min())}.")
     with np.errstate(divide="ignore"):
         return np.log(weights.astype(float))
 
 
-def _any_weight(evaluate: Evaluate, weight: Any = None, log_weight: Any = None) -> Any:
+def _any_weight(evaluate: Evaluate, weight: object = None, log_weight: object = None) -> Floats:
     if (weight is None) == (log_weight is None):
         raise GibbsError("The loss `weighted` needs weight= or log_weight=, such as weight=lambda theta: theta**2.")
     logs = evaluate(log_weight) if weight is None else _logs(evaluate(weight), "the weight")
@@ -115,7 +114,7 @@ def _any_weight(evaluate: Evaluate, weight: Any = None, log_weight: Any = None) 
     return logs
 
 
-def _cubed_weight(evaluate: Evaluate, of: Any = "theta") -> Any:
+def _cubed_weight(evaluate: Evaluate, of: object = "theta") -> Floats:
     return 3 * _logs(evaluate(of), f"`{of}`, whose cube is the weight,")
 
 
@@ -142,7 +141,7 @@ def register_loss(name: str, *, rule: Callable[..., float] | None = None) -> Cal
     if any(name == loss.name for loss in BUILT_IN):
         raise GibbsError(f"`{name}` is a built-in loss. Choose another name.")
 
-    def by_batches(x: Any, **parameters: Any) -> rules.Decision:
+    def by_batches(x: Floats, **parameters: float) -> rules.Decision:
         assert rule
         each = np.array([rule(part, **parameters) for part in diagnostics.batches(x)], float)
         return float(rule(x.ravel(), **parameters)), diagnostics.sd(each) / len(each) ** 0.5

@@ -10,16 +10,17 @@ import numpy as np
 
 from gibbs.decision import diagnostics, tails
 from gibbs.errors import GibbsError
+from gibbs.types import Floats
 
 Decision = tuple[float, float]
 
 
-def mean(x: Any) -> Decision:
+def mean(x: Floats) -> Decision:
     """The posterior mean."""
     return float(x.mean()), tails.error_of_mean(x)
 
 
-def relative(log_weights: Any, what: str) -> Any:
+def relative(log_weights: Floats, what: str) -> Floats:
     """Weights with mean 1, unless a handful of draws carry them all."""
     if log_weights.max() == -math.inf:
         raise GibbsError(f"{what} is 0 at every draw, so every decision is as good as any other.")
@@ -33,7 +34,7 @@ def relative(log_weights: Any, what: str) -> Any:
     return weights / weights.mean()
 
 
-def weighted_mean(x: Any, log_weights: Any) -> Decision:
+def weighted_mean(x: Floats, log_weights: Floats) -> Decision:
     """E[w x] / E[w]. To first order its error is that of the mean of w (x - estimate)."""
     weights = relative(log_weights, "The weight")
     estimate = float((weights * x).mean())
@@ -41,7 +42,7 @@ def weighted_mean(x: Any, log_weights: Any) -> Decision:
     return estimate, tails.error_of_mean(weights * (x - estimate)) if trusted else math.inf
 
 
-def linex(x: Any, a: float) -> Decision:
+def linex(x: Floats, a: float) -> Decision:
     """-log E[exp(-a x)] / a."""
     exponent = -a * (x - x.mean())
     weights = relative(exponent, f"LINEX loss with a = {a:g}")
@@ -50,7 +51,7 @@ def linex(x: Any, a: float) -> Decision:
     return float(x.mean() - log_mean / a), tails.error_of_mean(weights) / abs(a)
 
 
-def quantile(x: Any, q: float) -> Decision:
+def quantile(x: Floats, q: float) -> Decision:
     """The q-quantile. The error in the share of draws below it is carried over to the scale of x."""
     method: Any = "inverted_cdf" if np.all(x % 1 == 0) else "averaged_inverted_cdf"
     estimate = float(np.quantile(x, q, method=method))

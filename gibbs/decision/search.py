@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import scipy
@@ -11,7 +10,7 @@ import scipy
 from gibbs.decision import diagnostics, tails
 from gibbs.decision.rules import Decision
 from gibbs.errors import GibbsError
-from gibbs.types import Floats
+from gibbs.types import Floats, Value
 
 LossAt = Callable[[Floats | float, float], Floats]  # (values, decision) to the loss at each value
 MOST_COMPARED = 50_000  # every draw of a default run; in a longer one, draws spaced evenly from least to greatest
@@ -50,7 +49,7 @@ def has_light_tails(loss: LossAt, x: Floats, decision: float) -> bool:
     return not np.isfinite(slopes).all() or tails.error_of_mean(slopes) != math.inf
 
 
-def _or_nan(loss: LossAt, value: float, decision: float) -> Any:
+def _or_nan(loss: LossAt, value: float, decision: float) -> Value:
     """NaN marks a decision where the loss is not defined, such as the log of a negative number."""
     try:
         return loss(value, decision)
@@ -58,7 +57,7 @@ def _or_nan(loss: LossAt, value: float, decision: float) -> Any:
         return math.nan
 
 
-def minimise(loss: LossAt, x: Any) -> Decision:
+def minimise(loss: LossAt, x: Floats) -> Decision:
     """The decision with the least average loss. Its error comes from resampling batches of the draws."""
     with np.errstate(all="ignore"):
         some = np.quantile(x, np.linspace(0, 1, 11), method="nearest")
@@ -76,12 +75,12 @@ def minimise(loss: LossAt, x: Any) -> Decision:
     return best, diagnostics.spread_of_minimum(curves[:, usable], grid[usable])
 
 
-def _risk(loss: LossAt, values: Any, decision: float) -> float:
+def _risk(loss: LossAt, values: Floats, decision: float) -> float:
     risk = float(np.mean(loss(values, float(decision))))
     return math.inf if math.isnan(risk) else risk
 
 
-def _best(loss: LossAt, values: Any, precision: float) -> float:
+def _best(loss: LossAt, values: Floats, precision: float) -> float:
     """Scan the range of the draws, walk downhill (beyond them if need be), then refine."""
     risk = functools.cache(lambda decision: _risk(loss, values, decision))
     ordered = np.sort(values)

@@ -13,7 +13,7 @@ from gibbs.derivation.tracing import Symbolic, Untraceable
 Term = tuple[Law, Symbolic]  # a child's distribution, and its value
 
 
-def _is_variable(collector: Collector, thing: Any) -> bool:
+def _is_variable(collector: Collector, thing: object) -> bool:
     return bool(getattr(thing, "expr", None) == collector.variable.expr)
 
 

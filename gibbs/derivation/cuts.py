@@ -23,7 +23,7 @@ COMPARISONS = {
 MIRRORED = {"less": "greater", "greater": "less", "less_equal": "greater_equal", "greater_equal": "less_equal"}
 
 
-def running_totals(terms_at: Callable[[Symbolic], list[Term]], j: Symbolic, values: Any) -> tuple[list[Term], Any]:
+def running_totals(terms_at: Callable[[Symbolic], list[Term]], j: Symbolic, values: Symbolic) -> tuple[list[Term], Any]:
     """The terms that must be summed for each j; and the others' total at each of the `values`, or None."""
     tracer, terms = j.tracer, terms_at(j)
     cut = _only_cut(tracer, j)

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Collection, Hashable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ from gibbs.types import Values
 
 if TYPE_CHECKING:  # SymPy is slow to import
     from gibbs.derivation.laws import Law
+    from gibbs.derivation.printing import Atom
     from gibbs.derivation.tracing import Symbolic
 
 
@@ -226,7 +227,7 @@ def _as_code(graph: Graph, name: str, law: "Law") -> Found:
     statistics: dict[str, Formula] = {}
     function = functools.partial(_function, graph)
 
-    def hoist(atom: Any) -> str | None:
+    def hoist(atom: "Atom") -> str | None:
         if any(n not in graph.data or n in graph.missing for n in atom.names) or atom.kind in ("fixed", "whole"):
             return None
         key = f"{name}_statistic_{len(statistics)}"

@@ -1,7 +1,6 @@
 """A distribution whose arguments are symbolic."""
 
 import itertools
-from collections.abc import Callable
 from math import inf
 from typing import Any, NamedTuple
 
@@ -11,9 +10,9 @@ import sympy
 
 from gibbs import distributions as families
 from gibbs.derivation.printing import Hoist, Keyword, render
-from gibbs.derivation.tracing import OPAQUE, Tracer, Untraceable
+from gibbs.derivation.tracing import OPAQUE, Operand, Symbolic, Tracer, Untraceable
 from gibbs.distributions import Distribution
-from gibbs.model.formula import Formula
+from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
 from gibbs.types import Values
@@ -41,10 +40,10 @@ class Law(NamedTuple):
         """An instance of the family with these arguments, whose kernels then give symbolic results."""
         given = {k: v.kernels() if isinstance(v, Law) else v for k, v in self.given.items() if k != "size"}
         instance = object.__new__(self.family)
-        instance.__dict__ = dict(zip(self.family.parameters, self.family.read(**given), strict=True))
+        instance.__dict__ = self.family.parameters_from(given)
         return instance
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Symbolic) -> Any:
         """Element by element. A truncated or multivariate one lacks its normalising constant."""
         if self.family is families.Truncated:
             return self.given["base"].log_density(x)
@@ -82,9 +81,9 @@ class Law(NamedTuple):
         return lower, upper
 
 
-def _log_total(spelling: str, weights: Any) -> Any:
-    weights = np.exp(weights) if spelling == "logits" else weights
-    return np.log(np.sum(weights, axis=1) if weights.ndim > 1 else np.sum(weights))
+def _log_total(spelling: str, weights: Symbolic) -> Any:
+    plain = np.exp(weights) if spelling == "logits" else weights
+    return np.log(np.sum(plain, axis=1) if plain.ndim > 1 else np.sum(plain))
 
 
 def constant(value: Any) -> float | None:
@@ -93,7 +92,7 @@ def constant(value: Any) -> float | None:
     return float(expr) if isinstance(expr, int | float | np.number) or getattr(expr, "is_number", False) else None
 
 
-def tighter(pick: Callable[..., Any], a: Any, b: Any) -> Any:
+def tighter(pick: Function, a: Operand, b: Operand) -> Any:
     """np.maximum of two lower bounds, or np.minimum of two upper ones, leaving out an infinite one."""
     if constant(a) is not None and constant(b) is not None:
         return pick(constant(a), constant(b))
@@ -117,7 +116,7 @@ def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
     def call(formula: Formula) -> object:
         return formula.function(*(values[name] if name in values else tracer.name(name) for name in formula.names))
 
-    def as_law(d: Any) -> Law:
+    def as_law(d: object) -> Law:
         if not isinstance(d, Distribution) or hasattr(d, "frozen"):
             raise Untraceable("it doesn't return one of gibbs's distributions")
         given = {k: as_law(v) if isinstance(v, Distribution) else tracer.wrap(v) for k, v in d.arguments().items()}

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
+from sympy import Expr
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from gibbs import symbols
+from gibbs.types import Array
 
 MODES = ("code", "text", "latex")
 SUM, PRODUCT, PREFIXED, RAISED, ATOM = range(5)  # as in a + b, 2 I, Σ(y), Xᵀ and y[i]
@@ -124,7 +126,7 @@ def render_atom(atom: Atom, mode: str, hoist: Hoist | None = None) -> str:
     return FORMS[atom.kind][MODES.index(mode)].format(*plain, p=bracketed)
 
 
-def _array(array: Any, mode: str) -> str:
+def _array(array: Array, mode: str) -> str:
     first = array.flat[0].item() if array.size else 0
     if np.all(array == first) and (mode == "code" or array.ndim < 2):
         return f"np.full({array.shape}, {render(first, mode)})" if mode == "code" else render(first, mode)
@@ -163,20 +165,20 @@ class _Shared:
     mode: str
     symbol: Callable[[Any], str]
 
-    def _print_Symbol(self, symbol: Any, **_: Any) -> str:
+    def _print_Symbol(self, symbol: Expr, **_: object) -> str:
         """SymPy takes a symbol for one letter, but it may stand for a whole formula."""
         text = self.symbol(symbol)
         return text if binding(text) > PRODUCT else f"({text})"
 
-    def base(self, power: Any) -> str:
+    def base(self, power: Expr) -> str:
         """What is raised to a power."""
         text = self._print(power.base)  # type: ignore[attr-defined]
         return str(text) if binding(text) == ATOM else f"({text})"
 
-    def _print_Float(self, number: Any) -> str:
+    def _print_Float(self, number: Expr) -> str:
         return render(float(f"{float(number):.15g}"), self.mode)
 
-    def _as_ordered_terms(self, total: Any, order: Any = None) -> list[Any]:
+    def _as_ordered_terms(self, total: Expr, order: object = None) -> list[Any]:
         """y - μ, not -μ + y."""
         return sorted(total.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
 
@@ -184,19 +186,19 @@ class _Shared:
 
 
 class _Latex(_Shared, LatexPrinter):  # type: ignore[misc]
-    def _helper_print_standard_power(self, power: Any, template: str) -> str:
+    def _helper_print_standard_power(self, power: Expr, template: str) -> str:
         return template % (self.base(power), self._print(power.exp))
 
 
 class _Plain(_Shared, StrPrinter):  # type: ignore[misc]
-    def _print_Function(self, call: Any) -> str:
+    def _print_Function(self, call: Expr) -> str:
         return f"{'np.' * (self.mode == 'code')}{call.func.__name__}({self._print(call.args[0])})"
 
-    def _print_Mul(self, product: Any) -> str:
+    def _print_Mul(self, product: Expr) -> str:
         text: str = super()._print_Mul(product)
         return text if self.mode == "code" else text.replace("*", "·")
 
-    def _print_Pow(self, power: Any, rational: bool = False) -> str:
+    def _print_Pow(self, power: Expr, rational: bool = False) -> str:
         base, exponent = self.base(power), self._print(power.exp)
         exponent = exponent if binding(exponent) == ATOM else f"({exponent})"
         if power.exp == sympy.Rational(1, 2):

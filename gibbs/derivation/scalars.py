@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 import sympy
+from sympy import Expr
 
 from gibbs import distributions as families
 from gibbs.derivation.laws import Law, constant, tighter
-from gibbs.derivation.tracing import Symbolic, Tracer, Untraceable
+from gibbs.derivation.tracing import Operand, Symbolic, Tracer, Untraceable
 
-Kernel = dict[Any, Any]  # each statistic's coefficient, as SymPy expressions
+Kernel = dict[Expr, Expr]  # each statistic's coefficient, as SymPy expressions
 X = sympy.Dummy("x", positive=True)
 LOG, LOG_1M = sympy.log(X), sympy.log(1 - X)
 NO_RULE = "no rule matches it to a standard family"
@@ -28,11 +29,11 @@ class Collector:
     def __init__(self, tracer: Tracer, name: str) -> None:
         self.tracer, self.name, self.variable = tracer, name, tracer.name(name)
 
-    def involved(self, thing: Any) -> bool:
+    def involved(self, thing: object) -> bool:
         """Whether something depends on the variable."""
         return self.name in self.tracer.names_in(thing)
 
-    def split_cases(self, expr: Any) -> Any:
+    def split_cases(self, expr: Expr) -> Expr:
         """f(where(c, a, b)) = c f(a) + (1 - c) f(b), so that the variable shows."""
         for symbol in expr.free_symbols:
             kind, args, *_ = self.tracer.atoms[symbol]
@@ -44,7 +45,7 @@ class Collector:
                 return chosen * yes + (1 - chosen) * no
         return expr
 
-    def uses(self, expr: Any) -> list[tuple[Any, Any]]:
+    def uses(self, expr: Expr) -> list[tuple[Any, Any]]:
         """For each way the variable occurs, the expression with X in that place, and the index used, if any."""
         found = []
         for symbol in sorted(filter(self.involved, expr.free_symbols), key=str):
@@ -55,12 +56,12 @@ class Collector:
             found.append((expr.subs(symbol, X), args[1] if indexed else None))
         return found
 
-    def kernel(self, log_density: Symbolic, x: Any) -> Kernel:
+    def kernel(self, log_density: Symbolic, x: Symbolic) -> Kernel:
         """One term's coefficients, summed over its elements. `x` is the value whose density it is."""
         whole = x if np.size(x) >= log_density.size else log_density
         found: Kernel = defaultdict(int)
         for expr, key in self.uses(self.split_cases(log_density.expr)):
-            hidden: dict[Any, Any] = {}
+            hidden: dict[Expr, Expr] = {}
             expanded = sympy.expand(sympy.expand_log(_shield(expr, hidden), force=True), force=True, power_exp=False)
             for term in filter(lambda term: term.has(X), sympy.Add.make_args(expanded)):
                 coefficient, statistic = term.as_independent(X, as_Add=False)
@@ -70,7 +71,7 @@ class Collector:
                 found[statistic] += self.total(coefficient, key, whole)
         return found
 
-    def total(self, coefficient: Any, key: Any, whole: Symbolic) -> Any:
+    def total(self, coefficient: Expr, key: Any, whole: Symbolic) -> Expr:
         """Add up a coefficient over the elements of a term that belong to each element of the variable."""
         tracer, shape = self.tracer, self.variable.shape
         arrays = [symbol for symbol in coefficient.free_symbols if np.ndim(tracer.atoms[symbol].value)]
@@ -93,7 +94,7 @@ class Collector:
         summed = tracer.atom(*args)
         return outside * (summed if len(shape) == 1 else tracer.atom("reshape", np.zeros(shape), summed, shape)).expr
 
-    def bounds(self, condition: Any, holds: Any) -> tuple[Any, Any]:
+    def bounds(self, condition: Operand, holds: Operand) -> tuple[Any, Any]:
         """The interval in which a condition on the variable is true where `holds`, and false elsewhere."""
         if not (isinstance(condition, Symbolic) and condition.expr.is_Symbol):
             raise Untraceable("the constraint is not a comparison")
@@ -122,7 +123,7 @@ class Collector:
         above = rising if holds is True else holds if rising is True else holds == rising
         return _choose(above, (edge, inf), (-inf, edge))
 
-    def constraint(self, condition: Any, holds: Any) -> tuple[Any, Any]:
+    def constraint(self, condition: Operand, holds: Operand) -> tuple[Any, Any]:
         """The bounds that a constraint puts on the variable."""
         lower, upper = self.bounds(condition, holds)
         if self.variable.ndim:
@@ -130,7 +131,7 @@ class Collector:
         return np.max(lower) if np.ndim(lower) else lower, np.min(upper) if np.ndim(upper) else upper
 
 
-def _choose(condition: Any, yes: tuple[Any, Any], no: tuple[Any, Any]) -> tuple[Any, Any]:
+def _choose(condition: Operand, yes: tuple[Any, Any], no: tuple[Any, Any]) -> tuple[Any, Any]:
     if isinstance(condition, bool):
         return yes if condition else no
     same = [constant(a) is not None and constant(a) == constant(b) for a, b in zip(yes, no, strict=True)]
@@ -139,7 +140,7 @@ def _choose(condition: Any, yes: tuple[Any, Any], no: tuple[Any, Any]) -> tuple[
     )
 
 
-def _shield(expr: Any, hidden: dict[Any, Any]) -> Any:
+def _shield(expr: Expr, hidden: dict[Expr, Expr]) -> Expr:
     """Hide each sum that is free of X, so that expanding leaves (y - μ)² as it is."""
     if expr.is_Atom:
         return expr
@@ -154,14 +155,14 @@ def _shield(expr: Any, hidden: dict[Any, Any]) -> Any:
     return expr.func(*(_shield(arg, hidden) for arg in expr.args))
 
 
-def _tidy(expr: Any) -> Any:
+def _tidy(expr: Expr) -> Expr:
     """Factorise a short expression, if that makes it much shorter."""
     length = sympy.count_ops(expr)
     factored = sympy.factor(expr) if 4 < length < 20 and not expr.has(sympy.Float) else expr
     return factored if sympy.count_ops(factored) < 0.7 * length else expr
 
 
-def recognise(tracer: Tracer, kernel: Kernel, lower: Any, upper: Any) -> Law:
+def recognise(tracer: Tracer, kernel: Kernel, lower: Operand, upper: Operand) -> Law:
     """The family with this kernel, truncated if these bounds are tighter than its own."""
     c = defaultdict(int, {statistic: value for statistic, value in kernel.items() if value != 0})
     present, low, high = set(c), constant(lower), constant(upper)

@@ -5,20 +5,21 @@ sum, a comparison) becomes an *atom*: a symbol that remembers how it was made.
 """
 
 import operator
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy
 import sympy
+from sympy import Expr
 
 from gibbs.derivation import printing
 from gibbs.derivation.printing import Atom
+from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.types import Values
 
-ARITHMETIC: dict[str, Callable[..., Any]] = {
+ARITHMETIC: dict[str, Function] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -45,9 +46,9 @@ class Tracer:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.atoms: dict[Any, Atom] = {}
+        self.atoms: dict[Expr, Atom] = {}
         self.used_values: set[str] = set()  # data whose value was needed, as for the length of np.arange(n)
-        self.assumed: dict[Any, Any] = {}  # conditions that are taken to be true or false, by symbol
+        self.assumed: dict[Expr, np.bool_] = {}  # conditions that are taken to be true or false, by symbol
         self.keep_xlogy = False  # since 0 × log 0 is NaN
 
     def name(self, name: str, value: Any = None) -> Any:
@@ -72,7 +73,7 @@ class Tracer:
         self.atoms[symbol] = atom
         return Symbolic(self, symbol, atom.value)
 
-    def names_in(self, thing: Any) -> frozenset[str]:
+    def names_in(self, thing: object) -> frozenset[str]:
         """The variables and data that something depends on."""
         if isinstance(thing, tuple | list):
             return frozenset().union(*map(self.names_in, thing))
@@ -102,7 +103,7 @@ class Tracer:
         return Symbolic(self, sympy.Rational(int(2 * number), 2) if simple else sympy.Float(number, 17), thing)
 
 
-def plain(thing: Any) -> Any:
+def plain(thing: object) -> Any:
     """The example value behind anything that holds symbols."""
     if isinstance(thing, tuple | list):
         return type(thing)(map(plain, thing))
@@ -116,11 +117,11 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
     """An expression, and its value at one state, which gives its shape."""
 
     tracer: Tracer
-    expr: Any
+    expr: Expr
     value: Any
     is_symbolic = True  # distributions accept it unchecked
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         tracer, name = self.tracer, ufunc.__name__
         if method != "__call__" or options:
             raise Untraceable(OPAQUE)
@@ -136,11 +137,11 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         values = [1.0 * p.value if name == "power" else p.value for p in parts]
         return Symbolic(tracer, rule(*(part.expr for part in parts)), ufunc(*values))
 
-    def _is_fixed(self, thing: Any) -> bool:
+    def _is_fixed(self, thing: object) -> bool:
         symbols = getattr(getattr(thing, "expr", None), "free_symbols", ())
         return bool(symbols) and all(self.tracer.atoms[symbol].kind == "fixed" for symbol in symbols)
 
-    def __array_function__(self, function: Any, _: Any, args: Any, options: Values) -> Any:
+    def __array_function__(self, function: Function, _: object, args: Any, options: Values) -> Any:
         name, value = function.__name__, function(*plain(args), **{k: plain(v) for k, v in options.items()})
         if name in ("shape", "ndim", "size"):
             return getattr(self, name)
@@ -160,7 +161,7 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
             return lambda *args, **options: getattr(np, name)(self, *args, **options)
         raise AttributeError(name)
 
-    def astype(self, _: Any) -> "Symbolic":
+    def astype(self, _: object) -> "Symbolic":
         """Only a condition may be converted: it is already read as 0 or 1."""
         return self if np.asarray(self.value).dtype == bool else self.concrete()
 
@@ -187,7 +188,7 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         self.tracer.used_values |= self.tracer.names_in(self)
         return self.value
 
-    def __array__(self, *_: Any, **__: Any) -> Any:
+    def __array__(self, *_: object, **__: object) -> Any:
         return np.asarray(self.concrete())
 
     def __index__(self) -> int:
@@ -207,3 +208,4 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
 
 
 NAMESPACE = {"np": np, "scipy": scipy}  # what printed code needs, besides the distributions
+Operand = Symbolic | float  # in a bound or a condition

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 from math import inf
-from typing import Any
 
 import numpy as np
 import scipy
 import sympy
+from sympy import Expr
 
 from gibbs import distributions as families
 from gibbs.derivation import blocks
@@ -145,7 +145,7 @@ class Working:
             ("latex", "{}^{{{}}}", r"\exp\left({}\right)", r" \times "),
         ):
 
-            def show(expr: Any, mode: str = mode) -> str:
+            def show(expr: Expr, mode: str = mode) -> str:
                 return render(Symbolic(self.tracer, sympy.sympify(expr).subs(X, variable), 0), mode)
 
             factors = []
@@ -224,7 +224,7 @@ def _as_key(law: Law) -> Hashable:
     return law.family, *((name, _as_key(x) if isinstance(x, Law) else x.expr) for name, x in law.given.items())
 
 
-def _minus_outside(coefficient: Any) -> Any:
+def _minus_outside(coefficient: Expr) -> Expr:
     """-(a + b), not -a - b."""
     c = sympy.sympify(coefficient)
     return sympy.Mul(-1, -c, evaluate=False) if c.is_Add and c.could_extract_minus_sign() else c

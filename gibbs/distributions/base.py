@@ -5,19 +5,22 @@ NumPy arrays, and `gibbs.compiler` compiles the same functions for one element a
 """
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from math import inf
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gibbs.distributions import truncation
 from gibbs.distributions.domains import LARGEST, Domain
 from gibbs.distributions.numerics import where
 from gibbs.distributions.spelling import positional_names
 from gibbs.errors import GibbsError, ParameterError, show
-from gibbs.types import Rng, Value
+from gibbs.types import Rng, Value, Values
 
+ABSENT: Any = None  # an argument that was left out. `one_of` has settled which are, where a type checker can't see
+Argument: TypeAlias = "ArrayLike | Distribution"
 Size = int | tuple[int, ...] | None
 
 
@@ -26,8 +29,9 @@ class Distribution:
 
     # What a family declares.
     domains: ClassVar[dict[str, Domain]] = {}  # each argument that it accepts, and its range
+    # The next two are needed only if the kernels read something other than the arguments as they stand.
     parameters: ClassVar[dict[str, int]] = {}  # what the kernels read, and the axes of one item of each
-    read: ClassVar[Callable[..., tuple[Value, ...]]]  # arguments to parameters
+    read: ClassVar[Callable[..., tuple[Argument, ...]]]  # arguments to parameters
     one_of: ClassVar[tuple[tuple[str, ...], ...]] = ()  # alternative arguments: exactly one is given
     keywords_only: ClassVar[str] = ""  # why arguments must be named, if they must
     spelt_back: ClassVar[tuple[str, ...]] = ()  # attributes that are valid arguments, if the parameters aren't
@@ -42,8 +46,12 @@ class Distribution:
     mean: Any
     variance: Any
 
-    def __init__(self, *args: Value, size: Size = None, **given: Value) -> None:
-        family = type(self)
+    def __init_subclass__(cls) -> None:
+        if "domains" in vars(cls) and not hasattr(cls, "read"):
+            cls.parameters = {name: domain.axes for name, domain in cls.domains.items()}
+
+    def __init__(self, *args: Argument, size: Size = None, **given: Argument) -> None:
+        family: type = type(self)
         if names := positional_names(family, len(args), tuple(given)):
             given = dict(zip(names, args, strict=True)) | given
         checked, single = {}, size is None
@@ -55,22 +63,27 @@ class Distribution:
             single = single and type(checked[name]) is float
         if not single:
             self._check_core_shapes(checked)
-        self.__dict__ = dict(zip(self.parameters, family.read(**checked), strict=True))
+        self.__dict__ = self.parameters_from(checked)
         if not single:
             self._broadcast(size)
         if self.rule:
             self._check_rule(checked)
 
+    @classmethod
+    def parameters_from(cls, arguments: Values) -> Values:
+        """The parameters that these arguments give."""
+        return dict(zip(cls.parameters, cls.read(**arguments), strict=True)) if hasattr(cls, "read") else arguments
+
     def _check_core_shapes(self, given: dict[str, Value]) -> None:
         """Vectors and matrices must all have one length."""
-        cores = {name: v.shape[-axes:] for name, v in given.items() if (axes := self.domains[name].axes)}
+        cores = {name: np.shape(v)[-axes:] for name, v in given.items() if (axes := self.domains[name].axes)}
         lengths = {length for shape in cores.values() for length in shape}
         if len(lengths) > 1 or 0 in lengths:
             raise GibbsError(f"{type(self).__name__}: the sizes don't fit together or are 0: {cores}.")
 
-    def _broadcast(self, size: Any) -> None:
+    def _broadcast(self, size: Size) -> None:
         shapes = {name: _batch(getattr(self, name), axes) for name, axes in self.parameters.items()}
-        wanted = None if size is None else tuple(map(operator.index, size if np.ndim(size) else [size]))
+        wanted = None if size is None else tuple(map(operator.index, size if np.ndim(size) else [size]))  # type: ignore[arg-type]
         if wanted and min(wanted) < 0:
             raise ParameterError(f"{type(self).__name__}: size must not be negative, but size = {size}.")
         distinct = {*shapes.values(), wanted or ()} - {()}
@@ -127,7 +140,7 @@ class Distribution:
         """
         return 0.0
 
-    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
         """Kernel: one draw given lower ≤ X ≤ upper."""
         return truncation.sample_between(self, rng, lower, upper)
 
@@ -155,7 +168,7 @@ class Distribution:
         """The least and greatest possible values."""
         return self.bounds()
 
-    def draw(self, rng: Rng, like: Value = None) -> Value:
+    def draw(self, rng: Rng, like: Value | None = None) -> Any:
         """A random draw; with `like`, independent draws that fill an array of that shape."""
         if like is not None:
             return self.resized(_batch(like, self.axes)).draw(rng)
@@ -209,7 +222,7 @@ class Distribution:
         rows = zip(*columns, strict=True) if columns else [()] * int(np.prod(size))
         return (self._with(dict(zip(self.parameters, row, strict=True))) for row in rows)
 
-    def _with(self, attributes: dict[str, Value]) -> Self:
+    def _with(self, attributes: dict[str, object]) -> Self:
         copy = object.__new__(type(self))
         copy.__dict__ = attributes
         return copy
@@ -227,12 +240,12 @@ def _batch(value: Value, axes: int) -> tuple[int, ...]:
     return shape[: len(shape) - axes]
 
 
-def _column(value: Value, axes: int, size: tuple[int, ...]) -> Any:
+def _column(value: Value, axes: int, size: tuple[int, ...]) -> Iterable[object]:
     """A parameter's value for each item."""
     if isinstance(value, Distribution):
         return value.items(size)
     if not _batch(value, axes):
         return [value] * int(np.prod(size))
-    core = value.shape[value.ndim - axes :]
+    core = np.shape(value)[np.ndim(value) - axes :]
     rows = np.broadcast_to(value, size + core).reshape(-1, *core)
     return rows if axes else rows.tolist()

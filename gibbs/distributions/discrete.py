@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 import scipy
 
-from gibbs.distributions.base import Distribution
+from gibbs.distributions.base import ABSENT, Distribution
 from gibbs.distributions.domains import (
     COUNT,
     INTEGER,
@@ -26,12 +26,7 @@ class Poisson(Distribution):
     """`Poisson(mean)`."""
 
     domains = {"mean": MEAN_COUNT}
-    parameters = {"mean": 0}
     discrete = deep_tails = True
-
-    @staticmethod
-    def read(mean: Value) -> tuple[Value]:
-        return (mean,)
 
     def sample(self, rng: Rng) -> Value:
         return rng.poisson(self.mean, self.size)
@@ -55,14 +50,9 @@ class Binomial(Distribution):
     """`Binomial(n, p)`: the number of successes in n trials."""
 
     domains = {"n": COUNT, "p": PROBABILITY}
-    parameters = {"n": 0, "p": 0}
     discrete = True
     n: Value
     p: Value
-
-    @staticmethod
-    def read(n: Value, p: Value) -> tuple[Value, Value]:
-        return n, p
 
     def sample(self, rng: Rng) -> Value:
         return rng.binomial(np.int64(self.n), self.p, self.size)
@@ -91,13 +81,8 @@ class Bernoulli(Distribution):
     """`Bernoulli(p)`: 1 with probability p, else 0. A condition, such as `z > 0`, may stand for p."""
 
     domains = {"p": PROBABILITY}
-    parameters = {"p": 0}
     discrete = True
     p: Value
-
-    @staticmethod
-    def read(p: Value) -> tuple[Value]:
-        return (p,)
 
     def sample(self, rng: Rng) -> Value:
         return rng.random(self.size) < self.p
@@ -132,7 +117,7 @@ class NegativeBinomial(Distribution):
     p: Value
 
     @staticmethod
-    def read(n: Value, p: Value = None, mean: Value = None) -> tuple[Value, Value]:
+    def read(n: Value, p: Value = ABSENT, mean: Value = ABSENT) -> tuple[Value, Value]:
         return n, p if mean is None else n / (n + mean)
 
     def sample(self, rng: Rng) -> Value:
@@ -162,15 +147,10 @@ class DiscreteUniform(Distribution):
     """`DiscreteUniform(lower, upper)`: each integer from lower to upper, both included."""
 
     domains = {"lower": INTEGER, "upper": INTEGER}
-    parameters = {"lower": 0, "upper": 0}
     rule = "lower must not exceed upper"
     discrete = True
     lower: Value
     upper: Value
-
-    @staticmethod
-    def read(lower: Value, upper: Value) -> tuple[Value, Value]:
-        return lower, upper
 
     def consistent(self) -> Value:
         return self.lower <= self.upper
@@ -206,11 +186,11 @@ class Categorical(Distribution):
     keywords_only = "p holds weights and logits holds their logs."
     rule = "some category must have a positive weight"
     discrete = True
-    weights: Value
-    logits: Value  # kept, if given, because a weight can underflow while its log is exact
+    weights: Floats
+    logits: Floats | None  # kept, if given, because a weight can underflow while its log is exact
 
     @staticmethod
-    def read(p: Value = None, logits: Value = None) -> tuple[Value, Value]:
+    def read(p: Floats = ABSENT, logits: Floats = ABSENT) -> tuple[Value, Value]:
         return p if logits is None else relative_weights(logits), logits
 
     def consistent(self) -> Value:
@@ -233,7 +213,7 @@ class Categorical(Distribution):
         return 0.0, self.weights.shape[-1] - 1.0
 
     @cached_property
-    def p(self) -> Value:
+    def p(self) -> Floats:
         """The probabilities."""
         return self.weights / self.weights.sum(axis=-1, keepdims=True)
 
@@ -243,7 +223,7 @@ class Categorical(Distribution):
 
     @cached_property
     def variance(self) -> Value:
-        return (self.p * (np.arange(self.p.shape[-1]) - self.mean[..., None]) ** 2).sum(axis=-1)
+        return (self.p * (np.arange(self.p.shape[-1]) - np.expand_dims(self.mean, -1)) ** 2).sum(axis=-1)
 
 
 def _offsets(weights: Floats, x: Value) -> Array:

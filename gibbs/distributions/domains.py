@@ -31,7 +31,7 @@ class Domain(NamedTuple):
         good = np.asarray(self.holds(array))
         return None if good.all() else tuple(np.argwhere(~good)[0])
 
-    def checked(self, value: object, family: str, name: str) -> object:
+    def checked(self, value: object, family: str, name: str) -> Value:
         """The value as a float or a float array, or an error that points at the bad entry."""
         if isinstance(value, NUMBERS) and not self.axes and self.holds(value):
             return float(value)

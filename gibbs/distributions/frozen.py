@@ -2,14 +2,14 @@
 
 from functools import cached_property
 from math import inf
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from gibbs.distributions.base import Distribution
 from gibbs.distributions.numerics import ALMOST_ONE, FLOOR, TINY
 from gibbs.errors import GibbsError, ParameterError, show
-from gibbs.types import Rng, Value
+from gibbs.types import Floats, Rng, Value
 
 
 class Frozen(Distribution):
@@ -60,7 +60,7 @@ class FrozenNumber(Frozen):
     def tails(self, x: Value) -> tuple[Value, Value]:
         return self.frozen.logcdf(x), self.frozen.logsf(x)
 
-    def resized(self, size: tuple[int, ...]) -> Any:
+    def resized(self, size: tuple[int, ...]) -> Self:
         return self._with(self.__dict__ | {"size": size or None})
 
     @cached_property
@@ -90,15 +90,15 @@ class FrozenArray(Frozen):
         return np.shape(self.sample(np.random.default_rng(0)))
 
     @property
-    def axes(self) -> int:  # type: ignore[override]
+    def axes(self) -> int:
         return len(self.item_shape)
 
-    def draw(self, rng: Rng, like: Value = None) -> Value:
-        if like is not None and np.ndim(like) > self.axes:
+    def draw(self, rng: Rng, like: Value | None = None) -> Value:
+        if isinstance(like, np.ndarray) and like.ndim > self.axes:
             return np.array([self.draw(rng, item) for item in like])
         return self.sample(rng)
 
-    def log_term(self, x: Value) -> Value:
+    def log_term(self, x: Floats) -> Value:
         if x.ndim > self.axes:
             return np.array([self.log_term(item) for item in x])
         try:

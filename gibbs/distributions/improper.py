@@ -51,10 +51,6 @@ class Flat(Improper):
 class Reciprocal(Improper, Positive):
     """`Reciprocal()`: the improper prior with density 1 / x on the positive numbers."""
 
-    @staticmethod
-    def read() -> tuple[()]:
-        return ()
-
     def log_pdf(self, x: Value) -> Value:
         return where(x > 0, -np.log(x), -inf)
 

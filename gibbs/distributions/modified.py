@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from math import inf
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import BOUND, REAL, Domain
 from gibbs.distributions.numerics import where
 from gibbs.errors import SpellingError
-from gibbs.types import Rng, Value
+from gibbs.types import Floats, Rng, Value
 
 
 class _Base(Domain):
     """The argument that is itself a distribution."""
 
-    def checked(self, value: Any, family: str, name: str) -> Any:
+    def checked(self, value: object, family: str, name: str) -> Distribution:
         if not isinstance(value, Distribution) or value.axes or not value.proper or not value.domains:
             raise SpellingError(
                 f"{family} takes one of gibbs's proper distributions of single numbers, not {value!r}. "
@@ -36,15 +35,15 @@ class Modified(Distribution):
     base: Distribution
 
     @cached_property
-    def discrete(self) -> bool:  # type: ignore[override]
+    def discrete(self) -> bool:
         return self.base.discrete
 
-    def draw(self, rng: Rng, like: Value = None) -> Value:
+    def draw(self, rng: Rng, like: Value | None = None) -> Value:
         with np.errstate(all="ignore"):  # a tail probability of 0 is routine here
             return super().draw(rng, like)
 
     @cached_property
-    def deep_tails(self) -> bool:  # type: ignore[override]
+    def deep_tails(self) -> bool:
         return self.base.deep_tails
 
 
@@ -80,7 +79,7 @@ class Truncated(Modified):
         items = zip(self.base.items(self.size), lowers, uppers, strict=True)
         return [item.sample_between(rng, lower, upper) for item, lower, upper in items]
 
-    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
         return self.base.sample_between(rng, lower, upper)
 
     def log_pdf(self, x: Value) -> Value:
@@ -97,7 +96,7 @@ class Truncated(Modified):
         return truncation.log_mass(self.base, lower, x) - mass, right - mass
 
     @cached_property
-    def _moments(self) -> Value:
+    def _moments(self) -> Floats:
         with np.errstate(all="ignore"):
             return np.reshape([item._integrate() for item in self.items()], (*self.draw_shape, 2))
 
@@ -136,13 +135,8 @@ class Shifted(Modified):
     """`Shifted(d, by=)`: a draw from `d` plus `by`."""
 
     domains = {"base": BASE, "by": REAL}
-    parameters = {"base": 0, "by": 0}
     rule = "a discrete distribution must be shifted by a whole number"
     by: Value
-
-    @staticmethod
-    def read(base: Distribution, by: Value) -> tuple[Distribution, Value]:
-        return base, by
 
     def consistent(self) -> Value:
         return (self.by == np.floor(self.by)) | (not self.discrete)
@@ -154,8 +148,9 @@ class Shifted(Modified):
     def sample(self, rng: Rng) -> Value:
         return self.base.sample(rng) + self.by
 
-    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
-        return min(max(self.base.sample_between(rng, lower - self.by, upper - self.by) + self.by, lower), upper)
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
+        by = float(self.by)
+        return min(max(self.base.sample_between(rng, lower - by, upper - by) + by, lower), upper)
 
     def log_pdf(self, x: Value) -> Value:
         return self.base.log_pdf(x - self.by)

@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 import scipy
 
-from gibbs.distributions.base import Distribution
+from gibbs.distributions.base import ABSENT, Distribution
 from gibbs.distributions.domains import COUNT, MATRIX, NON_NEGATIVE, POSITIVE, REAL, vector
 from gibbs.distributions.matrices import cholesky, cholesky_from_root, invert_lower, log_determinant, times, transposed
 from gibbs.distributions.numerics import (
@@ -22,7 +22,7 @@ from gibbs.distributions.numerics import (
 )
 from gibbs.distributions.real import capped
 from gibbs.errors import show
-from gibbs.types import Floats, Rng, Value
+from gibbs.types import Floats, Rng, Shape, Value
 
 MATRICES = ("cov", "precision", "precision_root")
 
@@ -31,14 +31,9 @@ class Dirichlet(Distribution):
     """`Dirichlet(alpha)`: probabilities that sum to 1 along the last axis."""
 
     domains = {"alpha": vector(POSITIVE)}
-    parameters = {"alpha": 1}
     axes = 1
     vectorised = False
-    alpha: Value
-
-    @staticmethod
-    def read(alpha: Value) -> tuple[Value]:
-        return (alpha,)
+    alpha: Floats
 
     def sample(self, rng: Rng) -> Value:
         logs = np.empty(len(self.alpha))
@@ -47,21 +42,21 @@ class Dirichlet(Distribution):
         x = relative_weights(logs)
         return np.minimum(x / x.sum() + TINY, ALMOST_ONE)
 
-    def log_pdf(self, x: Value) -> Value:
+    def log_pdf(self, x: Floats) -> Value:
         terms = scipy.special.xlogy(self.alpha - 1, x) - scipy.special.gammaln(self.alpha)
         return terms.sum(axis=-1) + scipy.special.gammaln(self.alpha.sum(axis=-1))
 
-    def log_edge(self, x: Value) -> Value:
-        return power_tail(x <= FLOOR, self.alpha).sum(axis=-1)
+    def log_edge(self, x: Floats) -> Value:
+        return np.sum(power_tail(x <= FLOOR, self.alpha), axis=-1)
 
-    def contains(self, x: Value) -> Value:
+    def contains(self, x: Floats) -> Value:
         return (x.min(axis=-1) >= 0) & (np.abs(x.sum(axis=-1) - 1) < 1e-8)
 
     def bounds(self) -> tuple[Value, Value]:
         return 0.0, 1.0
 
     @cached_property
-    def mean(self) -> Value:
+    def mean(self) -> Floats:
         return self.alpha / self.alpha.sum(axis=-1, keepdims=True)
 
     @cached_property
@@ -76,17 +71,12 @@ class Multinomial(Distribution):
     """`Multinomial(n, p)`: counts that sum to n, by weights along the last axis that need not sum to 1."""
 
     domains = {"n": COUNT, "p": vector(NON_NEGATIVE)}
-    parameters = {"n": 0, "p": 1}
     rule = "some category must have a positive weight"
     axes = 1
     vectorised = False
     discrete = True
     n: Value
-    p: Value
-
-    @staticmethod
-    def read(n: Value, p: Value) -> tuple[Value, Value]:
-        return n, p
+    p: Floats
 
     def consistent(self) -> Value:
         total = self.p.sum(axis=-1)
@@ -102,18 +92,18 @@ class Multinomial(Distribution):
                 left -= counts[i]
         return counts
 
-    def log_pdf(self, x: Value) -> Value:
+    def log_pdf(self, x: Floats) -> Value:
         terms = scipy.special.xlogy(x, self.p) - log_factorial(x)
         return terms.sum(axis=-1) + log_factorial(self.n) - self.n * np.log(self.p.sum(axis=-1))
 
-    def contains(self, x: Value) -> Value:
+    def contains(self, x: Floats) -> Value:
         return ((x >= 0) & (x == np.floor(x))).all(axis=-1) & (x.sum(axis=-1) == self.n)
 
     def bounds(self) -> tuple[Value, Value]:
         return 0.0, np.asarray(self.n)[..., None]
 
     @cached_property
-    def mean(self) -> Value:
+    def mean(self) -> Floats:
         return np.asarray(self.n)[..., None] * self.p / self.p.sum(axis=-1, keepdims=True)
 
     @cached_property
@@ -139,11 +129,11 @@ class MultivariateNormal(Distribution):
 
     @staticmethod
     def read(
-        mean: Value = None,
-        potential: Value = None,
-        cov: Value = None,
-        precision: Value = None,
-        precision_root: Value = None,
+        mean: Floats = ABSENT,
+        potential: Floats = ABSENT,
+        cov: Floats = ABSENT,
+        precision: Floats = ABSENT,
+        precision_root: Floats = ABSENT,
     ) -> tuple[Value, Value, Value]:
         if cov is None:
             lower = cholesky(precision) if precision_root is None else cholesky_from_root(precision_root)
@@ -159,15 +149,15 @@ class MultivariateNormal(Distribution):
     def sample(self, rng: Rng) -> Value:
         return self.mean + times(self.root, _noise(rng, self.size, self.mean.shape[-1]))
 
-    def log_pdf(self, x: Value) -> Value:
+    def log_pdf(self, x: Floats) -> Value:
         z = times(self.whitener, x - self.mean)
         return log_determinant(self.whitener) - 0.5 * (np.vecdot(z, z) + z.shape[-1] * LOG_2PI)
 
-    def contains(self, x: Value) -> Value:
+    def contains(self, x: Floats) -> Value:
         return np.isfinite(x.sum(axis=-1))
 
     @cached_property
-    def cov(self) -> Value:
+    def cov(self) -> Floats:
         """The covariance matrix."""
         return self.root @ self.root.mT
 
@@ -196,34 +186,34 @@ class Wishart(Distribution):
     axes = 2
     vectorised = False
     df: Value
-    scale: Value
-    root: Value  # the Cholesky factor of scale
+    scale: Floats
+    root: Floats  # the Cholesky factor of scale
 
     @staticmethod
-    def read(df: Value, scale: Value) -> tuple[Value, Value, Value]:
+    def read(df: Value, scale: Floats) -> tuple[Value, Value, Value]:
         return df, scale, cholesky(scale)
 
     def consistent(self) -> Value:
         return (self.root[..., -1, -1] > 0) & (self.df > self.root.shape[-1] - 1)
 
     def sample(self, rng: Rng) -> Value:
-        half = self.root @ _bartlett(rng, self.df, len(self.root))
+        half = self.root @ _bartlett(rng, float(self.df), len(self.root))
         return half @ half.T
 
-    def log_pdf(self, x: Value) -> Value:
+    def log_pdf(self, x: Floats) -> Value:
         lower = cholesky(x)
         return _log_wishart(self.df, self.root, lower) - (x.shape[-1] + 1) * log_determinant(lower)
 
-    def contains(self, x: Value) -> Value:
+    def contains(self, x: Floats) -> Value:
         return cholesky(x)[..., -1, -1] > 0
 
-    def _parts(self) -> tuple[Value, Value]:
+    def _parts(self) -> tuple[Floats, Floats]:
         """df, and scale[i, i] × scale[j, j], shaped to go with the scale matrix."""
         diagonal = np.diagonal(self.scale, axis1=-2, axis2=-1)
         return np.asarray(self.df, float)[..., None, None], diagonal[..., None] * diagonal[..., None, :]
 
     @cached_property
-    def mean(self) -> Value:
+    def mean(self) -> Floats:
         return self._parts()[0] * self.scale
 
     @cached_property
@@ -239,15 +229,15 @@ class InverseWishart(Wishart):
     """`InverseWishart(df=, scale=)`: a positive definite k × k matrix with mean scale / (df - k - 1)."""
 
     def sample(self, rng: Rng) -> Value:
-        half = self.root @ invert_lower(_bartlett(rng, self.df, len(self.root))).T
+        half = self.root @ invert_lower(_bartlett(rng, float(self.df), len(self.root))).T
         return half @ half.T
 
-    def log_pdf(self, x: Value) -> Value:
+    def log_pdf(self, x: Floats) -> Value:
         lower = cholesky(x)
         return _log_wishart(self.df, lower, self.root) - (x.shape[-1] + 1) * log_determinant(lower)
 
     @cached_property
-    def mean(self) -> Value:
+    def mean(self) -> Floats:
         spare = self._parts()[0] - self.scale.shape[-1]
         return np.where(spare > 1, self.scale / np.maximum(spare - 1, 1e-16), inf)
 
@@ -259,14 +249,14 @@ class InverseWishart(Wishart):
         return np.where(spare > 3, top / np.maximum(spare * (spare - 1) ** 2 * (spare - 3), 1e-16), inf)
 
 
-def _noise(rng: Rng, size: Value, k: int) -> Value:
+def _noise(rng: Rng, size: Shape | None, k: int) -> Floats:
     """Standard normal vectors of length k."""
     if size is None:
         return rng.standard_normal(k)
     return rng.standard_normal((*size, k))
 
 
-def _bartlett(rng: Rng, df: float, k: int) -> Value:
+def _bartlett(rng: Rng, df: float, k: int) -> Floats:
     """The Cholesky factor of a Wishart(df, identity) draw."""
     lower = np.zeros((k, k))
     for i in range(k):
@@ -276,7 +266,7 @@ def _bartlett(rng: Rng, df: float, k: int) -> Value:
     return lower
 
 
-def _log_wishart(df: Value, a: Value, b: Value) -> Value:
+def _log_wishart(df: Value, a: Floats, b: Floats) -> Value:
     """log of |B / 2A|^(df/2) exp(-tr(A⁻¹B) / 2) / Γₖ(df/2), from the Cholesky factors of A and B."""
     k = a.shape[-1]
     ratio = invert_lower(a) @ b

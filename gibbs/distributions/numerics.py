@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
-from gibbs.types import Floats
+from gibbs.model.formula import Function
+from gibbs.types import Floats, Value
 
 TINY = 1e-300  # stands in for a positive number that underflows
 HUGE = 1e300
@@ -17,30 +19,30 @@ FLOOR, CEILING = 2 * TINY, HUGE / 2  # a draw that is not between these was clam
 LOG_2PI = math.log(2 * math.pi)
 
 
-def where(condition: Any, yes: Any, no: Any) -> Any:
+def where(condition: ArrayLike, yes: ArrayLike, no: ArrayLike) -> Any:
     """`np.where`, but numbers stay numbers."""
     if not isinstance(condition, bool | np.bool_) or isinstance(yes, np.ndarray) or isinstance(no, np.ndarray):
         return np.where(condition, yes, no)
     return yes if condition else no
 
 
-def power_tail(clamped: Any, power: Any) -> Any:
+def power_tail(clamped: ArrayLike, power: Value) -> Value:
     """`log_edge` for a density like x^(power - 1), whose mass below ε is ε / power times its height there."""
     return where(clamped, -np.log(power), 0.0)
 
 
-def elementwise(function: Callable[..., float]) -> Callable[..., Any]:
+def elementwise(function: Callable[..., float]) -> Function:
     """Let a function of numbers, with branches and loops, take arrays too."""
     over_arrays = np.vectorize(function, otypes=[float])
 
     @wraps(function)
-    def either(*args: Any) -> Any:
+    def either(*args: Value) -> Value:
         return over_arrays(*args) if any(isinstance(a, np.ndarray) for a in args) else function(*args)
 
     return either
 
 
-def log_factorial(n: Any) -> Any:
+def log_factorial(n: Value) -> Value:
     """log n!, for whole n."""
     return scipy.special.gammaln(n + 1)
 
@@ -51,7 +53,7 @@ def relative_weights(logits: Floats) -> Floats:
     return np.exp(logits - where(top > -math.inf, top, 0.0))
 
 
-def log_complement(log_p: Any) -> Any:
+def log_complement(log_p: Value) -> Value:
     """log(1 - p) from log p."""
     return where(log_p > -0.7, np.log(-np.expm1(log_p)), np.log1p(-np.exp(log_p)))
 

@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 import scipy
 
-from gibbs.distributions.base import Distribution
+from gibbs.distributions.base import ABSENT, Distribution
 from gibbs.distributions.domains import POSITIVE, REAL
 from gibbs.distributions.numerics import (
     CEILING,
@@ -45,11 +45,11 @@ class Gamma(Positive):
     rate: Value
 
     @staticmethod
-    def read(shape: Value, rate: Value = None, scale: Value = None) -> tuple[Value, Value]:
+    def read(shape: Value, rate: Value = ABSENT, scale: Value = ABSENT) -> tuple[Value, Value]:
         return shape, rate if scale is None else 1 / scale
 
     def sample(self, rng: Rng) -> Value:
-        return rng.standard_gamma(self.shape, self.size) / self.rate + TINY
+        return rng.gamma(self.shape, 1.0, self.size) / self.rate + TINY
 
     def log_pdf(self, x: Value) -> Value:
         kernel = scipy.special.xlogy(self.shape - 1, x) - self.rate * x
@@ -85,15 +85,15 @@ class Exponential(Positive):
     rate: Value
 
     @staticmethod
-    def read(rate: Value = None, scale: Value = None) -> tuple[Value]:
+    def read(rate: Value = ABSENT, scale: Value = ABSENT) -> tuple[Value]:
         return (rate if scale is None else 1 / scale,)
 
     def sample(self, rng: Rng) -> Value:
         return rng.standard_exponential(self.size) / self.rate + TINY
 
-    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
         share = -math.expm1(-self.rate * (upper - lower))  # of the tail beyond `lower`
-        return min(lower - math.log1p(-share * rng.random()) / self.rate, upper)
+        return min(lower - math.log1p(-share * rng.random()) / float(self.rate), upper)
 
     def log_pdf(self, x: Value) -> Value:
         return np.log(self.rate) - self.rate * x
@@ -114,15 +114,10 @@ class InverseGamma(Positive):
     """`InverseGamma(shape=, scale=)`: density proportional to x^(-shape-1) exp(-scale / x)."""
 
     domains = {"shape": POSITIVE, "scale": POSITIVE}
-    parameters = {"shape": 0, "scale": 0}
     keywords_only = "Its scale is the rate of the gamma variable 1 / X, and some texts call it the rate."
     deep_tails = True
     shape: Value
     scale: Value
-
-    @staticmethod
-    def read(shape: Value, scale: Value) -> tuple[Value, Value]:
-        return shape, scale
 
     def sample(self, rng: Rng) -> Value:
         return 1 / (rng.standard_gamma(self.shape, self.size) / self.scale + TINY)
@@ -171,13 +166,8 @@ class HalfCauchy(Positive):
     """`HalfCauchy(scale)`: the absolute value of a Cauchy variable centred on 0."""
 
     domains = {"scale": POSITIVE}
-    parameters = {"scale": 0}
     mean = variance = inf
     scale: Value
-
-    @staticmethod
-    def read(scale: Value) -> tuple[Value]:
-        return (scale,)
 
     def sample(self, rng: Rng) -> Value:
         return self.scale * np.tan(math.pi / 2 * rng.random(self.size)) + TINY
@@ -196,15 +186,10 @@ class LogNormal(Positive):
     """`LogNormal(meanlog=, sdlog=)`: log X is normal with that mean and standard deviation."""
 
     domains = {"meanlog": REAL, "sdlog": POSITIVE}
-    parameters = {"meanlog": 0, "sdlog": 0}
     keywords_only = "They describe log X, not X, and sdlog is not a variance or a precision."
     deep_tails = True
     meanlog: Value
     sdlog: Value
-
-    @staticmethod
-    def read(meanlog: Value, sdlog: Value) -> tuple[Value, Value]:
-        return meanlog, sdlog
 
     def sample(self, rng: Rng) -> Value:
         return np.exp(np.minimum(self.meanlog + self.sdlog * rng.standard_normal(self.size), math.log(HUGE))) + TINY
@@ -238,14 +223,9 @@ class InverseGaussian(Positive):
     """`InverseGaussian(mean=, shape=)`: variance mean³ / shape."""
 
     domains = {"mean": POSITIVE, "shape": POSITIVE}
-    parameters = {"mean": 0, "shape": 0}
     keywords_only = "Some texts give the dispersion, which is 1 / shape."
     vectorised = False
     shape: Value
-
-    @staticmethod
-    def read(mean: Value, shape: Value) -> tuple[Value, Value]:
-        return mean, shape
 
     def sample(self, rng: Rng) -> Value:
         # Michael, Schucany and Haas (1976), arranged so that nothing cancels when the mean is huge.

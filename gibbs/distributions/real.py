@@ -7,7 +7,7 @@ from math import inf, nan
 import numpy as np
 import scipy
 
-from gibbs.distributions.base import Distribution
+from gibbs.distributions.base import ABSENT, Distribution
 from gibbs.distributions.domains import POSITIVE, REAL
 from gibbs.distributions.normal_tails import normal_between
 from gibbs.distributions.numerics import (
@@ -39,7 +39,7 @@ class Normal(Distribution):
     sd: Value
 
     @staticmethod
-    def read(mean: Value, sd: Value = None, var: Value = None, precision: Value = None) -> tuple[Value, Value]:
+    def read(mean: Value, sd: Value = ABSENT, var: Value = ABSENT, precision: Value = ABSENT) -> tuple[Value, Value]:
         if var is not None:
             return mean, var**0.5
         if precision is not None:
@@ -49,8 +49,8 @@ class Normal(Distribution):
     def sample(self, rng: Rng) -> Value:
         return self.mean + self.sd * rng.standard_normal(self.size)
 
-    def sample_between(self, rng: Rng, lower: float, upper: float) -> Value:
-        return normal_between(rng, self.mean, self.sd, lower, upper)
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
+        return normal_between(rng, float(self.mean), float(self.sd), lower, upper)
 
     def log_pdf(self, x: Value) -> Value:
         return -0.5 * (((x - self.mean) / self.sd) ** 2 + LOG_2PI) - np.log(self.sd)
@@ -117,7 +117,7 @@ class Laplace(Distribution):
     scale: Value
 
     @staticmethod
-    def read(loc: Value, scale: Value = None, rate: Value = None) -> tuple[Value, Value]:
+    def read(loc: Value, scale: Value = ABSENT, rate: Value = ABSENT) -> tuple[Value, Value]:
         return loc, scale if rate is None else 1 / rate
 
     def sample(self, rng: Rng) -> Value:
@@ -147,14 +147,9 @@ class Uniform(Distribution):
     """`Uniform(lower, upper)`."""
 
     domains = {"lower": REAL, "upper": REAL}
-    parameters = {"lower": 0, "upper": 0}
     rule = "lower must be below upper"
     lower: Value
     upper: Value
-
-    @staticmethod
-    def read(lower: Value, upper: Value) -> tuple[Value, Value]:
-        return lower, upper
 
     def consistent(self) -> Value:
         return self.lower < self.upper
@@ -184,17 +179,12 @@ class Beta(Distribution):
     """`Beta(a, b)`: density proportional to x^(a-1) (1-x)^(b-1)."""
 
     domains = {"a": POSITIVE, "b": POSITIVE}
-    parameters = {"a": 0, "b": 0}
     vectorised = False
     a: Value
     b: Value
 
-    @staticmethod
-    def read(a: Value, b: Value) -> tuple[Value, Value]:
-        return a, b
-
     def sample(self, rng: Rng) -> Value:
-        log_odds = log_gamma_draw(rng, self.a) - log_gamma_draw(rng, self.b)
+        log_odds = log_gamma_draw(rng, float(self.a)) - log_gamma_draw(rng, float(self.b))
         return min(1 / (1 + math.exp(min(-log_odds, 700.0))) + TINY, ALMOST_ONE)
 
     def log_pdf(self, x: Value) -> Value:

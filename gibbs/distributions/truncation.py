@@ -2,15 +2,19 @@
 
 import math
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gibbs.distributions.numerics import HUGE, TINY, log_complement, where
 from gibbs.errors import ParameterError
+from gibbs.types import Value
+
+if TYPE_CHECKING:
+    from gibbs.distributions.base import Distribution
 
 
-def log_tails(d: Any, x: Any) -> tuple[Any, Any]:
+def log_tails(d: "Distribution", x: Value) -> tuple[Value, Value]:
     """log P(X ≤ x) and log P(X > x) at any x."""
     lower, upper = d.bounds()
     point = np.floor(x) if d.discrete else x
@@ -20,7 +24,7 @@ def log_tails(d: Any, x: Any) -> tuple[Any, Any]:
     return where(before, -inf, where(after, 0.0, left)), where(before, 0.0, where(after, -inf, right))
 
 
-def log_mass(d: Any, lower: Any, upper: Any) -> Any:
+def log_mass(d: "Distribution", lower: Value, upper: Value) -> Value:
     """log P(lower ≤ X ≤ upper), as a difference of whichever tails are smaller."""
     left_a, right_a = log_tails(d, lower - 1 if d.discrete else lower)
     left_b, right_b = log_tails(d, upper)
@@ -29,7 +33,7 @@ def log_mass(d: Any, lower: Any, upper: Any) -> Any:
     return where(whole > -inf, whole + log_complement(np.minimum(outside - whole, 0.0)), -inf)
 
 
-def sample_between(d: Any, rng: np.random.Generator, lower: float, upper: float) -> float:
+def sample_between(d: "Distribution", rng: np.random.Generator, lower: float, upper: float) -> float:
     """Try a few plain draws, then invert the CDF."""
     for _ in range(3):
         x = float(d.sample(rng))
@@ -38,7 +42,7 @@ def sample_between(d: Any, rng: np.random.Generator, lower: float, upper: float)
     return quantile_between(d, rng.random() + TINY, lower, upper)
 
 
-def quantile_between(d: Any, u: float, lower: float, upper: float) -> float:
+def quantile_between(d: "Distribution", u: float, lower: float, upper: float) -> float:
     """The u-quantile given lower ≤ X ≤ upper: Newton's method on the log tail, kept inside a bracket."""
     mass = log_mass(d, lower, upper)
     if not mass > (-inf if d.deep_tails else -650.0):
@@ -61,7 +65,7 @@ def quantile_between(d: Any, u: float, lower: float, upper: float) -> float:
         else:
             high = x
         slope = np.exp(d.log_pdf(x) - tail)
-        guess = np.ceil(x + gap / np.log1p(slope)) if d.discrete else x + gap / slope
+        guess = float(np.ceil(x + gap / np.log1p(slope)) if d.discrete else x + gap / slope)
         if d.discrete:
             guess = min(guess, high - 1)
         elif abs(gap) < tolerance or (guess == x and abs(gap) < 1e-3):

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from gibbs.engine.plan import Plan
 from gibbs.engine.sweep import sweeps
 from gibbs.errors import SamplingError
-from gibbs.types import Arrays, Rng
+from gibbs.types import Arrays, Rng, Values
 
 Snapshot = tuple[Mapping[str, object], dict[str, object], int]
 
@@ -20,7 +19,7 @@ class Chain:
 
     number: int  # from 1
     rng: Rng
-    values: dict[str, Any]  # of each unknown, and each step's memory
+    values: Values  # of each unknown, and each step's memory
     sweeps: int = 0  # done so far
 
     def snapshot(self) -> Snapshot:

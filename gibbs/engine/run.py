@@ -6,7 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from gibbs.engine.plan import Plan
 from gibbs.errors import GibbsError, show
 from gibbs.model.fields import as_data
 from gibbs.types import Arrays, Values
+
+if TYPE_CHECKING:  # slow to import
+    from tqdm import tqdm
 
 MOST_CHAINS = 10_000
 MOST_SWEEPS = 10**12
@@ -43,11 +46,11 @@ class Settings:
         return self.chains * (self.burn + self.draws * self.thin)
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
+def whole_number(name: str, value: object, least: int) -> int:
     """A setting as an int. 1e4 is fine."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise GibbsError(f"`{name}` must be a whole number, at least {least}, not {show(value)}.")
     return operator.index(value)
 
@@ -128,7 +131,7 @@ def run_chains(run: Run, advance: Advance, jobs: int, progress: bool | None) -> 
         run.draws = {name: array[:, :kept] for name, array in run.draws.items()}
 
 
-def progress_bar(total: int, progress: bool | None, unit: str = "sweeps", doing: str = "Sampling") -> Any:
+def progress_bar(total: int, progress: bool | None, unit: str = "sweeps", doing: str = "Sampling") -> "tqdm":
     """A text bar on stderr, which terminals and notebooks both show. By default, only once a run is slow."""
     from tqdm import tqdm
 

@@ -1,8 +1,8 @@
 """What a step is, and how one is applied."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Update(Formula):
             values[name] = accept(new, like(name, new) if like else state[name], name)
         return values
 
-    def _parts(self, result: object) -> Sequence[object] | Array:
+    def _parts(self, result: object) -> Iterable[Any]:
         """A value for each variable."""
         names = self.variables
         if len(names) == 1:

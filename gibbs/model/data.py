@@ -10,13 +10,14 @@ from gibbs.errors import GibbsError, suggest
 from gibbs.model.fields import as_data, as_input, read_only
 from gibbs.model.formula import names_used
 from gibbs.model.model import Model, field_values, same
+from gibbs.types import Bools, Values
 
 RESERVED = {"joint", "conditionals", "keep", "same_length"}
 
 
-def members(model: Model) -> dict[str, Any]:
+def members(model: Model) -> Values:
     """What the user's classes define: properties, methods and class variables."""
-    found: dict[str, Any] = {}
+    found: Values = {}
     for cls in reversed(type(model).__mro__):
         if cls not in Model.__mro__:
             found |= vars(cls)
@@ -32,7 +33,7 @@ def property_names(model: Model | None) -> list[str]:
     return [name for name in names if name not in RESERVED and not name.startswith("model_")]
 
 
-def with_values(model: Model, values: Mapping[str, Any]) -> Model:
+def with_values(model: Model, values: Values) -> Model:
     """A copy of the model with these values in its fields, not validated, and with no cached property."""
     fields = field_values(model)
     return type(model).model_construct(**fields | {k: v for k, v in values.items() if k in fields})
@@ -47,7 +48,7 @@ def read_property(model: Model, name: str) -> Any:
     return as_input(value) if isinstance(value, tuple) else as_data(value)
 
 
-def refuse_if_it_needs_gaps(model: Model, name: str, missing: Mapping[str, Any]) -> None:
+def refuse_if_it_needs_gaps(model: Model, name: str, missing: Mapping[str, Bools]) -> None:
     """A property is evaluated once, so it can't follow entries that each sweep imputes afresh."""
     for field, mask in missing.items():
         results = []

@@ -55,10 +55,9 @@ class Part:
 
     def state(self, value: Value | tuple[Value, ...], given: Given) -> State:
         """All that the nodes read."""
-        own = (
-            zip(self.variables, value, strict=True) if isinstance(self.variables, tuple) else [(self.variables, value)]
-        )  # type: ignore[arg-type]
-        return self.graph.blank | dict([*zip(self.given, given, strict=True), *own])
+        names = (self.variables,) if isinstance(self.variables, str) else self.variables
+        values = value if isinstance(value, tuple) else (value,)
+        return self.graph.blank | dict(zip((*names, *self.given), (*values, *given), strict=True))
 
 
 class Total(Part):

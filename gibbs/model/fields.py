@@ -1,7 +1,7 @@
 """Field types for arrays, and the one form that data take inside the sampler."""
 
 import sys
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Annotated, Any, SupportsIndex
 
@@ -11,15 +11,16 @@ from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
 from gibbs.errors import element, show
+from gibbs.types import Array, Bools
 
 
-def read_only(array: Any) -> Any:
+def read_only(array: Array) -> Array:
     """Lock an array against changes in place."""
     array.flags.writeable = False
     return array
 
 
-def numbers(value: Any) -> Any:
+def numbers(value: object) -> Array:
     """A fresh bool, int64 or float64 array. None, pandas' NA and masked entries become NaN."""
     if isinstance(value, np.ma.MaskedArray):
         value = np.ma.filled(value.astype(float), np.nan)
@@ -33,7 +34,7 @@ def numbers(value: Any) -> Any:
     return array.astype({"b": bool, "f": float}.get(array.dtype.kind, np.int64), copy=False)
 
 
-def as_data(value: Any) -> Any:
+def as_data(value: object) -> Any:
     """A value as functions see it: a Python number, a read-only array, or something else that can't change."""
     if isinstance(value, Mapping):
         return MappingProxyType({key: as_data(item) for key, item in value.items()})
@@ -55,17 +56,17 @@ def as_input(value: object) -> Any:
     return value if isinstance(value, np.bool_) else as_data(value)  # so that ~ keeps its meaning
 
 
-def gaps(value: Any) -> Any:
+def gaps(value: object) -> Bools | None:
     """Where a value is missing (None or NaN), or None if nothing is."""
     if value is None:
-        return np.True_
+        return np.array(True)
     if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
         mask = np.isnan(value)
         return mask if mask.any() else None
     return None
 
 
-def refuse_entries(array: Any, bad: Any, reason: str) -> Any:
+def refuse_entries(array: Array, bad: Bools, reason: str) -> Array:
     """For a field's validator: refuse the first entry where `bad` is true, naming its line if it came from a file."""
     if bad.any():
         index = tuple(np.argwhere(bad)[0])
@@ -76,12 +77,12 @@ def refuse_entries(array: Any, bad: Any, reason: str) -> Any:
 class BadEntry(ValueError):
     """One entry of an array field is not allowed."""
 
-    def __init__(self, reason: str, index: tuple[int, ...], value: Any) -> None:
+    def __init__(self, reason: str, index: tuple[int, ...], value: object) -> None:
         super().__init__(f"{reason}, but entry {element('', index)} is {show(value)}")
         self.reason, self.index, self.value = reason, index, value
 
 
-def _array(value: Any, axes: int) -> Any:
+def _array(value: object, axes: int) -> Array:
     if axes == 2 and isinstance(value, list | tuple) and len({np.shape(row) for row in value}) > 1:
         raise ValueError("every row must have the same length")
     array = numbers(value).astype(float, copy=False)
@@ -94,7 +95,7 @@ def _array(value: Any, axes: int) -> Any:
     return read_only(array)
 
 
-def _counts(value: Any) -> Any:
+def _counts(value: object) -> Array:
     array = _array(value, 1)
     refuse_entries(array, array < 0, "counts can't be negative")
     refuse_entries(array, array % 1 > 0, "counts must be whole numbers")
@@ -121,7 +122,7 @@ def _codes(numbers: ArrayLike, names: Iterable[Any]) -> Codes:
     return codes
 
 
-def _labels(value: Any) -> Any:
+def _labels(value: object) -> Codes:
     if isinstance(value, Codes) and value.names:
         return value
     labels = np.array(value, object)
@@ -132,14 +133,14 @@ def _labels(value: Any) -> Any:
     seen = np.array([numbering.setdefault(label, len(numbering)) for label in labels.tolist()], int)
     absent = np.array([label is None or label is blank or label != label or label == "" for label in numbering], bool)
     refuse_entries(labels, absent[seen], "every observation needs a group label")
-    categorical = getattr(value, "array", value)  # of a pandas column
+    categorical: Any = getattr(value, "array", value)  # of a pandas column
     if getattr(categorical, "ordered", False):
         return _codes(categorical.codes, categorical.categories.tolist())
     names, codes = np.unique(list(numbering), return_inverse=True)
     return _codes(codes[seen], names.tolist())
 
 
-def field_type(convert: Any) -> GetPydanticSchema:
+def field_type(convert: Callable[[object], Array]) -> GetPydanticSchema:
     """Tell pydantic to build a field with `convert`, and to write it out as a list."""
     as_list = core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist, when_used="json")
     return GetPydanticSchema(lambda *_: core_schema.no_info_plain_validator_function(convert, serialization=as_list))

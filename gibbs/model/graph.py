@@ -88,7 +88,8 @@ class Graph:
 
     def descendants(self, name: str) -> list[str]:
         """The nodes that depend on a variable at any distance, parents first."""
-        found, waiting = set(), [name]
+        found: set[str] = set()
+        waiting = [name]
         while waiting:
             waiting += (new := set(self.children(waiting.pop())) - found)
             found |= new

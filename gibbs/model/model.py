@@ -1,7 +1,7 @@
 """`Model` and `Joint`: what a user writes."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from html import escape
 from typing import Any, ClassVar, Self
@@ -11,6 +11,8 @@ import pydantic
 
 from gibbs.errors import GibbsError, show, suggest
 from gibbs.model.fields import as_data, gaps, read_only
+from gibbs.model.formula import Function
+from gibbs.types import Values
 
 
 class Joint:
@@ -20,7 +22,7 @@ class Joint:
     the name of a field is observed. The order of the entries doesn't matter.
     """
 
-    def __init__(self, /, **entries: Callable[..., Any]) -> None:
+    def __init__(self, /, **entries: Function) -> None:
         parents = {}
         for name, function in entries.items():
             if not callable(function):
@@ -33,7 +35,7 @@ class Joint:
                 f"The joint goes in a circle: {' → '.join(error.args[1])}. Give each variable a prior of its "
                 "own, and put a term that links them in another entry, as a Factor."
             ) from None
-        self.entries: dict[str, Callable[..., Any]] = {}  # parents first, and otherwise as written
+        self.entries: dict[str, Function] = {}  # parents first, and otherwise as written
 
         def add(name: str) -> None:
             if name not in self.entries:
@@ -44,7 +46,7 @@ class Joint:
         for name in entries:
             add(name)
 
-    def replace(self, /, **entries: Callable[..., Any]) -> "Joint":
+    def replace(self, /, **entries: Function) -> "Joint":
         """A joint with these entries added or replaced."""
         return Joint(**self.entries | entries)
 
@@ -70,7 +72,7 @@ class Model(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _only_known_fields(cls, given: Any) -> Any:
+    def _only_known_fields(cls, given: object) -> object:
         for name in given if isinstance(given, dict) else ():
             if name not in cls.model_fields:
                 raise ValueError(f"{cls.__name__} has no field `{name}`. {suggest(name, cls.model_fields)}")
@@ -108,7 +110,7 @@ class Model(pydantic.BaseModel):
         declaring = [cls for cls in type(self).__mro__ if name in inspect.get_annotations(cls)]
         return name in self.model_fields_set or len(declaring) > 1
 
-    def replace(self, /, **fields: Any) -> Self:
+    def replace(self, /, **fields: object) -> Self:
         """The same model with other values in some fields. Priors that nobody set follow the new data."""
         kept = field_values(self)
         if hasattr(self, "default_priors"):
@@ -147,23 +149,23 @@ def same(a: Any, b: Any) -> bool:
     return np.shape(a) == np.shape(b) and bool(np.all((a == b) | ((a != a) & (b != b))))
 
 
-def field_values(model: Model) -> dict[str, Any]:
+def field_values(model: Model) -> Values:
     """Each field's value."""
     return {name: getattr(model, name) for name in type(model).model_fields}
 
 
-def chosen_priors(model: Model) -> dict[str, Any]:
+def chosen_priors(model: Model) -> Values:
     """The fields that the model's `default_priors` filled, with their values."""
     return {name: getattr(model, name) for name in model._chosen}
 
 
-def _is_default(cls: type[Model], name: str, value: Any) -> bool:
+def _is_default(cls: type[Model], name: str, value: object) -> bool:
     info = cls.model_fields[name]
     if info.is_required():
         return False
     default = as_data(info.get_default(call_default_factory=True, validated_data={}))
     if names := getattr(value, "names", None):
-        value = np.array(names)[value]
+        value = np.array(names)[np.asarray(value)]
     return same(as_data(value), default)
 
 

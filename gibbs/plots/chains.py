@@ -1,17 +1,19 @@
 """How the chains moved."""
 
-from typing import Any
-
 import numpy as np
 import scipy
+from matplotlib.animation import FuncAnimation
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from gibbs.errors import GibbsError
 from gibbs.plots.style import BLACK, BLUE, MOST_POINTS, ORANGE, axes, by_chain, label, legend, one_number
 from gibbs.posterior.draws import Target
 from gibbs.posterior.posterior import Posterior
+from gibbs.types import Floats
 
 
-def trace(posterior: Posterior, target: Target, ax: Any = None) -> Any:
+def trace(posterior: Posterior, target: Target, ax: Axes | None = None) -> Axes:
     """Each chain's draws in order, after the burn-in if it was kept. Long chains are thinned for drawing."""
     x, ax = one_number(posterior, target), axes(ax, "draw", label(target))
     early = posterior.burn.get(target, x[:, :0]) if isinstance(target, str) else x[:, :0]
@@ -25,7 +27,7 @@ def trace(posterior: Posterior, target: Target, ax: Any = None) -> Any:
     return ax
 
 
-def running_mean(posterior: Posterior, target: Target, ax: Any = None) -> Any:
+def running_mean(posterior: Posterior, target: Target, ax: Axes | None = None) -> Axes:
     """Each chain's average so far."""
     x, ax = one_number(posterior, target), axes(ax, "draws", f"running mean of {label(target)}")
     counts = np.unique(np.geomspace(1, x.shape[1], 500).round().astype(int))
@@ -37,7 +39,7 @@ def running_mean(posterior: Posterior, target: Target, ax: Any = None) -> Any:
     return ax
 
 
-def autocorrelation(posterior: Posterior, target: Target, ax: Any = None, lags: int = 40) -> Any:
+def autocorrelation(posterior: Posterior, target: Target, ax: Axes | None = None, lags: int = 40) -> Axes:
     """The correlation between draws at each distance, averaged over the chains."""
     x, ax = one_number(posterior, target), axes(ax, "lag", f"autocorrelation of {label(target)}")
     x, n = x - x.mean(axis=1, keepdims=True), x.shape[1]
@@ -47,7 +49,7 @@ def autocorrelation(posterior: Posterior, target: Target, ax: Any = None, lags: 
     return ax
 
 
-def rank(posterior: Posterior, target: Target, ax: Any = None) -> Any:
+def rank(posterior: Posterior, target: Target, ax: Axes | None = None) -> Axes:
     """Where each chain's draws rank among all. Chains that agree give flat lines."""
     x, ax = one_number(posterior, target), axes(ax, f"rank of {label(target)}", "share of draws ÷ expected")
     shuffle = np.random.default_rng(0).permutation(x.size)  # breaks ties at random
@@ -61,7 +63,7 @@ def rank(posterior: Posterior, target: Target, ax: Any = None) -> Any:
     return ax
 
 
-def _zig_zag(posterior: Posterior, x: str, y: str, sweeps: int, ax: Any) -> tuple[Any, Any, Any]:
+def _zig_zag(posterior: Posterior, x: str, y: str, sweeps: int, ax: Axes | None) -> tuple[Axes, Line2D, Floats]:
     """Draw the cloud of draws and an empty line; gives the axes, the line, and the first chain's corners."""
     cloud = np.array([one_number(posterior, name) for name in (x, y)])
     early = posterior.burn
@@ -80,14 +82,12 @@ def _zig_zag(posterior: Posterior, x: str, y: str, sweeps: int, ax: Any) -> tupl
     return ax, line, corners
 
 
-def path(posterior: Posterior, x: str, y: str, ax: Any = None, sweeps: int = 20) -> Any:
+def path(posterior: Posterior, x: str, y: str, ax: Axes | None = None, sweeps: int = 20) -> Axes:
     """The first chain's zig-zag, one coordinate at a time, from the burn-in if it was kept."""
     return _zig_zag(posterior, x, y, sweeps, ax)[0]
 
 
-def animate_path(posterior: Posterior, x: str, y: str, ax: Any = None, sweeps: int = 20) -> Any:
+def animate_path(posterior: Posterior, x: str, y: str, ax: Axes | None = None, sweeps: int = 20) -> FuncAnimation:
     """`path`, a step at a time, as a matplotlib animation: use `.save("path.gif")` or `.to_jshtml()`."""
-    from matplotlib.animation import FuncAnimation
-
     ax, line, corners = _zig_zag(posterior, x, y, sweeps, ax)
-    return FuncAnimation(ax.figure, lambda i: line.set_data(corners[:, : i + 1]), corners.shape[1], interval=300)
+    return FuncAnimation(ax.figure.figure, lambda i: line.set_data(corners[:, : i + 1]), corners.shape[1], interval=300)

@@ -1,20 +1,26 @@
 """Risks, predictive checks and the results of studies."""
 
 import itertools
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
+from matplotlib.axes import Axes
 
+from gibbs.model.formula import Function
 from gibbs.plots.style import BLACK, BLUE, COLOURS, SKY, axes, bins_for, label, legend, one_number
 from gibbs.posterior import predictive as simulation
 from gibbs.posterior.draws import Target
 from gibbs.posterior.posterior import Posterior
 from gibbs.studies.study import Losses, Study, named_losses
 
+if TYPE_CHECKING:  # slow to import
+    from pandas import DataFrame
 
-def risk(posterior: Posterior, target: Target, losses: Losses = ("squared", "absolute"), ax: Any = None) -> Any:
+
+def risk(
+    posterior: Posterior, target: Target, losses: Losses = ("squared", "absolute"), ax: Axes | None = None
+) -> Axes:
     """Each loss's posterior risk against the decision, relative to its least value, which is marked."""
     x = one_number(posterior, target).astype(float)
     ax, shown = axes(ax, f"decision about {label(target)}", "posterior risk ÷ its minimum"), x.shape[1] // 10_000 + 1
@@ -32,7 +38,7 @@ def risk(posterior: Posterior, target: Target, losses: Losses = ("squared", "abs
     return ax
 
 
-def predictive(posterior: Posterior, name: str, statistic: Callable[..., Any] | None = None, ax: Any = None) -> Any:
+def predictive(posterior: Posterior, name: str, statistic: Function | None = None, ax: Axes | None = None) -> Axes:
     """The data among its replicates; or a statistic of each, with its p-value."""
     observed = np.ravel(posterior.data.get(name, np.nan)).astype(float)
     if statistic or len(observed) == 1:
@@ -56,16 +62,16 @@ def predictive(posterior: Posterior, name: str, statistic: Callable[..., Any] | 
     return ax
 
 
-def calibration(study: Study, ax: Any = None) -> Any:
+def calibration(study: Study, ax: Axes | None = None) -> Axes:
     """The ranks of the true values. Under the prior, a correct sampler keeps each bar in the band 99% of the time."""
     ax = axes(ax, "rank of the true value among the draws", "replicates")
     ax.axhspan(*scipy.stats.binom.interval(0.99, len(study.ranks), 1 / 20), color="0.88", label="expected")
-    ax.hist(study.ranks, 20, (0, 1), color=BLUE, histtype="step", lw=1.5, label="seen")
+    ax.hist(study.ranks, 20, range=(0, 1), color=BLUE, histtype="step", lw=1.5, label="seen")
     legend(ax)
     return ax
 
 
-def curve(table: Any, column: str | None = None, ax: Any = None) -> Any:
+def curve(table: "DataFrame", column: str | None = None, ax: Axes | None = None) -> Axes:
     """A column of `gibbs.risk_curve` or `gibbs.sensitivity` along its grid, with two standard errors each way."""
     column = column or ("estimate" if "estimate" in table else "mse")
     ax = axes(ax, label(table.index.names[0]), column)

@@ -3,9 +3,10 @@
 import contextlib
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import GibbsError
@@ -13,11 +14,12 @@ from gibbs.model.simulation import simulate
 from gibbs.plots.style import BLACK, BLUE, GREEN, ORANGE, SKY, axes, bins_for, label, legend, one_number
 from gibbs.posterior.draws import Target
 from gibbs.posterior.posterior import Posterior
+from gibbs.types import Floats
 
 AVERAGED = 400  # densities in a curve
 
 
-def marginal(posterior: Posterior, target: Target, ax: Any = None, level: float = 0.95) -> Any:
+def marginal(posterior: Posterior, target: Target, ax: Axes | None = None, level: float = 0.95) -> Axes:
     """A histogram and the credible interval; and, where known, the prior and the exact or Rao-Blackwellised density."""
     x, ax = one_number(posterior, target), axes(ax, label(target), "density")
     edges = bins_for(x)
@@ -39,7 +41,7 @@ def marginal(posterior: Posterior, target: Target, ax: Any = None, level: float 
     return ax
 
 
-def _rao_blackwell(posterior: Posterior, target: Target, grid: Any) -> Any:
+def _rao_blackwell(posterior: Posterior, target: Target, grid: Floats) -> Floats | None:
     """The conditional density, averaged over some of the draws."""
     conditional = posterior.conditional_of(target)
     if conditional is None:
@@ -51,7 +53,7 @@ def _rao_blackwell(posterior: Posterior, target: Target, grid: Any) -> Any:
     return np.mean([np.exp(as_distribution(conditional.at(state)).log_density(grid)) for state in states], axis=0)
 
 
-def _prior(posterior: Posterior, target: Target, grid: Any) -> Any:
+def _prior(posterior: Posterior, target: Target, grid: Floats) -> Floats | None:
     """The prior density, averaged over draws of the variable's parents. None if any of them is improper."""
     graph, rng = posterior.graph, np.random.default_rng(0)
     if not (graph and isinstance(target, str) and target in graph.nodes and not graph.factors):
@@ -64,7 +66,7 @@ def _prior(posterior: Posterior, target: Target, grid: Any) -> Any:
     return None
 
 
-def pairs(posterior: Posterior, names: Sequence[str] | None = None, figure: Any = None) -> Any:
+def pairs(posterior: Posterior, names: Sequence[str] | None = None, figure: Figure | None = None) -> Figure:
     """Each variable against each other, for up to six of them."""
     import matplotlib.pyplot as plt
 
@@ -85,7 +87,7 @@ def pairs(posterior: Posterior, names: Sequence[str] | None = None, figure: Any 
     return figure
 
 
-def intervals(posterior: Posterior, name: str, ax: Any = None, level: float = 0.95) -> Any:
+def intervals(posterior: Posterior, name: str, ax: Axes | None = None, level: float = 0.95) -> Axes:
     """Each element's median, with its 50% and wider credible intervals."""
     series = posterior.series(name)
     shares = [(1 - level) / 2, 0.25, 0.5, 0.75, (1 + level) / 2]

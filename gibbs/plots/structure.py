@@ -1,16 +1,16 @@
 """The model's graph."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from gibbs.errors import GibbsError
 from gibbs.model.building import graph_of
 from gibbs.model.model import Model
 from gibbs.plots.style import BLACK, SKY, axes, label
+from gibbs.types import Values
 
 
-def graph(model: Model, ax: Any = None) -> Any:
+def graph(model: Model, ax: Axes | None = None) -> Axes:
     """Each variable, with arrows from its parents. Observed ones are shaded, and factors are square."""
     joint = graph_of(model)
     if not joint.nodes:
@@ -33,7 +33,7 @@ def graph(model: Model, ax: Any = None) -> Any:
     for child, names in parents.items():
         for parent in names:
             bend = 0.4 * (depth[child] - depth[parent] > 1)
-            arrow = {"arrowstyle": "-|>", "color": BLACK, "connectionstyle": f"arc3,rad={bend}"}
+            arrow: Values = {"arrowstyle": "-|>", "color": BLACK, "connectionstyle": f"arc3,rad={bend}"}
             arrow |= {"patchA": boxes[parent].get_bbox_patch(), "patchB": boxes[child].get_bbox_patch()}
             ax.annotate("", boxes[child].get_position(), boxes[parent].get_position(), arrowprops=arrow)
     half = max(map(len, rows)) / 2

@@ -2,14 +2,16 @@
 
 import itertools
 import re
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from gibbs.errors import GibbsError
 from gibbs.posterior.draws import Target
 from gibbs.posterior.posterior import Posterior
 from gibbs.symbols import symbol
+from gibbs.types import Floats
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000"]
@@ -23,7 +25,7 @@ def label(target: Target) -> str:
     return "value" if name == "<lambda>" else re.sub(r"^\w+", lambda word: symbol(word[0]), name).replace("$", r"\$")
 
 
-def axes(ax: Any, x: str = "", y: str = "", size: tuple[float, float] = (6.4, 3.2)) -> Any:
+def axes(ax: Axes | None, x: str = "", y: str = "", size: tuple[float, float] = (6.4, 3.2)) -> Axes:
     """The given axes, or new ones, with their labels."""
     if ax is None:
         import matplotlib.pyplot as plt
@@ -34,7 +36,7 @@ def axes(ax: Any, x: str = "", y: str = "", size: tuple[float, float] = (6.4, 3.
     return ax
 
 
-def one_number(posterior: Posterior, target: Target) -> Any:
+def one_number(posterior: Posterior, target: Target) -> Floats:
     """A target's draws, with shape (chains, draws)."""
     x = posterior.evaluate(target)
     if x.ndim > 2:
@@ -42,18 +44,18 @@ def one_number(posterior: Posterior, target: Target) -> Any:
     return x * 1
 
 
-def by_chain(rows: Any) -> Any:
+def by_chain(rows: Floats) -> Iterator[tuple[Floats, str, str]]:
     """Each chain's row, colour and name."""
     return zip(rows, itertools.cycle(COLOURS), (f"chain {i + 1}" for i in range(len(rows))), strict=False)
 
 
-def legend(ax: Any) -> None:
+def legend(ax: Axes) -> None:
     """Above the axes, where it hides nothing."""
     if 1 < len(ax.get_legend_handles_labels()[0]) <= 8:
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, fontsize="small", borderaxespad=0)
 
 
-def bins_for(x: Any) -> Any:
+def bins_for(x: Floats) -> Sequence[float]:
     """Histogram edges that leave out extreme tails, and give each integer the same width."""
     low, high = np.quantile(x, [0.001, 0.999])
     first, third = np.quantile(x, [0.25, 0.75])
@@ -61,5 +63,5 @@ def bins_for(x: Any) -> Any:
         low, high = max(low, first - 8 * (third - first)), min(high, third + 8 * (third - first))
     if np.all(x % 1 == 0):
         width = max(1, np.ceil((high - low + 1) / 60))
-        return np.arange(np.floor(low) - 0.5, high + width, width)
-    return np.histogram_bin_edges(x, 50, (low, high))
+        return np.arange(np.floor(low) - 0.5, high + width, width).tolist()
+    return np.histogram_bin_edges(x, 50, (low, high)).tolist()

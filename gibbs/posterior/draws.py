@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,17 +12,17 @@ import numpy as np
 from gibbs.engine.run import Run
 from gibbs.errors import ConvergenceWarning, GibbsError, element, suggest
 from gibbs.model.fields import read_only
-from gibbs.model.formula import Formula, formula
+from gibbs.model.formula import Formula, Function, formula
 from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
 from gibbs.model.support import fixed_support, is_certain
 from gibbs.posterior import traps
 from gibbs.posterior.evaluate import over_draws
 from gibbs.posterior.health import Health, examine, least_mixed, problems
-from gibbs.types import Array, Values
+from gibbs.types import Array, Arrays, Values
 
 SMALL = 25  # variables with at most this many elements are diagnosed whole for every estimate, and displayed
-Target = str | Callable[..., Any]
+Target = str | Function
 
 
 class UnknownName(GibbsError, KeyError):
@@ -59,14 +59,14 @@ class Draws:
     def __iter__(self) -> Iterator[str]:
         return iter(self.run.draws)
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Array:
         """A variable's draws, with shape (chains, draws, ...). "theta[2]" gives one element's."""
         if name in self.run.draws:
             return self._whole(name, self.run.draws[name])
         if match := re.fullmatch(r"(\w+)\[(-?\d+(?:, *-?\d+)*)\]", str(name)):
             draws, index = self[match[1]], tuple(map(int, match[2].split(",")))
             try:
-                return draws[:, :, *index]
+                return draws[:, :, *index]  # type: ignore[arg-type]
             except IndexError:
                 raise UnknownName(f"There is no `{name}`: `{match[1]}` has shape {draws.shape[2:]}.") from None
         if self.graph and name in self.graph.derived:
@@ -88,7 +88,7 @@ class Draws:
             Formula(lambda *values: (graph.blank | dict(zip(reads, values, strict=True)))[name], reads)
         )
 
-    def _whole(self, name: str, stored: Any) -> Any:
+    def _whole(self, name: str, stored: Array) -> Array:
         """Of data with gaps, only the gaps are stored."""
         if name not in self.missing:
             return stored
@@ -98,17 +98,17 @@ class Draws:
         whole[:, :, mask] = stored
         return read_only(whole)
 
-    def formula(self, target: Callable[..., Any]) -> Formula:
+    def formula(self, target: Function) -> Formula:
         """A function of names, resolved against the variables and the data."""
         if self.graph:
             return self.graph.formula(target, "The function")
         return formula(target, [*self.run.draws, *self.data], "The function")
 
-    def evaluate(self, target: Target) -> Any:
+    def evaluate(self, target: Target) -> Array:
         """The draws of a variable, or of a function of variables and data, with shape (chains, draws, ...)."""
         return self[target] if isinstance(target, str) else self._over_draws(self.formula(target))
 
-    def _over_draws(self, function: Formula) -> Any:
+    def _over_draws(self, function: Formula) -> Array:
         drawn = {name: self[name] for name in function.names if self.is_random(name)}
         data = self.graph.reading(function.names).data if self.graph else self.data
         return over_draws(function, drawn, data, (self.settings.chains, self.settings.draws))
@@ -118,7 +118,7 @@ class Draws:
         fixed = name in self.data or (self.graph is not None and name in self.graph.properties)
         return name in self.run.draws or not fixed or name in self.run.exact
 
-    def series(self, name: str) -> dict[str, Any]:
+    def series(self, name: str) -> Arrays:
         """Each unknown element of a variable by its label, as an array of shape (chains, draws)."""
         draws = self.run.draws[name] if name in self.run.draws else self[name]
         indices: Iterable[Any] = (

@@ -9,10 +9,10 @@ import numpy as np
 from gibbs.errors import GibbsError, reason
 from gibbs.model.formula import Formula
 from gibbs.model.state import listed
-from gibbs.types import Values
+from gibbs.types import Array, Values
 
 
-def over_draws(formula: Formula, draws: Values, data: Values, shape: tuple[int, int]) -> Any:
+def over_draws(formula: Formula, draws: Values, data: Values, shape: tuple[int, int]) -> Array:
     """The function's value at each draw, with shape (chains, draws, ...).
 
     It is called once for each draw. Handing it many at once would be quicker, but NumPy then gives `+` of two
@@ -33,13 +33,13 @@ def over_draws(formula: Formula, draws: Values, data: Values, shape: tuple[int, 
     return _stacked(chains)
 
 
-def _each(draws: Any) -> Iterable[Any]:
+def _each(draws: Array) -> Iterable[Any]:
     """One chain's draws as functions see them: Python numbers, or read-only arrays."""
     each: Iterable[Any] = draws if draws.ndim > 1 else draws.tolist()
     return each
 
 
-def _stacked(results: list[Any]) -> Any:
+def _stacked(results: list[Any]) -> Array:
     try:
         stacked = np.array(results)
         if stacked.dtype.kind != "c":

@@ -1,12 +1,12 @@
 """Whether a run can be trusted, in plain words."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gibbs.decision import diagnostics
-from gibbs.types import Floats
+from gibbs.types import Array, Floats
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400
@@ -21,7 +21,7 @@ class Health(NamedTuple):
     late: bool = False  # some chain arrived only after the burn-in
 
 
-def examine(x: Any, may_be_constant: bool) -> Health:
+def examine(x: Array, may_be_constant: bool) -> Health:
     """Diagnose draws of shape (chains, draws). A certain discrete value is constant without being stuck."""
     still = x.min(axis=1) == x.max(axis=1)
     stuck = x.shape[1] >= diagnostics.LEAST_DRAWS and bool(still.any()) and not may_be_constant

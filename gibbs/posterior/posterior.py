@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,13 +15,17 @@ from gibbs.decision.losses import Loss, find_loss
 from gibbs.distributions import Truncated
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import ConvergenceWarning, GibbsError, element
-from gibbs.model.formula import Formula
+from gibbs.model.formula import Formula, Function
 from gibbs.posterior import predictive, storage
 from gibbs.posterior.draws import SMALL, Draws, Target
 from gibbs.posterior.intervals import interval_rule
 from gibbs.posterior.results import Estimate, Interval
 from gibbs.steps.named import as_names
-from gibbs.types import Values
+from gibbs.types import Array, Floats, Seed, Value, Values
+
+if TYPE_CHECKING:  # slow to import
+    from pandas import DataFrame
+    from xarray import DataTree
 
 HEAVY = "its tails are too heavy (Pareto k above 0.7), so either it doesn't exist or a few draws decide it"
 
@@ -60,7 +64,7 @@ class Posterior(Draws):
         """Whether Ctrl-C cut the run short."""
         return self.run.interrupted
 
-    def predictive(self, name: str, *, draws: int | None = None, redraw: Sequence[str] = (), rng: Any = None) -> Any:
+    def predictive(self, name: str, *, draws: int | None = None, redraw: Sequence[str] = (), rng: Seed = None) -> Array:
         """Replicates of an observed variable, one for each draw, with shape (chains, draws, ...).
 
         `draws` uses only that many from each chain, evenly spaced. `redraw` names unknowns to draw afresh from
@@ -71,28 +75,28 @@ class Posterior(Draws):
     def p_value(
         self,
         name: str,
-        statistic: Callable[..., Any],
+        statistic: Function,
         *,
         draws: int | None = None,
         redraw: Sequence[str] = (),
-        rng: Any = None,
+        rng: Seed = None,
     ) -> Estimate:
         """The posterior predictive p-value: the chance that a replicate's statistic is at least the data's.
 
         `statistic` takes the data first, as `np.max` does. Its other parameters may name variables.
         """
         replicated, observed = predictive.statistics(self, name, statistic, draws, redraw, rng)
-        return self._share(1.0 * (replicated >= observed), [])
+        return self._share((replicated >= observed).astype(float), [])
 
     def save(self, path: str | Path) -> None:
         """Write the run as netCDF in ArviZ's layout. A failed write leaves any earlier file whole."""
         storage.save(self, Path(path))
 
-    def to_arviz(self) -> Any:
+    def to_arviz(self) -> "DataTree":
         """The draws and data as an `xarray.DataTree` in ArviZ's layout."""
         return storage.to_tree(self, whole=True)
 
-    def to_dataframe(self) -> Any:
+    def to_dataframe(self) -> "DataFrame":
         """A row for each draw, indexed by chain and draw, and a column for each element."""
         import pandas as pd
 
@@ -104,10 +108,10 @@ class Posterior(Draws):
     def estimate(
         self,
         target: Target,
-        loss: str | Callable[..., Any] | Loss = "squared",
+        loss: str | Function | Loss = "squared",
         *,
         rao_blackwell: bool = False,
-        **parameters: Any,
+        **parameters: object,
     ) -> Estimate:
         """The decision that minimises the posterior expected loss, with that risk and its Monte Carlo error.
 
@@ -118,7 +122,7 @@ class Posterior(Draws):
         rule.check(parameters)
         x, weighed_by = self._finite(target), []
 
-        def evaluate(weight: Target) -> Any:
+        def evaluate(weight: Target) -> Array:
             weighed_by.extend(self._variables_in(weight))
             return self.evaluate(weight)
 
@@ -130,7 +134,7 @@ class Posterior(Draws):
         linear = rao_blackwell and (rule.log_weights or rule.name == "squared")
         moments = self._conditional_moment(target, "mean", weighed_by) if linear else None
 
-        def decide(draws: Any, means: Any, logs: Any) -> tuple[float, ...]:
+        def decide(draws: Array, means: Array, logs: Array) -> tuple[float, ...]:
             value, error = rule.decide(means, logs, parameters)
             losses = rule.at(draws, value, logs, parameters)
             spreads = (losses, (draws - value) ** 2)  # with no variance, most risks are infinite too
@@ -158,7 +162,8 @@ class Posterior(Draws):
         """The posterior variance. Rao-Blackwellised, it is E[Var(x | rest)] + Var(E[x | rest])."""
         x = self._finite(target)
         moments = self._conditional_moment(target, "variance") if rao_blackwell else None
-        means, variances = (x, 0) if moments is None else (self._conditional_moment(target, "mean"), moments)
+        means = None if moments is None else self._conditional_moment(target, "mean")
+        means, variances = (x, 0) if means is None or moments is None else (means, moments)
         value, error = _each_element(rules.mean, variances + (means - means.mean(axis=(0, 1))) ** 2)
         _refuse_heavy("The variance", target, x, error)
         return Estimate(value, error, rao_blackwell=moments is not None)
@@ -172,7 +177,7 @@ class Posterior(Draws):
             )
         return self._share(x, self._variables_in(event))
 
-    def _share(self, happened: tails.Floats, variables: list[str]) -> Estimate:
+    def _share(self, happened: Floats, variables: list[str]) -> Estimate:
         """The share of draws at which something happened. If that is none or all, it may still be out by one."""
         value, error = _each_element(rules.mean, happened)
         if np.any(error == 0):
@@ -185,7 +190,9 @@ class Posterior(Draws):
         ends = interval_rule(level, kind)
         return Interval(*_each_element(ends, self._finite(target)))
 
-    def summary(self, names: str | Sequence[str] | None = None, level: float = 0.95, kind: str = "equal-tailed") -> Any:
+    def summary(
+        self, names: str | Sequence[str] | None = None, level: float = 0.95, kind: str = "equal-tailed"
+    ) -> "DataFrame":
         """A DataFrame with a row for each element: mean, sd, interval (lower, upper), mcse, ess and rhat.
 
         Where the tails are too heavy for a mean, that and its sd and mcse are NaN, and a column of medians is added.
@@ -252,7 +259,7 @@ class Posterior(Draws):
         """The stored variables among these; but for a long array, just the elements that mix worst."""
         return [part for name in dict.fromkeys(names) if name in self.run.draws for part in self.suspects(name)]
 
-    def _finite(self, target: Target) -> Any:
+    def _finite(self, target: Target) -> Array:
         """A target's draws as floats, after any warning about the run."""
         x = self.evaluate(target).astype(float, copy=False)
         if not np.isfinite(x).all():
@@ -270,7 +277,7 @@ class Posterior(Draws):
                     return conditional
         return None
 
-    def _conditional_moment(self, target: Target, moment: str, weighed_by: Sequence[str] = ()) -> Any:
+    def _conditional_moment(self, target: Target, moment: str, weighed_by: Sequence[str] = ()) -> Floats | None:
         """A variable's conditional "mean" or "variance" at each draw; None if it can't stand in for the draws."""
         conditional = self.conditional_of(target, weighed_by)
         if not (conditional and self.graph):
@@ -278,7 +285,7 @@ class Posterior(Draws):
         if isinstance(conditional.at(self.graph.state(self.run.chains[0].values)), Truncated):
             return None  # its moments take a quadrature each
 
-        def of_the_conditional(*values: Any) -> Any:
+        def of_the_conditional(*values: object) -> Value:
             distribution = as_distribution(conditional.at(dict(zip(conditional.names, values, strict=True))))
             result = getattr(distribution, moment)
             return result if distribution.size is None else np.broadcast_to(result, distribution.draw_shape)
@@ -299,7 +306,7 @@ def missing_means(rows: dict[str, Values]) -> list[str]:
     return [f"A mean is left out where {HEAVY}. Use the median: {', '.join(medians[:5])}{more}."] * bool(medians)
 
 
-def _refuse_heavy(what: str, target: Target, x: tails.Floats, error: tails.Floats) -> None:
+def _refuse_heavy(what: str, target: Target, x: Floats, error: Floats) -> None:
     for index in np.argwhere(np.isinf(error)):
         name = element(target if isinstance(target, str) else "the target", index)
         raise GibbsError(
@@ -308,7 +315,7 @@ def _refuse_heavy(what: str, target: Target, x: tails.Floats, error: tails.Float
         )
 
 
-def _each_element(rule: Callable[..., tuple[float, ...]], *arrays: Any) -> list[Any]:
+def _each_element(rule: Callable[..., tuple[float, ...]], *arrays: Array) -> list[Any]:
     """Apply a rule for (chains, draws) arrays to each element. Gives numbers, or arrays of the target's shape."""
     shape = arrays[0].shape[2:]
     results = [rule(*(np.ascontiguousarray(a[:, :, *index]) for a in arrays)) for index in np.ndindex(shape)]

@@ -1,19 +1,20 @@
 """Posterior predictive simulation, from the joint."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from gibbs.engine.run import whole_number
 from gibbs.errors import GibbsError, suggest
+from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.model.simulation import simulate
+from gibbs.model.state import State
 from gibbs.model.support import is_constraint
 from gibbs.posterior.draws import Draws
 from gibbs.steps.named import as_names
-from gibbs.types import Values
+from gibbs.types import Array, Floats, Seed, Value
 
 MOST_VALUES = 200_000_000
 
@@ -28,8 +29,8 @@ def _joint(draws: Draws, name: str) -> Graph:
 
 
 def _each_draw(
-    draws: Draws, name: str, count: int | None, redraw: Sequence[str], rng: Any, also: Sequence[str] = ()
-) -> Iterator[tuple[Values, Any]]:
+    draws: Draws, name: str, count: int | None, redraw: Sequence[str], rng: Seed, also: Sequence[str] = ()
+) -> Iterator[tuple[State, Value]]:
     """The values at each chosen draw, chain by chain, and a replicate there."""
     graph, fresh = _joint(draws, name), {name, *as_names(redraw, "redraw")}
     for other in fresh:
@@ -65,7 +66,7 @@ def _refuse_partial_replicates(graph: Graph, name: str, fresh: set[str], redraw:
                 )
 
 
-def replicates(draws: Draws, name: str, count: int | None, redraw: Sequence[str], rng: Any) -> Any:
+def replicates(draws: Draws, name: str, count: int | None, redraw: Sequence[str], rng: Seed) -> Array:
     """See `Posterior.predictive`."""
     size = np.size(_joint(draws, name).example[name]) * draws.settings.chains * (count or draws.settings.draws)
     if size > MOST_VALUES:
@@ -75,8 +76,8 @@ def replicates(draws: Draws, name: str, count: int | None, redraw: Sequence[str]
 
 
 def statistics(
-    draws: Draws, name: str, statistic: Callable[..., Any], count: int | None, redraw: Sequence[str], rng: Any
-) -> tuple[Any, Any]:
+    draws: Draws, name: str, statistic: Function, count: int | None, redraw: Sequence[str], rng: Seed
+) -> tuple[Floats, Floats]:
     """A statistic of each replicate, and of the data, with shape (chains, draws, ...)."""
     graph = _joint(draws, name)
     own = inspect.isfunction(statistic) and not statistic.__module__.startswith(("numpy", "scipy"))

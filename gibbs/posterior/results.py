@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gibbs.errors import GibbsError, show
+from gibbs.types import Value
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Estimate:
 class Interval(NamedTuple):
     """A credible interval, ends included."""
 
-    lower: Any
-    upper: Any
+    lower: Value
+    upper: Value
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ def rounded_row(row: dict[str, float]) -> list[str]:
     return [rounded(row[key], spread / 10) for key in ("mean", "sd", "lower", "upper")]
 
 
-def answers_of(model: Any, posterior: Any) -> list[Answer | str]:
+def answers_of(model: object, posterior: object) -> list[Answer | str]:
     """What a model's `answers` method returns, if it has one."""
-    items = model.answers(posterior) if callable(getattr(model, "answers", None)) else []
+    items = method(posterior) if callable(method := getattr(model, "answers", None)) else []
     if not (isinstance(items, list | tuple) and all(isinstance(item, Answer | str) for item in items)):
         raise GibbsError(f"`answers` must return a list of gibbs.Answer objects and headings, not {show(items)}.")
     return list(items)

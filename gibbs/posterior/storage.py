@@ -6,7 +6,7 @@ import json
 import mmap
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,12 +18,15 @@ from gibbs.model.fields import as_data
 from gibbs.posterior.draws import Draws
 from gibbs.types import Values
 
+if TYPE_CHECKING:  # slow to import
+    from xarray import Dataset, DataTree
+
 FORMAT = 2
 SEAL = b"gibbs sha256 "  # with a digest of all before it, this ends the file. HDF5 ignores what follows its data
 GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
-def _group(arrays: Values, leading: tuple[str, ...]) -> Any:
+def _group(arrays: Values, leading: tuple[str, ...]) -> "Dataset":
     """A dataset. A name that netCDF or ArviZ can't take is kept in an attribute."""
     import xarray as xr
 
@@ -36,7 +39,7 @@ def _group(arrays: Values, leading: tuple[str, ...]) -> Any:
     return dataset.assign_coords({dim: np.arange(size) for dim, size in dataset.sizes.items() if dim in leading})
 
 
-def to_tree(draws: Draws, whole: bool) -> Any:
+def to_tree(draws: Draws, whole: bool) -> "DataTree":
     """The groups that ArviZ reads. Unless `whole`, data with gaps has only its imputed entries among the draws."""
     import xarray as xr
 

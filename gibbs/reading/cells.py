@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gibbs.errors import GibbsError
+from gibbs.types import Floats
 
 WORDS = dict.fromkeys(["", "na", "n/a", "#n/a", "nan", "null", "none", "."], "nan") | {"true": "1", "false": "0"}
 ANSWERS = dict.fromkeys(["yes", "y", "t"], "1") | dict.fromkeys(["no", "n", "f"], "0")  # only in a column of these
@@ -38,7 +39,7 @@ def marks_shown(columns: Sequence[Sequence[str]]) -> set[str]:
     return {mark for mark in (MARKS if present else ()) if re.search(patterns[mark], text, re.MULTILINE)}
 
 
-def to_numbers(cells: Sequence[str], elsewhere: set[str], whole: bool, delimiter: str) -> Any:
+def to_numbers(cells: Sequence[str], elsewhere: set[str], whole: bool, delimiter: str) -> Floats:
     """A column's numbers, with NaN for a missing one. `elsewhere` holds the marks that other columns show."""
     plain = [cell if cell[-1:].isdigit() else WORDS.get(cell.casefold(), cell) for cell in cells]
     if all(cell == "nan" or cell.casefold() in ANSWERS for cell in plain):

@@ -43,7 +43,7 @@ def from_file(
     *,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     sheet: str | None = None,
-    **fields: Any,
+    **fields: object,
 ) -> AnyModel:
     """A model whose data come from a CSV, TSV, whitespace-separated, xlsx or JSON file.
 
@@ -127,8 +127,8 @@ def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, Origin]:
 def _refuse_gaps(model: Model, values: Values, origin: Origin) -> None:
     """Find the cell behind a gap that the joint can't impute, even if a property has moved it."""
     entries = model.joint.entries if model.joint else {}
-    masks = {name: gaps(values[name]) for name in origin.columns if name not in entries}
-    for name in [name for name, mask in masks.items() if entries and mask is not None]:
+    masks = {n: mask for n in origin.columns if n not in entries and (mask := gaps(values[n])) is not None}
+    for name in masks if entries else ():
         try:
             graph_of(model)
         except MissingError as error:

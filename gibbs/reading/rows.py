@@ -4,13 +4,13 @@ import bisect
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from gibbs.errors import GibbsError
 from gibbs.reading.cells import NUMBER
 from gibbs.reading.table import Row, Table
+from gibbs.types import Floats
 
 SUMMARY = re.compile(r"((grand|sub)[ -]?)?(totals?|sum|mean|average|avg)\s*:?", re.IGNORECASE)
 
@@ -91,7 +91,7 @@ def refuse_summaries(rows: list[Row], width: int, used: Sequence[int], labels: S
             raise _not_data(*odd[0], "a summary or a note")
 
 
-def refuse_unnamed_total(rows: list[Row], numbers: Any) -> None:
+def refuse_unnamed_total(rows: list[Row], numbers: Floats) -> None:
     """A last value that is the sum of those above it, where chance is an unlikely cause."""
     above, last = numbers[:-1], numbers[-1]
     unlabelled = len(rows) > 2 and not rows[-1][1][0].strip() and bool(rows[0][1][0].strip())

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any
 
 from gibbs.errors import GibbsError, suggest
 from gibbs.model.data import names_behind
 from gibbs.model.model import Model
+from gibbs.types import Values
 
 # What a field holds, by the words in its annotation.
 KINDS = {
@@ -48,7 +48,7 @@ def key(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
-def wanted_by(model: type[Model], columns: Mapping[str, str | Sequence[str]], given: Mapping[str, Any]) -> list[Wanted]:
+def wanted_by(model: type[Model], columns: Mapping[str, str | Sequence[str]], given: Values) -> list[Wanted]:
     """The fields that a file may fill. It must fill the data: a default of the same length would be mixed in."""
     for name in columns:
         if name not in model.model_fields:

@@ -6,17 +6,17 @@ import inspect
 import io
 import platform
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from gibbs.checking.check import check
 from gibbs.derivation.derive import ClosedForm, formulas
 from gibbs.errors import GibbsError
 from gibbs.files import replacing
+from gibbs.model.formula import Function
 from gibbs.model.model import describe_fields
 from gibbs.model.support import is_certain
 from gibbs.posterior.posterior import Posterior, missing_means
@@ -88,7 +88,7 @@ def _pictures(posterior: Posterior) -> Iterator[tuple[str, str]]:
 
     graph = posterior.graph
     assert graph and graph.model
-    wanted: dict[str, Callable[..., Any]] = {"The model's graph": partial(plots.graph, graph.model)}
+    wanted: dict[str, Function] = {"The model's graph": partial(plots.graph, graph.model)}
     for name in [name for name in graph.observed if not is_certain(graph, name)][:2]:
         wanted[f"Replicates of {name}"] = partial(plots.predictive, posterior, name)
     for name in [name for name in posterior if posterior.series(name)][:MOST_PLOTTED]:

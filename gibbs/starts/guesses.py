@@ -11,12 +11,13 @@ from gibbs.distributions import Dirichlet, Distribution, Multinomial, Wishart
 from gibbs.errors import BAD_LUCK
 from gibbs.model import density
 from gibbs.model.fields import as_data
+from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.model.simulation import draw_start
 from gibbs.model.state import State
 from gibbs.model.transforms import scale_of
 from gibbs.steps.independence import by_position
-from gibbs.types import Ints, Rng, Value, Values
+from gibbs.types import Array, Bools, Ints, Rng, Value, Values
 
 IMPOSSIBLE = -1e200  # stands for a term of -inf, so that fewer of them is an improvement
 FEW = 12  # elements that depend on one another can still be tried one at a time
@@ -124,13 +125,13 @@ class Guesser:
                 break
         return values
 
-    def _proposals(self, prior: Distribution, x: Value) -> Iterator[Value]:
+    def _proposals(self, prior: Distribution, x: Array) -> Iterator[Value]:
         rng, like = self.rng, None if prior.draw_shape == x.shape else x
         for source in [prior.narrowed(2), prior.narrowed(50), prior if prior.proper else prior.narrowed(1e4)] * 2:
             yield source.draw(rng, like)
         if isinstance(prior, Dirichlet | Multinomial | Wishart):
             return
-        finish = np.round if prior.discrete else np.asarray
+        finish: Function = np.round if prior.discrete else np.asarray
         for share in (np.arange(4) + rng.random()) / 4:  # an observation from each quarter of them
             places = np.minimum(share + rng.normal(0, 0.1, x.shape), 0.999).clip(0) * len(self.numbers)
             yield finish(self.numbers[places.astype(int)] * (1 + 1e-9 * rng.standard_normal(x.shape)))
@@ -152,7 +153,7 @@ class Guesser:
             nudge = 1 if whole else (1e-9 * np.abs(bound) + 1e-4 * _least_gap(bound)) * self.rng.random(x.shape)
             yield from (np.round(bound + side) if whole else bound + side * nudge for side in (1, -1, 0))
 
-    def _owners(self, name: str, prior: Distribution, terms: list[Value]) -> Value:
+    def _owners(self, name: str, prior: Distribution, terms: list[Array]) -> Ints | None:
         """The element that each term involves, as far as is known. It is only a guess, which the total then tests."""
         x, known = np.asarray(self.graph.example[name]), self.owners.get(name)
         if known is not None and len(known) == sum(t.size for t in terms) - x.size:
@@ -160,7 +161,9 @@ class Guesser:
         guess = by_position(terms, x)
         return guess if x.size > FEW and not prior.axes else None
 
-    def _choices(self, name: str, prior: Distribution, new: State, terms: list[Value], owners: Value) -> list[Value]:
+    def _choices(
+        self, name: str, prior: Distribution, new: State, terms: list[Array], owners: Ints | None
+    ) -> list[Bools | bool]:
         """Which of a proposal's elements to try: those whose own terms gain, each in turn, or all."""
         x = np.asarray(new[name])
         if x.size > 1 and owners is not None:
@@ -172,12 +175,12 @@ class Guesser:
             return [*np.eye(x.size, dtype=bool).reshape(-1, *x.shape), True]
         return [True]
 
-    def _scores(self, name: str, values: State) -> list[Value]:
+    def _scores(self, name: str, values: State) -> list[Array]:
         """The terms that involve a variable, and last its Jacobian, so that no edge looks like a peak."""
         terms = [self._terms(values, entry) for entry in self.entries(name)]
         return [*terms, np.asarray(self.scale(name).log_jacobian(values[name]))]
 
-    def _terms(self, values: State, entry: str) -> Value:
+    def _terms(self, values: State, entry: str) -> Array:
         each = np.full(np.shape(values.get(entry, 0)), IMPOSSIBLE)
         with contextlib.suppress(*BAD_LUCK):
             each = density.terms(self.graph, entry, values)
@@ -190,15 +193,15 @@ def _where_possible(prior: Distribution, new: Value, old: Value) -> Value:
     return np.where(possible.reshape(possible.shape + (1,) * prior.axes), new, old)
 
 
-def _least_gap(array: Value) -> float:
+def _least_gap(array: Array) -> float:
     """The smallest difference between finite values, or 1."""
     gaps = np.diff(np.unique(array[np.isfinite(array)]))
     return float(gaps.min()) if len(gaps) else 1.0
 
 
-def _flat(terms: list[Value]) -> Value:
+def _flat(terms: list[Array]) -> Array:
     return np.concatenate([t.ravel() for t in terms])
 
 
-def _total(terms: list[Value]) -> float:
+def _total(terms: list[Array]) -> float:
     return sum(float(t.sum()) for t in terms)

@@ -26,7 +26,7 @@ def given_starts(
     if len(starts) != len(rngs):
         raise GibbsError(f"`start` lists {len(starts)} chains, but chains={len(rngs)}. Make them agree.")
     method = getattr(model, "start", None)
-    own = [method(rng) if callable(method) else {} for rng in rngs]
+    own: list[Values] = [method(rng) if callable(method) else {} for rng in rngs]
     if not all(isinstance(one, Mapping) for one in own):
         raise GibbsError(f"The model's `start` must return a dict of starting values, not {show(own[0])}.")
     return [{**base, **one} for base, one in zip(own, starts, strict=True)]

@@ -62,7 +62,7 @@ def _splitter(shapes: list[Shape]) -> Callable[[Array], tuple[Value, ...]]:
     if not shapes:
         return lambda vector: ()
     shape, size, length, rest = shapes[0], math.prod(shapes[0]), sum(map(math.prod, shapes)), _splitter(shapes[1:])
-    first = (lambda vector: vector[:size].copy().reshape(shape)) if shape else (lambda vector: vector[0])
+    first: Function = (lambda vector: vector[:size].copy().reshape(shape)) if shape else (lambda vector: vector[0])
 
     def split(vector: Array) -> tuple[Value, ...]:
         if np.ndim(vector) != 1 or len(vector) != length:

@@ -1,23 +1,23 @@
 """Drawing the missing entries of observed data, and leaving the others as they are."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from gibbs.distributions import MultivariateNormal
+from gibbs.distributions.base import Distribution
 from gibbs.distributions.frozen import as_distribution
 from gibbs.distributions.numerics import where
 from gibbs.engine.values import keep_observed, put_gaps
+from gibbs.model.formula import Function
+from gibbs.types import Array, Ints
 
 
-def fill_gaps(distribution: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+def fill_gaps(distribution: Distribution, rng: np.random.Generator, value: Array, gaps: Ints) -> Array:
     """`value` with its gaps redrawn from a distribution for the whole variable, or for the gaps alone."""
     d = as_distribution(distribution)
     return filler(type(d), d.axes, len(d.size or ()))(d, rng, value, gaps)
 
 
-def filler(family: type, item_axes: int, size_axes: int) -> Callable[..., Any]:
+def filler(family: type, item_axes: int, size_axes: int) -> Function:
     """The way to fill gaps from this kind of distribution."""
     if issubclass(family, MultivariateNormal):
         return _fill_normal
@@ -26,21 +26,21 @@ def filler(family: type, item_axes: int, size_axes: int) -> Callable[..., Any]:
     return [_fill_from_gaps, _fill_from_either, _fill_from_whole][min(size_axes, 2)]
 
 
-def _fill_from_gaps(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+def _fill_from_gaps(d: Distribution, rng: np.random.Generator, value: Array, gaps: Ints) -> Array:
     return put_gaps(value, gaps, d.draw(rng, gaps))
 
 
-def _fill_from_whole(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+def _fill_from_whole(d: Distribution, rng: np.random.Generator, value: Array, gaps: Ints) -> Array:
     return keep_observed(d.draw(rng, value), value, gaps)
 
 
-def _fill_from_either(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
-    if d.size[0] == value.shape[-1]:
+def _fill_from_either(d: Distribution, rng: np.random.Generator, value: Array, gaps: Ints) -> Array:
+    if d.size == value.shape[-1:]:
         return _fill_from_whole(d, rng, value, gaps)
     return _fill_from_gaps(d, rng, value, gaps)
 
 
-def _fill_items(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+def _fill_items(d: Distribution, rng: np.random.Generator, value: Array, gaps: Ints) -> Array:
     """Vectors or matrices, each of which must be missing as a whole."""
     k = value.shape[-1] ** d.axes
     for i in range(len(gaps)):
@@ -49,7 +49,7 @@ def _fill_items(d: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
     return _fill_from_whole(d, rng, value, gaps)
 
 
-def _fill_normal(normal: Any, rng: np.random.Generator, value: Any, gaps: Any) -> Any:
+def _fill_normal(normal: MultivariateNormal, rng: np.random.Generator, value: Array, gaps: Ints) -> Array:
     """Draw each row's gaps given the rest of that row: precision P[m, m], potential -P[m, o] (y - mean)[o]."""
     k = value.shape[-1]
     if normal.mean.shape[-1] != k:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from gibbs.steps.named import NamedStep
 from gibbs.types import Array, Floats, Ints, Rng, Value
 
 LogDensity = Callable[..., Value]  # of a point on the line, and what else is given
+X = TypeVar("X", float, Floats)
 
 # A step's memory: these counters, then a scale for each element.
 TUNED, SWEEPS, TRIED, MOVED, ENTANGLED, SCALES = range(6)
@@ -88,7 +89,8 @@ class General(NamedStep):
 def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Function:
     """The update that moves each element in turn. A number is its own only element."""
     to_point, to_value, log_jacobian = line
-    move, tuned = step.move, step.tuned
+    move: Function = step.move
+    tuned = step.tuned
     get: Function = (lambda x, i: x.ravel()[i]) if is_array else lambda x, i: x
     put: Function = with_element if is_array else lambda x, i, element: element
 
@@ -118,7 +120,8 @@ def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Fu
 def _all_at_once(step: General, line: Line, density: Total, one_by_one: Function) -> Function:
     """The update that moves all elements together, for as long as they prove independent."""
     to_point, to_value, log_jacobian = line
-    move, tuned = step.move, step.tuned
+    move: Function = step.move
+    tuned = step.tuned
     own, terms = density.terms(1), density.terms()
 
     def log_f(points: Floats, held: tuple[Array, Ints, Ints, Given]) -> Floats:
@@ -133,7 +136,7 @@ def _all_at_once(step: General, line: Line, density: Total, one_by_one: Function
 
     def update(rng: Rng, x: Array, free: Ints, given: Given, owners: Ints, memory: Floats, tuning: bool) -> Array:
         if memory[ENTANGLED]:
-            return one_by_one(rng, x, free, given, memory, tuning).copy()  # type: ignore[no-any-return]
+            return one_by_one(rng, x, free, given, memory, tuning).copy()
         new, scales, held, size = x.ravel().copy(), memory[SCALES:], (x, free, owners, given), len(free)
         starts, moved = np.empty(size), 0
         for k in range(size):
@@ -155,9 +158,7 @@ def _all_at_once(step: General, line: Line, density: Total, one_by_one: Function
     return update
 
 
-def _possible(
-    log_f: LogDensity, given: Given, x: Value, height: Value, rng: Rng, size: int | None
-) -> tuple[Value, Value]:
+def _possible(log_f: Function, given: Given, x: X, height: X, rng: Rng, size: int | None) -> tuple[X, X]:
     """A point and its height as they are; but from an impossible start, search ever wider for a possible one."""
     for attempt in range(200):
         if np.all(height > -math.inf):

@@ -98,7 +98,7 @@ def element_densities(own: Terms, terms: Terms, trial: Array, x: Array, owners: 
     return np.where(allowed & (sums < inf), sums, -inf)
 
 
-def _by_owner(each: Floats, owners: Ints, size: int) -> Floats:
+def _by_owner(each: Floats, owners: Ints, size: int) -> Array:
     return np.bincount(owners, each, size + 1)[:size] if len(each) == len(owners) else np.full(size, nan)
 
 

@@ -22,7 +22,7 @@ class Slice(General):
 
         # Figure 3: put an interval of width w round x0, and step each end out until it leaves the slice.
         m = 50 if tuning else 1000  # the most steps: a heavy tail needs many
-        left = x0 - w * rng.random(size)
+        left: Value = x0 - w * rng.random(size)
         right = left + w
         j = np.floor(m * rng.random(size))
         k = m - 1 - j

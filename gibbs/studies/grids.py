@@ -1,7 +1,7 @@
 """Studies over a grid: risk curves, and sensitivity to the prior."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gibbs import inference
 from gibbs.errors import GibbsError
@@ -9,8 +9,11 @@ from gibbs.model.model import Model
 from gibbs.posterior.draws import Target
 from gibbs.studies.study import Losses, named_losses, study
 
+if TYPE_CHECKING:  # slow to import
+    from pandas import DataFrame
 
-def _grid(over: Mapping[str, Iterable[Any]]) -> tuple[str, list[Any]]:
+
+def _grid(over: Mapping[str, Iterable[object]]) -> tuple[str, list[object]]:
     if not isinstance(over, Mapping) or len(over) != 1:
         raise GibbsError('`over` must give one name and its values, as in {"theta": [60, 70, 80]}.')
     ((name, values),) = over.items()
@@ -18,8 +21,8 @@ def _grid(over: Mapping[str, Iterable[Any]]) -> tuple[str, list[Any]]:
 
 
 def risk_curve(
-    model: Model, target: Target, losses: Losses = ("squared",), *, over: Mapping[str, Iterable[Any]], **options: Any
-) -> Any:
+    model: Model, target: Target, losses: Losses = ("squared",), *, over: Mapping[str, Iterable[object]], **options: Any
+) -> "DataFrame":
     """`gibbs.study`'s table at each true value of one variable: a DataFrame indexed by that value and the loss."""
     import pandas as pd
 
@@ -30,8 +33,8 @@ def risk_curve(
 
 
 def sensitivity(
-    model: Model, target: Target, losses: Losses = ("squared",), *, over: Mapping[str, Iterable[Any]], **options: Any
-) -> Any:
+    model: Model, target: Target, losses: Losses = ("squared",), *, over: Mapping[str, Iterable[object]], **options: Any
+) -> "DataFrame":
     """The estimate from the real data at each value of one field. `options` go to `gibbs.sample`."""
     import pandas as pd
 

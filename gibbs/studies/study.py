@@ -4,10 +4,10 @@ import contextlib
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,7 +22,10 @@ from gibbs.model.model import Model
 from gibbs.planning import make_plan
 from gibbs.posterior.draws import Target
 from gibbs.studies.replicate import Design, run_batch, run_one
-from gibbs.types import Values
+from gibbs.types import Floats, Seed, Values
+
+if TYPE_CHECKING:  # slow to import
+    from pandas import DataFrame
 
 Losses = Sequence[Any]  # each a name, a function, or a pair of one and its parameters
 BATCH = 50
@@ -33,13 +36,13 @@ MOST_REPLICATES = 10_000_000
 class Study:
     """The results of `gibbs.study`."""
 
-    table: Any  # a DataFrame with a row for each loss
-    replicates: Any  # a DataFrame with a row for each replicate that succeeded
+    table: "DataFrame"  # with a row for each loss
+    replicates: "DataFrame"  # with a row for each replicate that succeeded
     failures: dict[int, str]  # the reason, by replicate
     seed: int | None
 
     @property
-    def ranks(self) -> Any:
+    def ranks(self) -> Floats:
         """The share of the draws below the true value. With no `truth`, a correct sampler makes these uniform."""
         return self.replicates["rank"].to_numpy()
 
@@ -68,12 +71,12 @@ def study(
     target: Target,
     losses: Losses = ("squared",),
     *,
-    truth: Mapping[str, Any] | None = None,
+    truth: Values | None = None,
     replicates: int = 1000,
     draws: int = 2000,
     burn: int = 500,
     level: float = 0.95,
-    rng: Any = None,
+    rng: Seed = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Study:
@@ -99,7 +102,7 @@ def study(
     design = _design(model, target, named_losses(losses), dict(truth or {}), settings, level, int(replicates))
     seeds = np.random.SeedSequence(generator.integers(2**63, size=4).tolist()).spawn(int(replicates))
     tasks = (joblib.delayed(run_batch)(design, seeds[i : i + BATCH]) for i in range(0, len(seeds), BATCH))
-    results: list[Any] = []
+    results: list[Values | str] = []
     with progress_bar(len(seeds), progress, "replicates") as bar:
         for batch in joblib.Parallel(n_jobs, return_as="generator")(tasks):
             results += batch
@@ -121,7 +124,13 @@ def named_losses(losses: Losses) -> dict[str, tuple[Loss, Values]]:
 
 
 def _design(
-    model: Model, target: Target, losses: Any, truth: Values, settings: Settings, level: float, replicates: int
+    model: Model,
+    target: Target,
+    losses: dict[str, tuple[Loss, Values]],
+    truth: Values,
+    settings: Settings,
+    level: float,
+    replicates: int,
 ) -> Design:
     """Check that data can be simulated and fitted, before the work is shared out."""
     if not isinstance(model, Model) or model.joint is None:
@@ -165,7 +174,7 @@ def _design(
     return design
 
 
-def _summarise(results: list[Any], labels: list[str], fixed_truth: bool, seed: int | None) -> Study:
+def _summarise(results: list[Values | str], labels: list[str], fixed_truth: bool, seed: int | None) -> Study:
     import pandas as pd
 
     failures = {i: result for i, result in enumerate(results) if isinstance(result, str)}

@@ -1,8 +1,10 @@
 """Where compiled code can't match Python, Python runs the sweep, however late that is first met."""
 
+import _thread
 import math
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -105,3 +107,18 @@ assert gibbs.sample([step], data={"x": [1.0, 1.0]}, draws=1, compile=True)["z"].
 assert accepted() == before and not all(before)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_ctrl_c_stops_a_compiled_run_of_arrays(monkeypatch):
+    timer, advance = threading.Timer(0.02, _thread.interrupt_main), CompiledSweep.__call__
+
+    def press_once_some_draws_are_kept(self, chain, store, span, *others):
+        if span.start > 4000 and not timer.ident:
+            timer.start()
+        advance(self, chain, store, span, *others)
+
+    monkeypatch.setattr(CompiledSweep, "__call__", press_once_some_draws_are_kept)
+    steps, start = [Draw("x", lambda x: x + 1), Draw("y", lambda x: -x)], {"x": np.zeros(500)}
+    with pytest.warns(UserWarning, match="Interrupted"):
+        cut = gibbs.sample(steps, start=start, draws=10_000, thin=2000, burn=0, chains=1, keep="x", compile=True)
+    assert cut.interrupted and cut["x"][0, -1, 0] == 2000 * cut.settings.draws

@@ -13,6 +13,8 @@ import gibbs
 import gibbs.testing
 from gibbs.cli.loading import registered
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"Ising": {"image": np.eye(3)}}
 
 

@@ -11,6 +11,8 @@ from scipy import optimize, special, stats
 import gibbs
 from gibbs.model.model import chosen_priors
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(100, 2)) @ [[1, 0.5], [0, 1]]
 DESIGN, GROUP = np.column_stack([np.ones(100), X]), np.arange(100) % 10

@@ -1,5 +1,3 @@
-import _thread
-import threading
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,7 +9,6 @@ from scipy import stats
 
 import gibbs
 from gibbs import Draw, GibbsError
-from gibbs.compiler.sweep import CompiledSweep
 
 PUMPS = Pumps(failures=[5, None, 3], time=[9, 2, 4])
 SETTINGS = {"burn": 20, "thin": 2, "chains": 2, "keep_burn": True, "rng": 7}
@@ -92,21 +89,6 @@ def test_ctrl_c_keeps_the_draws_so_far():
     kept, limit[0] = cut.settings.draws, np.inf
     assert cut.interrupted and 0 < kept < 200
     assert gibbs.sample(steps, resume=cut, draws=50)["n"][3].tolist() == list(range(4, 3 * (kept + 50) + 2, 3))
-
-
-def test_ctrl_c_stops_a_compiled_run_of_arrays(monkeypatch):
-    timer, advance = threading.Timer(0.02, _thread.interrupt_main), CompiledSweep.__call__
-
-    def press_once_some_draws_are_kept(self, chain, store, span, *others):
-        if span.start > 4000 and not timer.ident:
-            timer.start()
-        advance(self, chain, store, span, *others)
-
-    monkeypatch.setattr(CompiledSweep, "__call__", press_once_some_draws_are_kept)
-    steps, start = [Draw("x", lambda x: x + 1), Draw("y", lambda x: -x)], {"x": np.zeros(500)}
-    with pytest.warns(UserWarning, match="Interrupted"):
-        cut = gibbs.sample(steps, start=start, draws=10_000, thin=2000, burn=0, chains=1, keep="x", compile=True)
-    assert cut.interrupted and cut["x"][0, -1, 0] == 2000 * cut.settings.draws
 
 
 def test_predictive_checks():

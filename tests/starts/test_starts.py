@@ -22,6 +22,7 @@ from gibbs import (
     StudentT,
 )
 
+pytestmark = pytest.mark.slow
 RNG = np.random.default_rng(0)
 SEEDS = range(20)
 UNITS = pytest.mark.parametrize("unit", [0.001 / 250, 1.0, 1e6 / 250])  # the data lie near 250 units

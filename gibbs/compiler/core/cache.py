@@ -7,7 +7,6 @@ import os
 import pickle
 import sys
 from pathlib import Path
-from typing import Any
 
 import llvmlite
 import numba
@@ -15,6 +14,7 @@ import numpy as np
 import platformdirs
 import scipy
 from numba.core import compiler, serialize
+from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 
 from gibbs.errors import GibbsError
@@ -29,7 +29,7 @@ def folder() -> Path:
 
 
 @functools.cache
-def environment() -> tuple[Any, ...]:
+def environment() -> tuple[object, ...]:
     """What compiled code depends on besides its functions: versions, the processor and our own source."""
     sources = [path.read_bytes() for path in sorted(Path(__file__).parents[2].rglob("*.py"))]
     versions = [package.__version__ for package in (numba, llvmlite, np, scipy)]
@@ -38,7 +38,7 @@ def environment() -> tuple[Any, ...]:
     return sys.version, versions, settings, processor, hashlib.sha256(b"".join(sources)).hexdigest()
 
 
-def load(key: str) -> Any:
+def load(key: str) -> CompileResult | None:
     """The compiled function stored under a key, or None."""
     try:
         content = (folder() / f"{key}.loop").read_bytes()
@@ -51,7 +51,7 @@ def load(key: str) -> Any:
     return compiler.CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
 
 
-def save(key: str, result: Any) -> None:
+def save(key: str, result: CompileResult) -> None:
     """Store a compiled function, in one step so that another process never sees half of it."""
     if result.library.has_dynamic_globals:  # it holds addresses in this process
         return

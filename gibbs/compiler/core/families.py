@@ -1,6 +1,5 @@
 """Distributions in compiled code: a named tuple of the parameters, whose methods are the family's kernels."""
 
-import inspect
 import math
 from collections import namedtuple
 from typing import Any
@@ -13,8 +12,9 @@ from gibbs.compiler.core.origins import is_ours
 from gibbs.compiler.core.pipeline import USERS, jit, options_for
 from gibbs.compiler.core.values import all_inside  # noqa: F401 (the generated code uses it)
 from gibbs.compiler.support.broadcast import Loops
-from gibbs.compiler.support.table import OPTIONS, absent, axes_of, is_number, is_sequence, replaces, source
+from gibbs.compiler.support.table import OPTIONS, Code, Kind, absent, axes_of, is_number, is_sequence, replaces, source
 from gibbs.distributions import Categorical, Distribution
+from gibbs.distributions.spelling import signature_of
 from gibbs.generated import define
 from gibbs.model.formula import Function
 from gibbs.steps.conditional import draw_from
@@ -25,22 +25,22 @@ FAMILY: dict[type, Any] = {}  # by tuple class
 _ours: dict[object, Function] = {}  # constructors, by family
 
 
-def family_of(kind: Any) -> Any:
+def family_of(kind: Kind) -> Any:
     """The family that a Numba type stands for, or None."""
     return FAMILY.get(getattr(kind, "instance_class", object))
 
 
-def _field(kind: Any, name: str) -> Any:
+def _field(kind: Kind, name: str) -> Kind:
     return kind[kind.fields.index(name)]
 
 
-def _flag(kind: Any, name: str) -> int:
+def _flag(kind: Kind, name: str) -> int:
     """A family's class attribute. A truncated or shifted one has its base's."""
     value = getattr(family_of(kind), name)
     return value if isinstance(value, int) else _flag(_field(kind, "base"), name)
 
 
-def constructor(family: Any) -> Any:
+def constructor(family: object) -> Function | None:
     """What compiled code calls in place of a family's class."""
     if not (isinstance(family, type) and issubclass(family, Distribution)):
         return None
@@ -51,18 +51,18 @@ def constructor(family: Any) -> Any:
     return made[family]
 
 
-def _constructor(family: Any) -> Any:
+def _constructor(family: type[Distribution]) -> Function:
     record: Any = namedtuple(f"{family.__name__}{len(FAMILY)}", [*family.parameters, "size", "valid"])  # type: ignore[misc]
     FAMILY[record] = family
-    defaults = {name: p.default for name, p in inspect.signature(family.read).parameters.items()}
+    defaults = {name: p.default for name, p in signature_of(family).parameters.items()}
     values = "".join(f"p{i}, " for i in range(len(family.parameters)))
 
-    def write(*kinds: Any) -> Any:
+    def write(*kinds: Kind) -> Code:
         given = {name: kind for name, kind in zip(defaults, kinds, strict=True) if not absent(kind)}
         if any(sum(name in given for name in group) != 1 for group in family.one_of):
             return None
         lines, cores = ["valid = True"], []
-        namespace: dict[str, Any] = {}
+        namespace: dict[str, object] = {}
         for name, default in defaults.items():
             kind, domain = given.get(name), family.domains[name]
             _, low, high, whole, axes = domain
@@ -79,9 +79,12 @@ def _constructor(family: Any) -> Any:
                 cores += [f"{name}_.shape[-{axis + 1}]" for axis in range(axes)]
         if cores:
             lines.append(f"if not 0 < {' == '.join(cores)}: raise ValueError('the sizes do not fit together')")
-        lines.append(f"{values} = read({', '.join(name + '_' for name in defaults)})" if values else "")
+        arguments = "".join(f"{name}_, " for name in defaults)
+        if hasattr(family, "read") and values:
+            arguments, namespace["read"] = f"read({arguments})", jit(family.read)
+        lines.append(f"{values} = {arguments}" if values else "")
         lines.append(f"return sized(record({values}None, valid), size)")
-        return source(lines, read=jit(family.read), record=record, **namespace)
+        return source(lines, record=record, **namespace)
 
     arguments = "".join(f"{name}=None, " for name in defaults)
     chooser = define(
@@ -92,7 +95,7 @@ def _constructor(family: Any) -> Any:
     return replaces()(chooser)
 
 
-def _as_parameter(name: str, kind: Any, axes: int) -> str:
+def _as_parameter(name: str, kind: Kind, axes: int) -> str:
     """The source for an argument as a float or a read-only array."""
     if axes_of(kind) == 0:
         return f"np.float64({name}{'' if is_number(kind) else '[()]'})"
@@ -100,7 +103,7 @@ def _as_parameter(name: str, kind: Any, axes: int) -> str:
     return f"locked(np.asarray({name}, np.float64))" if convert else f"locked({name})"
 
 
-def _item(loops: Loops, expression: str, kind: Any, look_inside: bool = False) -> str:
+def _item(loops: Loops, expression: str, kind: Kind, look_inside: bool = False) -> str:
     """The source for the current single distribution of an array of them."""
     size = _field(kind, "size")
     if absent(size) and not look_inside:
@@ -115,13 +118,13 @@ def _item(loops: Loops, expression: str, kind: Any, look_inside: bool = False) -
     return f"{loops.use(kind.instance_class)}({''.join(part + ', ' for part in parts)}None, True)"
 
 
-def _whole(kind: Any) -> bool:
+def _whole(kind: Kind) -> bool:
     """Whether the kernels take all items at once, as in Python. A Categorical's would make new arrays for each."""
     return family_of(kind) is Categorical
 
 
 @replaces()
-def sized(d: Any, size: Any) -> Any:
+def sized(d: Kind, size: Kind) -> Code:
     """Broadcast the parameters, and apply the family's rule to each item."""
     loops = Loops()
     item = _item(loops, "d", d, look_inside=True)
@@ -140,12 +143,12 @@ def sized(d: Any, size: Any) -> Any:
 
 
 def _kernel(name: str, signature: str) -> None:
-    def chosen(kind: Any, ours: bool) -> Any:
+    def chosen(kind: Kind, ours: bool) -> Function | None:
         function = getattr(family_of(kind), name, None)
         return function if function and (options_for(function)["boundscheck"] is False) == ours else None
 
     # Numba fixes the options when a method is registered, so a user's kernels go through `jit` instead.
-    def choose(kind: Any) -> Any:
+    def choose(kind: Kind) -> Code:
         if user_kernel := chosen(kind, ours=False):
             return define(f"def generated({signature}): return kernel({signature})", {"kernel": jit(user_kernel)})
         return chosen(kind, ours=True)
@@ -165,7 +168,7 @@ for _name, _signature in {
 
 
 def _constant_attribute(name: str) -> None:
-    def typer(self: Any) -> Any:
+    def typer(self: Kind) -> Code:
         value = family_of(self) and _flag(self, name)
         return None if value is None else lambda self: value
 
@@ -178,7 +181,7 @@ _constant_attribute("deep_tails")
 
 
 @replaces(draw_from, method="draw")
-def draw(self: Any, rng: Any, like: Any = None) -> Any:
+def draw(self: Kind, rng: Kind, like: Kind = None) -> Code:
     family = family_of(self)
     if family is None:
         return None
@@ -198,7 +201,7 @@ def draw(self: Any, rng: Any, like: Any = None) -> Any:
     )
 
 
-def _items(loops: Loops, d: Any, x: Any) -> tuple[str, str]:
+def _items(loops: Loops, d: Kind, x: Kind) -> tuple[str, str]:
     """The source for the current single distribution, and for the current item of x."""
     axes = family_of(d).axes
     value = loops.item("x", x, axes)
@@ -206,20 +209,20 @@ def _items(loops: Loops, d: Any, x: Any) -> tuple[str, str]:
     return _item(loops, "self", d), value
 
 
-def _edge(d: Any, item: str, value: str) -> str:
+def _edge(d: Kind, item: str, value: str) -> str:
     """The source that adds `log_edge`, for a family that has one."""
     return "" if family_of(d).log_edge is Distribution.log_edge else f" + {item}.log_edge({value})"
 
 
 @replaces(method="log_density")
-def log_density(self: Any, x: Any) -> Any:
+def log_density(self: Kind, x: Kind) -> Code:
     loops = Loops()
     item, value = _items(loops, self, x)
     return loops.collect(f"{item}.log_term({value})", first=REQUIRE_VALID)
 
 
 @replaces()
-def log_total(self: Any, x: Any) -> Any:
+def log_total(self: Kind, x: Kind) -> Code:
     """The sum of the terms that the joint counts; NaN if a parameter is invalid."""
     if _whole(self):
         return source("return log_terms(self, x).sum()")
@@ -238,7 +241,7 @@ def log_total(self: Any, x: Any) -> Any:
 
 
 @replaces()
-def log_terms(self: Any, x: Any) -> Any:
+def log_terms(self: Kind, x: Kind) -> Code:
     """Those terms, as a vector."""
     if _whole(self):
         return source("return np.asarray(self.log_term(x)).ravel() if self.valid else np.full(1, np.nan)")
@@ -250,7 +253,7 @@ def log_terms(self: Any, x: Any) -> Any:
 
 
 @replaces(fill_gaps)
-def fill(d: Any, rng: Any, value: Any, gaps: Any) -> Any:
+def fill(d: Kind, rng: Kind, value: object, gaps: Kind) -> Code:
     size = _field(d, "size")
     chosen = filler(family_of(d), family_of(d).axes, 0 if absent(size) else len(size))
     return source("return chosen(d, rng, value, gaps)", chosen=jit(chosen))

@@ -5,8 +5,7 @@ import functools
 import hashlib
 import uuid
 from collections.abc import Iterator
-from types import CodeType, FunctionType
-from typing import Any
+from types import CellType, CodeType, FunctionType
 
 import numpy as np
 
@@ -16,14 +15,14 @@ from gibbs.distributions import Distribution
 from gibbs.model.formula import code_objects
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: object) -> str:
     """Equal only for values that compile to the same code. A value that we can't see into never matches."""
     parts: list[bytes] = []
     _add(value, parts, {})
     return hashlib.sha256(b"".join(len(part).to_bytes(8) + part for part in parts)).hexdigest()
 
 
-def _add(value: Any, parts: list[bytes], seen: dict[int, tuple[int, Any]]) -> None:
+def _add(value: object, parts: list[bytes], seen: dict[int, tuple[int, object]]) -> None:
     parts.append(type(value).__name__.encode())
     if isinstance(value, SCALARS):
         parts.append(repr(value).encode())
@@ -40,13 +39,13 @@ def _add(value: Any, parts: list[bytes], seen: dict[int, tuple[int, Any]]) -> No
             _add(item, parts, seen)
 
 
-def _contents(value: Any) -> list[Any]:
+def _contents(value: object) -> list[object]:
     if isinstance(value, tuple | list):
         return [getattr(value, "_fields", None), *value]
     if isinstance(value, dict):
         return list(value.items())
     if isinstance(value, set | frozenset):
-        return sorted(map(fingerprint, value))
+        return [*sorted(map(fingerprint, value))]
     if isinstance(value, CodeType):
         counts = value.co_argcount, value.co_kwonlyargcount, value.co_flags
         return [
@@ -75,7 +74,7 @@ def _contents(value: Any) -> list[Any]:
     return [uuid.uuid4().hex]
 
 
-def _inside(cell: Any) -> Any:
+def _inside(cell: CellType) -> object:
     try:
         return cell.cell_contents
     except ValueError:  # not assigned yet
@@ -87,7 +86,7 @@ def _instructions(code: CodeType) -> list[dis.Instruction]:
     return [op for op in dis.get_instructions(code) if op.opname != "EXTENDED_ARG"]
 
 
-def _reached(function: FunctionType, cells: dict[str, Any]) -> Iterator[Any]:
+def _reached(function: FunctionType, cells: dict[str, object]) -> Iterator[object]:
     """Each global or closed-over value that the function reads, followed through its attributes."""
     for code in code_objects(function.__code__):
         steps = _instructions(code)

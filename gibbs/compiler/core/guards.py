@@ -5,20 +5,25 @@ A check that fails raises, and the sweep is then repeated in Python, which has t
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
+from llvmlite.ir import IRBuilder
+from llvmlite.ir import Value as Register
 from numba import types
 from numba.core import errors, ir, ir_utils
+from numba.core.base import BaseContext
 from numba.core.compiler import StateDict
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from gibbs.compiler.support import arrays
-from gibbs.compiler.support.table import as_pass, helper, replaces, source
+from gibbs.compiler.support.table import Code, Kind, as_pass, helper, replaces, source
+from gibbs.model.formula import Function
+from gibbs.types import Array
 
 
-def _overflow_check(instruction: str) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _overflow_check(instruction: str) -> Function:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, args: list[Register]) -> Register:
         a, b = (context.cast(builder, x, kind, types.int64) for x, kind in zip(args, signature.args, strict=True))
         with builder.if_then(builder.extract_value(getattr(builder, instruction)(a, b), 1), likely=False):
             context.call_conv.return_user_exc(builder, OverflowError, ("an integer is too large for 64 bits",))
@@ -46,7 +51,7 @@ def _shift_is_short(a: int, b: int) -> None:
 
 
 @helper
-def _exponents_fit(a: Any, b: Any) -> None:
+def _exponents_fit(a: Array, b: Array) -> None:
     if np.any(np.asarray(b) < 0):
         raise ValueError("an integer power is negative")
 
@@ -87,30 +92,30 @@ def _too_narrow() -> None:
 
 
 @replaces()
-def _no_nan(x: Any) -> Any:
+def _no_nan(x: Kind) -> Code:
     if "float" not in str(x):
         return source("return None")
     return source("if np.any(np.isnan(np.asarray(x))): raise ValueError('NaN has no place in an order')")
 
 
 @helper
-def _fits_into(a: Any, b: Any) -> None:
+def _fits_into(a: Array, b: Array) -> None:
     for i in range(1, b.ndim + 1):
         if b.shape[-i] != 1 and b.shape[-i] != a.shape[-i]:
             raise ValueError("shapes don't broadcast")
 
 
 @helper
-def _in_range(indices: Any, length: int) -> None:
+def _in_range(indices: Array, length: int) -> None:
     flat, inside = indices.ravel(), True
     for i in range(len(flat)):
-        inside &= np.uint64(flat[i] + length) < np.uint64(2 * length)
+        inside &= (-length <= flat[i]) & (flat[i] < length)
     if not inside:
         raise IndexError("an index is out of range")
 
 
 @replaces()
-def _index_fits(a: Any, index: Any) -> Any:
+def _index_fits(a: Kind, index: Kind) -> Code:
     """Numba checks plain indices, but not index arrays or the length of a mask."""
     packed = isinstance(index, types.BaseTuple)
     parts = list(index) if packed else [index]
@@ -129,7 +134,7 @@ def _index_fits(a: Any, index: Any) -> Any:
     return source([*lines, "return None"])
 
 
-def _axes_taken(part: Any) -> int:
+def _axes_taken(part: Kind) -> int:
     if isinstance(part, types.Array) and part.dtype == types.boolean:
         return int(part.ndim)
     return 0 if part in (types.none, types.ellipsis) else 1
@@ -174,9 +179,9 @@ def add_guards(state: StateDict) -> None:
         block.body = body
 
 
-def _keep_operands_apart(state: Any, scope: Any, statement: Any) -> list[Any]:
+def _keep_operands_apart(state: StateDict, scope: ir.Scope, statement: ir.Stmt) -> list[ir.Stmt]:
     """In `a[1:] += a[:-1]`, NumPy reads the whole right side first. A copy of it has the same effect."""
-    expr: Any = getattr(statement, "value", None)
+    expr: ir.Expr = getattr(statement, "value", None)
     if getattr(expr, "op", None) != "inplace_binop":
         return []
     a, b = state.typemap[expr.lhs.name], state.typemap[expr.rhs.name]
@@ -188,9 +193,9 @@ def _keep_operands_apart(state: Any, scope: Any, statement: Any) -> list[Any]:
     return lines
 
 
-def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
+def _guard_for(statement: ir.Stmt, state: StateDict) -> tuple[Function | None, list[ir.Var], bool]:
     """The check for a statement, its operands, and whether it replaces the operation."""
-    expr: Any = statement.value if isinstance(statement, ir.Assign) else None
+    expr: ir.Expr = statement.value if isinstance(statement, ir.Assign) else None
     op, typemap = getattr(expr, "op", None), state.typemap
     if isinstance(statement, ir.SetItem) or op == "getitem":
         operands = [expr.value, expr.index] if op else [statement.target, statement.index]
@@ -237,12 +242,12 @@ def _guard_for(statement: Any, state: Any) -> tuple[Any, list[Any], bool]:
     return None, [], False
 
 
-def _gives_floats(statement: Any, typemap: Any) -> bool:
+def _gives_floats(statement: ir.Stmt, typemap: dict[str, Kind]) -> bool:
     kind = typemap[statement.target.name]
     return isinstance(kind, types.Array) and kind.dtype == types.float64
 
 
-def _guards_after(statement: Any, typemap: Any) -> list[tuple[Any, list[Any]]]:
+def _guards_after(statement: ir.Stmt, typemap: dict[str, Kind]) -> list[tuple[Function, list[ir.Var]]]:
     """Checks on what a statement made, each with its operands."""
     if not (isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr)):
         return []
@@ -259,12 +264,14 @@ def _guards_after(statement: Any, typemap: Any) -> list[tuple[Any, list[Any]]]:
     return [(_no_nan, [argument]) for argument in expr.args] if expr.op == "call" and key in ORDERING else []
 
 
-def _refuse_change(kind: Any) -> None:
+def _refuse_change(kind: Kind) -> None:
     if isinstance(kind, types.Array) and not kind.mutable:
         raise errors.TypingError("Cannot modify readonly array")
 
 
-def typed_call(state: Any, scope: Any, loc: Any, function: Any, operands: list[Any]) -> list[Any]:
+def typed_call(
+    state: StateDict, scope: ir.Scope, loc: ir.Loc, function: Function, operands: list[ir.Var]
+) -> list[ir.Stmt]:
     """The two statements that load a function and call it, with their types recorded."""
     callee, result = scope.make_temp(loc), scope.make_temp(loc)
     kind = state.typingctx.resolve_value_type(function)

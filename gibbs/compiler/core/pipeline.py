@@ -7,23 +7,24 @@ import operator
 from collections import Counter
 from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 from numba.core import errors, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler import StateDict
+from numba.core.compiler_machinery import PassManager
 
 from gibbs.compiler.core.guards import add_guards
 from gibbs.compiler.core.origins import is_fixed, is_library, is_ours, is_plain
 from gibbs.compiler.core.unassigned import guard_unassigned
 from gibbs.compiler.support import lists, special
-from gibbs.compiler.support.table import FUNCTIONS, METHODS, OPTIONS, Pipeline, as_pass
+from gibbs.compiler.support.table import FUNCTIONS, METHODS, OPTIONS, Kind, Pipeline, as_pass
+from gibbs.model.formula import Function
 
-CONVERTERS: list[Callable[[Any], Any]] = []  # each gives what stands for a callable, or None
+CONVERTERS: list[Callable[[object], Function | None]] = []  # each gives what stands for a callable, or None
 DTYPES = {int: np.int64, float: np.float64, bool: np.bool_}
-USERS: dict[Any, Any] = {}  # the compiled copies of users' functions and families, for one compilation only
+USERS: dict[object, Function] = {}  # the compiled copies of users' functions and families, for one compilation only
 
 
 def forget_users_functions() -> None:
@@ -31,14 +32,14 @@ def forget_users_functions() -> None:
     USERS.clear()
 
 
-def options_for(function: Any) -> dict[str, Any]:
+def options_for(function: Function) -> dict[str, object]:
     """Our own code is trusted. A user's gets bounds checks, guards and Python's error for dividing by zero."""
     if is_ours(function):
         return OPTIONS | {"pipeline_class": Trusting}
     return OPTIONS | {"pipeline_class": Guarding, "boundscheck": True, "error_model": "python"}
 
 
-def jit(function: Any) -> Any:
+def jit(function: Function) -> Function:
     """The compiled form of a Python function, and so of everything that it calls."""
     if is_fixed(function) and "<locals>" not in function.__qualname__:
         return _jit_once(function)
@@ -47,7 +48,7 @@ def jit(function: Any) -> Any:
     return USERS[function]
 
 
-def _jit(function: Any) -> Any:
+def _jit(function: Function) -> Function:
     code = function.__code__  # Numba has no keyword-only parameters, so they become ordinary ones
     code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
     defaults = function.__defaults__
@@ -62,7 +63,7 @@ def _jit(function: Any) -> Any:
 _jit_once = functools.cache(_jit)
 
 
-def compiled_form(value: Any) -> Any:
+def compiled_form(value: object) -> object:
     """What compiled code should see in place of a global."""
     if isinstance(value, list):
         return tuple(value)
@@ -78,7 +79,9 @@ def compiled_form(value: Any) -> Any:
     for convert in CONVERTERS:
         value = convert(value) or value
     value = special.of_scipy_stats(value)
-    value = getattr(value, "py_func", inspect.unwrap(value) if is_ours(value) else value)  # see `elementwise`
+    value = getattr(
+        value, "py_func", getattr(value, "__wrapped__", value) if is_ours(value) else value
+    )  # see `elementwise`
     return jit(value) if isinstance(value, FunctionType) and not is_library(value) else value
 
 
@@ -90,7 +93,7 @@ def substitute(state: StateDict) -> None:
     assigns = [s for block in order for s in block.body if isinstance(s, ir.Assign)]
     counts = Counter(s.target.name for s in assigns)
     sole = {s.target.name: s for s in assigns if counts[s.target.name] == 1}
-    known: dict[str, Any] = {}
+    known: dict[str, object] = {}
     for statement in assigns:
         found = _constant(statement.value, known)
         if found and statement.target.name in sole:
@@ -111,7 +114,7 @@ def substitute(state: StateDict) -> None:
             sole[name].value = ir.Const(None, sole[name].loc)
 
 
-def _constant(expr: Any, known: dict[str, Any]) -> tuple[Any] | None:
+def _constant(expr: ir.Expr, known: dict[str, object]) -> tuple[object] | None:
     """The value of an expression, if it is fixed before the run."""
     if isinstance(expr, ir.Global | ir.FreeVar | ir.Const):
         return (expr.value,)
@@ -125,7 +128,7 @@ def _constant(expr: Any, known: dict[str, Any]) -> tuple[Any] | None:
     return None
 
 
-def _settle_none_test(statement: Any, sole: dict[str, Any], known: dict[str, Any], kinds: Any) -> None:
+def _settle_none_test(statement: ir.Stmt, sole: dict[str, ir.Assign], known: dict[str, object], kinds: Kind) -> None:
     """Numba drops the dead branch of `if x is None` only when x is None. This covers the other case."""
     expr = statement.value
     if getattr(expr, "op", None) == "binop" and expr.fn in (operator.is_, operator.is_not):
@@ -136,7 +139,7 @@ def _settle_none_test(statement: Any, sole: dict[str, Any], known: dict[str, Any
                 statement.value = ir.Const(expr.fn is operator.is_not, statement.loc)
 
 
-def _reaches_numba(expr: Any, known: dict[str, Any]) -> bool:
+def _reaches_numba(expr: ir.Expr, known: dict[str, object]) -> bool:
     """Whether Numba can look this up itself; some of its passes expect `np.name` as written."""
     if not isinstance(expr, ir.Expr):
         return True
@@ -144,7 +147,9 @@ def _reaches_numba(expr: Any, known: dict[str, Any]) -> bool:
     return isinstance(owner, ModuleType) and owner.__name__ in ("numpy", "math")
 
 
-def _unbind_methods(assigns: list[Any], known: dict[str, Any], sole: dict[str, Any]) -> dict[str, Any]:
+def _unbind_methods(
+    assigns: list[ir.Assign], known: dict[str, object], sole: dict[str, ir.Assign]
+) -> dict[str, Function]:
     """Our function for each variable that holds a method which we replace. The variable gets the object instead."""
     called = {s.value.func.name for s in assigns if getattr(s.value, "op", None) == "call"}
     methods = {}
@@ -155,7 +160,7 @@ def _unbind_methods(assigns: list[Any], known: dict[str, Any], sole: dict[str, A
     return methods
 
 
-def _is_list(variable: Any, sole: dict[str, Any]) -> bool:
+def _is_list(variable: ir.Var, sole: dict[str, ir.Assign]) -> bool:
     """Whether a variable holds a list that this function made."""
     for _ in range(len(sole)):
         variable = getattr(sole.get(variable.name), "value", None)
@@ -165,10 +170,14 @@ def _is_list(variable: Any, sole: dict[str, Any]) -> bool:
 
 
 def _rewritten(
-    statement: Any, scope: Any, known: dict[str, Any], sole: dict[str, Any], methods: dict[str, Any]
-) -> list[Any]:
+    statement: ir.Stmt,
+    scope: ir.Scope,
+    known: dict[str, object],
+    sole: dict[str, ir.Assign],
+    methods: dict[str, Function],
+) -> list[ir.Stmt]:
     """A statement, with operators and methods that we replace."""
-    expr: Any = getattr(statement, "value", None)
+    expr: ir.Expr = getattr(statement, "value", None)
     op, loc = getattr(expr, "op", None), statement.loc
     if op in ("binop", "getitem"):
         function, operands = expr.fn, [expr.lhs, expr.rhs] if op == "binop" else [expr.value, expr.index]
@@ -201,7 +210,7 @@ def _rewritten(
 class Trusting(Pipeline):
     """The pipeline for the library's own functions."""
 
-    def passes(self) -> Any:
+    def passes(self) -> PassManager:
         passes = super().passes()
         passes.add_pass_after(substitute, untyped_passes.InlineClosureLikes)
         return passes
@@ -210,7 +219,7 @@ class Trusting(Pipeline):
 class Guarding(Trusting):
     """The pipeline for users' functions."""
 
-    def passes(self) -> Any:
+    def passes(self) -> PassManager:
         passes = super().passes()
         passes.add_pass_after(guard_unassigned, substitute)
         passes.add_pass_after(add_guards, typed_passes.PreLowerStripPhis)

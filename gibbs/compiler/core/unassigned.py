@@ -1,7 +1,5 @@
 """A Numba pass for variables that are assigned on some paths only. Python raises on the others; Numba reads 0."""
 
-from typing import Any
-
 from numba.core import ir
 from numba.core.compiler import StateDict
 
@@ -34,14 +32,14 @@ def guard_unassigned(state: StateDict) -> None:
         block.body = body
 
 
-def _reads(statement: Any) -> set[str]:
+def _reads(statement: ir.Stmt) -> set[str]:
     """The user's own variables that a statement reads."""
     source = statement.value if isinstance(statement, ir.Assign) else statement
     variables = [source] if isinstance(source, ir.Var) else getattr(source, "list_vars", list)()
     return {variable.name for variable in variables if not variable.is_temp}
 
 
-def _doubtful_uses(blocks: dict[int, Any]) -> dict[int, set[str]]:
+def _doubtful_uses(blocks: dict[int, ir.Block]) -> dict[int, set[str]]:
     """For each block, the variables that it reads and that some path into it leaves unassigned."""
     assigns = {label: {s.target.name for s in block.find_insts(ir.Assign)} for label, block in blocks.items()}
     lacking: dict[int, set[str]] = {label: set() for label in blocks}

@@ -1,7 +1,5 @@
 """Everyday NumPy and SciPy that Numba lacks or gets wrong."""
 
-from typing import Any
-
 import numpy as np
 import scipy.linalg
 import scipy.special
@@ -11,6 +9,8 @@ from gibbs.compiler.support.broadcast import Loops, elementwise
 from gibbs.compiler.support.table import (
     ELEMENTWISE,
     FUNCTIONS,
+    Code,
+    Kind,
     absent,
     axes_of,
     dtype_for,
@@ -21,11 +21,11 @@ from gibbs.compiler.support.table import (
     source,
 )
 from gibbs.distributions import numerics
-from gibbs.types import Ints
+from gibbs.types import Array, Ints
 
 
 @replaces(np.where, numerics.where, inline=True)
-def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+def where(condition: Kind, x: Kind = None, y: Kind = None) -> Code:
     if absent(x):
         return source("return np.nonzero(condition)")
     loops = Loops()
@@ -39,7 +39,7 @@ floor_divide, remainder = elementwise(inlined(lambda a, b: a // b), 2), elementw
 
 
 @replaces(np.clip, method="clip")
-def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
+def clip(a: Kind, a_min: Kind = None, a_max: Kind = None) -> Code:
     raised = "a" if absent(a_min) else "np.maximum(a, a_min)"
     return source(f"return {raised}" if absent(a_max) else f"return np.minimum({raised}, a_max)")
 
@@ -56,7 +56,7 @@ def _bins(x: Ints, least: int) -> int:
 
 
 @replaces(np.bincount)
-def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
+def bincount(x: Kind, weights: Kind = None, minlength: Kind = 0) -> Code:
     if not (isinstance(x, types.Array) and x.ndim == 1 and dtype_for(x) != "np.float64"):
         return None
     amount = "1" if absent(weights) else "weights[i]"
@@ -80,7 +80,7 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
 
 
 @replaces(np.add.at, boundscheck=True)
-def add_at(a: Any, indices: Any, b: Any) -> Any:
+def add_at(a: Kind, indices: Kind, b: Kind) -> Code:
     parts = list(indices) if isinstance(indices, types.BaseTuple) else [indices]
     if any(dtype_for(part) != "np.int64" or axes_of(part) > 1 for part in parts):
         return None
@@ -92,7 +92,7 @@ def add_at(a: Any, indices: Any, b: Any) -> Any:
 
 
 @replaces(scipy.special.softmax)
-def softmax(x: Any, axis: Any = None) -> Any:
+def softmax(x: Kind, axis: Kind = None) -> Code:
     return source(
         "weights = np.exp(x - top(x, axis, True))\nreturn weights / total(weights, axis, True)",
         top=FUNCTIONS[np.max],
@@ -101,17 +101,17 @@ def softmax(x: Any, axis: Any = None) -> Any:
 
 
 @replaces(np.size)
-def size(a: Any) -> Any:
+def size(a: Kind) -> Code:
     return source("return 1" if is_number(a) else "return np.asarray(a).size")
 
 
 @replaces(np.ndim)
-def ndim(a: Any) -> Any:
+def ndim(a: Kind) -> Code:
     return source(f"return {axes_of(a)}")
 
 
-def _outer(ufunc: Any) -> None:
-    def chooser(a: Any, b: Any) -> Any:
+def _outer(ufunc: np.ufunc) -> None:
+    def chooser(a: Kind, b: Kind) -> Code:
         left = f"left.reshape(left.shape + {(1,) * axes_of(b)})"
         return source(f"left = np.ascontiguousarray(np.asarray(a))\nreturn ufunc({left}, np.asarray(b))", ufunc=ufunc)
 
@@ -123,12 +123,12 @@ for _ufunc in (np.add, np.subtract, np.multiply, np.equal, np.minimum, np.maximu
 
 
 @replaces(np.logaddexp.reduce)
-def log_add(a: Any, axis: Any = 0) -> Any:
+def log_add(a: Kind, axis: Kind = 0) -> Code:
     return source("return total(a, axis)", total=FUNCTIONS[scipy.special.logsumexp])
 
 
 @replaces(np.tile)
-def tile(a: Any, reps: Any) -> Any:
+def tile(a: Kind, reps: Kind) -> Code:
     count = len(reps) if isinstance(reps, types.BaseTuple) else 0
     if axes_of(a) != 1 or count > 2:
         return None
@@ -137,7 +137,7 @@ def tile(a: Any, reps: Any) -> Any:
 
 
 @replaces(np.delete, boundscheck=True)
-def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+def delete(arr: Kind, obj: Kind, axis: Kind = None) -> Code:
     if not isinstance(obj, types.Integer) or (not absent(axis) and axes_of(arr) > 2):
         return None
     if absent(axis) or axes_of(arr) == 1:
@@ -152,7 +152,7 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
 
 
 @helper
-def _order(a: Any, ties_allowed: bool) -> Any:
+def _order(a: Array, ties_allowed: bool) -> Array:
     """A merge sort's permutation. NumPy's default sort orders ties in its own way, so those go to Python."""
     n, width = len(a), 1
     order, spare = np.arange(n), np.arange(n)
@@ -172,13 +172,13 @@ def _order(a: Any, ties_allowed: bool) -> Any:
 
 
 @replaces(np.argsort, method="argsort")
-def argsort(a: Any, kind: Any = None) -> Any:
+def argsort(a: Kind, kind: Kind = None) -> Code:
     stable = "False" if absent(kind) else "kind == 'stable' or kind == 'mergesort'"
     return source(f"return _order(np.asarray(a), {stable})") if axes_of(a) == 1 else None
 
 
 @replaces(np.sort)
-def sort(a: Any) -> Any:
+def sort(a: Kind) -> Code:
     if axes_of(a) != 1:
         return source("return np.sort(a)")
     return source("out = np.asarray(a).copy()\nfor k, i in enumerate(_order(out, True)): out[k] = a[i]\nreturn out")

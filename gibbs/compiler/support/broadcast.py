@@ -1,7 +1,6 @@
 """Writes the loops that apply code for one item to arrays, with NumPy's broadcasting."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numba import types
@@ -21,6 +20,7 @@ from gibbs.compiler.support.table import (
     source,
 )
 from gibbs.model.formula import Function
+from gibbs.types import Array
 
 
 @helper
@@ -32,7 +32,7 @@ def merge(a: int, b: int) -> int:
 
 
 @helper
-def put_row(table: Any, row: int, value: Any) -> None:
+def put_row(table: Array, row: int, value: Array) -> None:
     """table[row] = value.ravel(), which Numba is slow to compile."""
     flat = value.ravel()
     if len(flat) != table.shape[1]:
@@ -50,10 +50,10 @@ class Loops:
     def __init__(self) -> None:
         self.setup: list[str] = []
         self.lengths: list[list[str]] = []  # for each axis, the source of each operand's length
-        self.namespace: dict[str, Any] = {"np": np, "merge": merge, "step": Loops.step, "put_row": put_row}
+        self.namespace: dict[str, object] = {"np": np, "merge": merge, "step": Loops.step, "put_row": put_row}
         self.namespace["lasting"] = FUNCTIONS[lasting]
 
-    def use(self, thing: Any) -> str:
+    def use(self, thing: object) -> str:
         """The name of an object in the source."""
         name = f"g{len(self.namespace)}"
         self.namespace[name] = thing
@@ -71,7 +71,7 @@ class Loops:
         for axis in range(count):
             self.lengths[axis].append(f"{shape}[{count - 1 - axis}]")
 
-    def span_size(self, kind: Any) -> int:
+    def span_size(self, kind: Kind) -> int:
         """Make the loops cover an argument called `size`; gives its number of axes."""
         if absent(kind):
             return 0
@@ -79,7 +79,7 @@ class Loops:
         self.span("size" if isinstance(kind, types.BaseTuple) else "(size,)", count)
         return count
 
-    def item(self, expression: str, kind: Any, axes: int = 0) -> str:
+    def item(self, expression: str, kind: Kind, axes: int = 0) -> str:
         """The source for the current item of an argument, whose items have `axes` axes."""
         if is_sequence(kind):
             expression = f"np.array({expression})"
@@ -117,7 +117,7 @@ class Loops:
         heads = [f"{'    ' * level}for i{depth - level} in range(n{depth - level}):" for level in range(depth)]
         return heads + ["    " * depth + line for line in body]
 
-    def collect(self, call: str, dtype: str = "np.float64", item_shape: str = "", first: str = "") -> Any:
+    def collect(self, call: str, dtype: str = "np.float64", item_shape: str = "", first: str = "") -> Source:
         """The code that returns `call` for each item, as an array, or as it is if there are no axes."""
         lines = [first, *self.prepare()]
         if not self.lengths:
@@ -153,7 +153,7 @@ def elementwise(function: Function, count: int, *originals: object) -> Function:
     return stub
 
 
-def each_matrix(function: Callable[..., Any], a: Any) -> Any:
+def each_matrix(function: Function, a: Kind) -> Source:
     """The code that applies a compiled function of a square matrix to `a`, which may be a stack of them."""
     loops = Loops()
     square = "if a.shape[-1] != a.shape[-2]: raise ValueError('the matrix is not square')"

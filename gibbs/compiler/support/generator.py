@@ -5,15 +5,15 @@ Each takes the same random numbers as NumPy does, so a seed gives the same draws
 
 import functools
 import re
-from typing import Any
 
 import numpy as np
 from numba import types
 
 from gibbs.compiler.support.broadcast import Loops
 from gibbs.compiler.support.samplers import sampler
-from gibbs.compiler.support.table import absent, helper, inlined, replaces, source
+from gibbs.compiler.support.table import Code, Kind, absent, helper, inlined, replaces, source
 from gibbs.generated import define
+from gibbs.types import Array, Rng
 
 # Each method's arguments, and what NumPy demands of them. Outside that, the sweep is repeated in Python.
 METHODS = {
@@ -65,7 +65,7 @@ def _register(method: str, signature: str, rule: str) -> None:
     in_c = sampler(method, types.int64 if method in COUNTS else types.float64) if "in_c" in formula else None
     one = functools.cache(lambda: inlined(define("\n    ".join(body), {"np": np, "in_c": in_c, **STANDARD})))
 
-    def write(size: Any, *kinds: Any) -> Any:
+    def write(size: Kind, *kinds: Kind) -> Code:
         loops = Loops()
         loops.span_size(size)
         items = [loops.item(name, kind) for name, kind in zip(names, kinds, strict=True)]
@@ -85,12 +85,12 @@ for _method, (_signature, _rule) in METHODS.items():
 
 
 @replaces(method="integers")
-def integers(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: Any = False) -> Any:
+def integers(rng: Kind, low: Kind, high: Kind = None, size: Kind = None, endpoint: Kind = False) -> Code:
     return source(f"return rng.integers({'0, low' if absent(high) else 'low, high'}, size, endpoint=endpoint)")
 
 
 @helper
-def _weighted_index(rng: Any, p: Any, n: int) -> int:
+def _weighted_index(rng: Rng, p: Array, n: int) -> int:
     totals = np.cumsum(p)
     if len(p) != n or p.min() < 0 or not abs(totals[-1] - 1) < 1e-8:
         raise ValueError("rng.choice needs one probability for each option, summing to 1")
@@ -98,7 +98,7 @@ def _weighted_index(rng: Any, p: Any, n: int) -> int:
 
 
 @replaces(method="choice")
-def choice(rng: Any, a: Any, size: Any = None, replace: Any = True, p: Any = None) -> Any:
+def choice(rng: Kind, a: Kind, size: Kind = None, replace: Kind = True, p: Kind = None) -> Code:
     whole = isinstance(a, types.Integer)
     lines = ["if not replace: raise ValueError('rng.choice without replacement runs in Python only')"]
     lines.append("options = np.arange(a)" if whole else "options = np.asarray(a)")
@@ -112,10 +112,10 @@ def choice(rng: Any, a: Any, size: Any = None, replace: Any = True, p: Any = Non
 
 
 @replaces(method="dirichlet")
-def dirichlet(rng: Any, alpha: Any) -> Any:
+def dirichlet(rng: Kind, alpha: Kind) -> Code:
     gamma = STANDARD["gamma"]
 
-    def draw(rng: Any, alpha: Any) -> Any:
+    def draw(rng: Rng, alpha: Array) -> Array:
         shapes = np.asarray(alpha)
         if not (shapes.min() >= 0 and shapes.max() >= 0.1):  # below 0.1 NumPy changes its method
             raise ValueError("rng.dirichlet with such small parameters runs in Python only")
@@ -131,8 +131,8 @@ _binomial = sampler("binomial", types.int64)
 
 
 @replaces(method="multinomial")
-def multinomial(rng: Any, n: Any, pvals: Any) -> Any:
-    def draw(rng: Any, n: Any, pvals: Any) -> Any:
+def multinomial(rng: Kind, n: Kind, pvals: Kind) -> Code:
+    def draw(rng: Rng, n: int, pvals: Array) -> Array:
         p = np.asarray(pvals)
         if not (n >= 0 and p.min() >= 0 and p.max() <= 1 and p[:-1].sum() <= 1 + 1e-12):
             raise ValueError("rng.multinomial got an invalid parameter")
@@ -148,8 +148,8 @@ def multinomial(rng: Any, n: Any, pvals: Any) -> Any:
 
 
 @replaces(method="multivariate_normal")
-def multivariate_normal(rng: Any, mean: Any, cov: Any) -> Any:
-    def draw(rng: Any, mean: Any, cov: Any) -> Any:
+def multivariate_normal(rng: Kind, mean: Kind, cov: Kind) -> Code:
+    def draw(rng: Rng, mean: Array, cov: Array) -> Array:
         matrix = np.asarray(cov, np.float64)
         z = rng.standard_normal(len(matrix))
         u, s, _ = np.linalg.svd(matrix)

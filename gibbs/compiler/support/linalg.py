@@ -2,7 +2,6 @@
 
 import operator
 import re
-from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -12,6 +11,8 @@ from numba import types
 from gibbs.compiler.support.broadcast import Loops, each_matrix
 from gibbs.compiler.support.table import (
     FUNCTIONS,
+    Code,
+    Kind,
     absent,
     axes_of,
     dtype_for,
@@ -26,7 +27,7 @@ from gibbs.types import Floats
 
 
 @replaces(operator.matmul, np.matmul, np.dot, method="dot", inline=True)
-def matmul(a: Any, b: Any) -> Any:
+def matmul(a: Kind, b: Kind) -> Code:
     if is_number(a) or is_number(b):
         return source("return a * b")
     if is_sequence(a) or is_sequence(b):
@@ -56,7 +57,7 @@ def matmul(a: Any, b: Any) -> Any:
 
 
 @replaces(np.einsum, literal=True)
-def einsum(subscripts: Any, a: Any, b: Any = None, c: Any = None) -> Any:
+def einsum(subscripts: Kind, a: Kind, b: Kind = None, c: Kind = None) -> Code:
     """One loop for each letter."""
     operands = {name: kind for name, kind in zip("abc", (a, b, c), strict=True) if not absent(kind)}
     inputs, arrow, output = getattr(subscripts, "literal_value", ".").replace(" ", "").partition("->")
@@ -84,19 +85,19 @@ def einsum(subscripts: Any, a: Any, b: Any = None, c: Any = None) -> Any:
 
 
 @replaces(np.linalg.norm)
-def norm(x: Any, ord: Any = None, axis: Any = None) -> Any:
+def norm(x: Kind, ord: Kind = None, axis: Kind = None) -> Code:
     if absent(ord):
         return source("return np.sqrt(total(1.0 * x * x, axis))", total=FUNCTIONS[np.sum])
     return source("return np.linalg.norm(x, ord)") if absent(axis) else None
 
 
 @replaces(np.diagonal, method="diagonal")
-def diagonal(a: Any) -> Any:
+def diagonal(a: Kind) -> Code:
     return source("return diagonals(a)") if axes_of(a) == 2 else None
 
 
 @replaces(np.linalg.diagonal)
-def diagonals(x: Any) -> Any:
+def diagonals(x: Kind) -> Code:
     loops = Loops()
     loops.span("(x.shape[:-2] + (min(x.shape[-2:]),))", x.ndim - 1)
     stack = "".join(f"i{axis}, " for axis in range(x.ndim - 1, 1, -1))
@@ -104,29 +105,29 @@ def diagonals(x: Any) -> Any:
 
 
 @replaces(np.matrix_transpose, inline=True)
-def matrix_transpose(x: Any) -> Any:
+def matrix_transpose(x: Kind) -> Code:
     axes = (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2)
     return source("return x.T" if x.ndim == 2 else f"return x.transpose({axes})")
 
 
 @replaces(np.vecdot)
-def vecdot(x1: Any, x2: Any) -> Any:
+def vecdot(x1: Kind, x2: Kind) -> Code:
     loops = Loops()
     return loops.collect(f"matmul({loops.item('x1', x1, 1)}, {loops.item('x2', x2, 1)})", dtype_for(x1, x2))
 
 
 @replaces(method="trace")
-def trace(a: Any) -> Any:
+def trace(a: Kind) -> Code:
     return source("return np.trace(a)")
 
 
 @replaces(np.linalg.inv, scipy.linalg.inv)
-def inv(a: Any) -> Any:
+def inv(a: Kind) -> Code:
     return each_matrix(_inverse, a)
 
 
 @replaces(np.linalg.cholesky)
-def lower_cholesky(a: Any) -> Any:
+def lower_cholesky(a: Kind) -> Code:
     return each_matrix(_cholesky, a)
 
 
@@ -173,13 +174,13 @@ replaces(matrices.invert_lower)(lambda a: each_matrix(_invert_lower, a))
 
 
 @replaces(np.linalg.lstsq)
-def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+def lstsq(a: Kind, b: Kind, rcond: Kind = None) -> Code:
     cutoff = "2.220446049250313e-16 * max(a.shape)" if absent(rcond) else "rcond"
     return source(f"return np.linalg.lstsq(np.asarray(a, np.float64), np.asarray(b, np.float64), {cutoff})")
 
 
 @replaces(np.linalg.solve, scipy.linalg.solve)
-def solve(a: Any, b: Any, assume_a: Any = None) -> Any:
+def solve(a: Kind, b: Kind, assume_a: Kind = None) -> Code:
     lines = ["matrix = np.asarray(a, np.float64)"]
     if not absent(assume_a):  # SciPy then reads only part of the matrix, so the assumption must be true
         lines += [
@@ -193,13 +194,13 @@ def solve(a: Any, b: Any, assume_a: Any = None) -> Any:
 
 
 @replaces(scipy.linalg.cholesky)
-def cholesky(a: Any, lower: Any = False) -> Any:
+def cholesky(a: Kind, lower: Kind = False) -> Code:
     finite = "if not np.isfinite(a.sum()): raise ValueError('the matrix is not finite')\n"
     return source(finite + "return np.linalg.cholesky(a).copy() if lower else np.linalg.cholesky(a.T).T.copy()")
 
 
 @replaces(scipy.linalg.solve_triangular)
-def solve_triangular(a: Any, b: Any, trans: Any = 0, lower: Any = False) -> Any:
+def solve_triangular(a: Kind, b: Kind, trans: Kind = 0, lower: Kind = False) -> Code:
     flip = "trans != 'N'" if isinstance(trans, types.UnicodeType | types.StringLiteral) else "trans != 0"
     return source(
         f"part = np.tril(a) if lower else np.triu(a)\nreturn solve(part.T.copy() if {flip} else part, b)",
@@ -208,12 +209,12 @@ def solve_triangular(a: Any, b: Any, trans: Any = 0, lower: Any = False) -> Any:
 
 
 @replaces(scipy.linalg.cho_factor)
-def cho_factor(a: Any, lower: Any = False) -> Any:
+def cho_factor(a: Kind, lower: Kind = False) -> Code:
     return source("return cholesky(a, lower), lower", cholesky=cholesky)
 
 
 @replaces(scipy.linalg.cho_solve)
-def cho_solve(c_and_lower: Any, b: Any) -> Any:
+def cho_solve(c_and_lower: Kind, b: Kind) -> Code:
     return source(
         "c, lower = c_and_lower\nreturn half(c, half(c, b, int(not lower), lower), int(lower), lower)",
         half=solve_triangular,

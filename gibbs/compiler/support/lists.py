@@ -1,7 +1,6 @@
 """Lists and tuples where NumPy takes arrays, and the built-ins that go with them."""
 
 import operator
-from typing import Any
 
 import numpy as np
 from numba import types
@@ -9,6 +8,8 @@ from numba import types
 from gibbs.compiler.support.broadcast import Loops
 from gibbs.compiler.support.table import (
     FUNCTIONS,
+    Code,
+    Kind,
     absent,
     axes_of,
     is_number,
@@ -16,12 +17,14 @@ from gibbs.compiler.support.table import (
     replaces,
     source,
 )
+from gibbs.model.formula import Function
+from gibbs.types import Array
 
 
-def _joins_lists(original: Any) -> None:
+def _joins_lists(original: object) -> None:
     """Numba joins only tuples of arrays. The pipeline turns a list written in the call into a tuple."""
 
-    def chooser(arrays: Any, axis: Any = 0) -> Any:
+    def chooser(arrays: Kind, axis: Kind = 0) -> Code:
         if (
             isinstance(arrays, types.List)
             and axes_of(arrays) == 2
@@ -51,7 +54,7 @@ for _joiner in JOINERS:
 
 
 @replaces(np.array)
-def array(object: Any, dtype: Any = None) -> Any:
+def array(object: Kind, dtype: Kind = None) -> Code:
     """Also copies an array, and stacks a list of arrays."""
     converted = "" if absent(dtype) else ".astype(dtype)"
     if isinstance(object, types.Array):
@@ -71,42 +74,42 @@ def array(object: Any, dtype: Any = None) -> Any:
 
 
 @replaces()
-def as_array(a: Any) -> Any:
+def as_array(a: Kind) -> Code:
     """An array, with no copy if it is one already."""
     return source("return a" if isinstance(a, types.Array) else "return array(a)")
 
 
 @replaces(np.diag)
-def diag(v: Any, k: Any = 0) -> Any:
+def diag(v: Array, k: Kind = 0) -> Code:
     return source("return np.diag(as_array(v), k)")
 
 
 @replaces(sum)
-def built_in_sum(iterable: Any, start: Any = 0) -> Any:
+def built_in_sum(iterable: Kind, start: Kind = 0) -> Code:
     if axes_of(iterable) < 2:
         return source("return sum(iterable, start)")
     return source("return start + total(as_array(iterable), 0)", total=FUNCTIONS[np.sum])
 
 
 @replaces(reversed)
-def backwards(items: Any) -> Any:
+def backwards(items: Kind) -> Code:
     if isinstance(items, types.RangeType):
         return source("end = items.start - items.step\nreturn range(end + len(items) * items.step, end, -items.step)")
     return source("return items[::-1]")
 
 
 @replaces(float)
-def to_float(x: Any) -> Any:
+def to_float(x: Kind) -> Code:
     return source("return 1.0 * x" if isinstance(x, types.Boolean) else "return float(x)")
 
 
 @replaces(abs)
-def size_of(x: Any) -> Any:
+def size_of(x: Kind) -> Code:
     return source("return np.abs(x)" if isinstance(x, types.Array) else "return abs(x)")
 
 
-def _takes_lists(operation: Any) -> Any:
-    def chooser(a: Any, b: Any) -> Any:
+def _takes_lists(operation: Function) -> Function:
+    def chooser(a: Kind, b: Kind) -> Code:
         if any(isinstance(x, types.Array) for x in (a, b)):
             return lambda a, b: operation(as_array(a), as_array(b))
         return lambda a, b: operation(a, b)
@@ -115,7 +118,7 @@ def _takes_lists(operation: Any) -> Any:
 
 
 @replaces(boundscheck=True)
-def _index_by_list(a: Any, index: Any) -> Any:
+def _index_by_list(a: Kind, index: Kind) -> Code:
     if isinstance(a, types.Array) and isinstance(index, types.List) and isinstance(index.dtype, types.Integer):
         return lambda a, index: array([a[i] for i in index])
     return None

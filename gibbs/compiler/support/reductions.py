@@ -2,7 +2,6 @@
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
 import scipy.special
@@ -14,7 +13,7 @@ from gibbs.compiler.support.lists import as_array
 from gibbs.compiler.support.table import Code, Kind, absent, add, axes_of, helper, inlined, is_number, replaces, source
 from gibbs.generated import define
 from gibbs.model.formula import Function
-from gibbs.types import Array
+from gibbs.types import Array, Shape
 
 # These reductions take one element at a time: each has a start, and a way to join the next element to the result.
 FOLDS = {
@@ -42,12 +41,12 @@ total, largest = _fold("sum"), _fold("max")
 
 
 @helper
-def mean(v: Any, ddof: int) -> Any:
+def mean(v: Array, ddof: int) -> float:
     return total(v, ddof) / len(v)
 
 
 @helper
-def variance(v: Any, ddof: int) -> Any:
+def variance(v: Array, ddof: int) -> float:
     centre, result = mean(v, ddof), 0.0
     for i in range(len(v)):
         result = add(result, (v[i] - centre) ** 2)
@@ -65,7 +64,7 @@ def _position_of(extreme: Function) -> Function:
 
 
 @helper
-def log_sum_exp(v: Any, ddof: int) -> Any:
+def log_sum_exp(v: Array, ddof: int) -> float:
     top, result = float(largest(v, ddof)), 0.0
     for i in range(len(v)):
         result += math.exp(v[i] - top)
@@ -73,7 +72,7 @@ def log_sum_exp(v: Any, ddof: int) -> Any:
 
 
 @helper
-def layout(shape: Any, axis: int) -> Any:
+def layout(shape: Shape, axis: int) -> tuple[int, int, int, int]:
     """An axis counted from the left, and the array's size before it, along it and after it."""
     if not -len(shape) <= axis < len(shape):
         raise ValueError("axis is out of range")

@@ -1,25 +1,31 @@
 """NumPy's own C samplers, which it exports as `numpy/random/distributions.h` declares them."""
 
 import ctypes
-from typing import Any
 
 import llvmlite.binding
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder
+from llvmlite.ir import Value as Register
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
+
+from gibbs.compiler.support.table import Kind
+from gibbs.model.formula import Function
 
 LIBRARY = ctypes.CDLL(np.random._generator.__file__)
 FIELDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double", "fnptr_next_uint64")  # bitgen_t
 
 
-def sampler(name: str, result: Any = types.float64) -> Any:
+def sampler(name: str, result: Kind = types.float64) -> Function:
     """`random_<name>`, as a function of a generator and a tuple of its C arguments."""
     symbol = f"gibbs_random_{name}"  # a name, not an address, so that the code can be cached
     llvmlite.binding.add_symbol(symbol, ctypes.cast(LIBRARY[f"random_{name}"], ctypes.c_void_p).value)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, args: list[Register]) -> Register:
         rng = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=args[0])
         bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType("bit_generator"))
         fields = bits(context, builder, value=rng.bit_generator)

@@ -1,20 +1,24 @@
 """`scipy.special` in compiled code. The calls go to SciPy's own C functions, by name so that they can be cached."""
 
 import math
-from typing import Any
 
 import llvmlite.binding
 import numpy as np
 import scipy.special
 from llvmlite import ir
+from llvmlite.ir import IRBuilder
+from llvmlite.ir import Value as Register
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
 from numba.extending import get_cython_function_address, intrinsic
 from scipy.special import cython_special
 
 from gibbs.compiler.support.broadcast import elementwise
 from gibbs.compiler.support.table import helper, inlined
 from gibbs.distributions.numerics import LOG_2PI
+from gibbs.model.formula import Function
+from gibbs.types import Array, Value
 
 ARGUMENTS = {
     1: "gamma gammaln digamma erf erfc erfcx erfinv ndtr ndtri ndtri_exp log_ndtr logit log_expit i0 i0e i1 i1e",
@@ -23,7 +27,7 @@ ARGUMENTS = {
 }
 
 
-def _external(name: str, count: int) -> Any:
+def _external(name: str, count: int) -> Function:
     """SciPy's C function of `count` doubles."""
     signature = f'"double ({"double, " * count}int __pyx_skip_dispatch)"'
     exported = cython_special.__pyx_capi__
@@ -31,7 +35,7 @@ def _external(name: str, count: int) -> Any:
     symbol = f"gibbs_special_{name}"
     llvmlite.binding.add_symbol(symbol, get_cython_function_address(cython_special.__name__, key))
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: object, args: list[Register]) -> Register:
         kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * count + [ir.IntType(32)])
         function = cgutils.get_or_insert_function(builder.module, kind, symbol)
         # It is pure, so LLVM may move it out of a loop.
@@ -54,11 +58,11 @@ _binom = _external("binom", 2)
 elementwise(helper(lambda n, k: _binom(n, k) if 0 <= k <= n else 0.0), 2, scipy.special.comb)
 
 
-def _z(x: Any, loc: Any, scale: Any) -> Any:
+def _z(x: Value, loc: Value, scale: Value) -> Array:
     return (x - loc) / np.where(scale > 0, scale, np.nan)
 
 
-def _normal_logpdf(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+def _normal_logpdf(x: Array, loc: Value = 0, scale: Value = 1) -> Array:
     return -0.5 * (_z(x, loc, scale) ** 2 + LOG_2PI) - np.log(scale)
 
 
@@ -73,7 +77,7 @@ _NORMAL = {
 }
 
 
-def of_scipy_stats(function: Any) -> Any:
+def of_scipy_stats(function: Function) -> object:
     """A compilable stand-in for a method of `scipy.stats.norm`; anything else as it is."""
     is_normal = type(getattr(function, "__self__", None)).__name__ == "norm_gen"
     return _NORMAL.get(function.__name__, function) if is_normal else function

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from types import CodeType
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numba
 import numpy as np
@@ -72,19 +72,19 @@ OPTIONS: dict[str, object] = {
 }
 
 
-def helper(function: Callable[..., Any], **options: Any) -> Any:
+def helper(function: Function, **options: object) -> Function:
     """Compile a function of ours that only compiled code calls."""
     return numba.njit(**OPTIONS | options)(function)
 
 
-def inlined(function: Callable[..., Any], **options: Any) -> Any:
+def inlined(function: Function, **options: object) -> Function:
     """A helper that always goes into its caller."""
     function.__qualname__ += INLINE
     return helper(function, **options)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def add(_: Any, total: Any, term: Any) -> Any:
+def add(_: object, total: Kind, term: Kind) -> object:
     """total + term, in a sum that may be taken in any order, so that its loop can be vectorised."""
     kind = types.float64 if any(isinstance(x, types.Float) for x in (total, term)) else types.int64
     if kind == types.int64:
@@ -93,7 +93,7 @@ def add(_: Any, total: Any, term: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def locked(_: Any, array: Any) -> Any:
+def locked(_: object, array: Kind) -> object:
     """The same array, typed as read-only. A function that only gets these is compiled once, not twice."""
     kind = array.copy(readonly=True)
     return kind(array), lambda context, builder, _, args: impl_ret_borrowed(context, builder, kind, args[0])
@@ -135,29 +135,29 @@ def replaces(
     return register
 
 
-def absent(kind: Any) -> bool:
+def absent(kind: Kind) -> bool:
     """Whether an argument was left out or is None."""
     return kind is None or isinstance(kind, types.NoneType | types.Omitted)
 
 
-def is_number(kind: Any) -> bool:
+def is_number(kind: Kind) -> bool:
     """Whether an argument is one number, perhaps a default."""
     return isinstance(kind, types.Number | types.Boolean | types.Omitted | int | float)
 
 
-def is_sequence(kind: Any) -> bool:
+def is_sequence(kind: Kind) -> bool:
     """Whether an argument is a list or tuple."""
     return isinstance(kind, types.List | types.BaseTuple)
 
 
-def axes_of(kind: Any) -> int:
+def axes_of(kind: Kind) -> int:
     """How many axes an argument has as an array."""
     if is_sequence(kind):
         return 1 + axes_of(kind.dtype if isinstance(kind, types.List) else kind[0])
     return int(getattr(kind, "ndim", 0))
 
 
-def dtype_for(*kinds: Any) -> str:
+def dtype_for(*kinds: Kind) -> str:
     """The type that holds arithmetic on all of these."""
     text = " ".join(str(getattr(kind, "dtype", kind)) for kind in kinds)
     return "np.float64" if "float" in text else "np.int64" if "int" in text else "np.bool_"

@@ -1,6 +1,6 @@
 """No reference counts for what a caller holds anyway: the data, the generator, and the operands of our loops.
 
-Numba counts, with an atomic instruction, each time that an array passes to a function. It skips a value that has no owner.
+Numba counts, with an atomic instruction, each time that an array passes to a function; unless it has no owner.
 """
 
 import numba

@@ -3,7 +3,6 @@
 import functools
 import math
 from types import FunctionType
-from typing import Any
 
 import numpy as np
 import scipy.special
@@ -31,7 +30,7 @@ from_bits = inlined(lambda bits: np.int64(bits).view(np.float64))
 
 
 @vectorisable
-def exp(x: float) -> Any:
+def exp(x: float) -> float:
     """2^k exp(r), with r small."""
     bounded = 710.0 if x > 710 else -746.0 if x < -746 else float(x)
     shifted = bounded * 1.4426950408889634 + ROUNDER
@@ -46,7 +45,7 @@ def exp(x: float) -> Any:
 
 
 @vectorisable
-def log(x: float) -> Any:
+def log(x: float) -> float:
     """k log 2 + log m, where x = 2^k m with m near 1, and log m = 2 artanh((m - 1) / (m + 1))."""
     tiny = x < 1e-300
     bits = bits_of(x * 2.0**100 if tiny else float(x)) - ROOT_HALF_BITS
@@ -60,7 +59,7 @@ def log(x: float) -> Any:
 
 
 @vectorisable
-def log1p(x: float) -> Any:
+def log1p(x: float) -> float:
     """log(1 + x), plus what the sum lost to rounding."""
     total = 1.0 + x
     return log(total) + ((x - (total - 1)) / total if (0 < total) & (total < math.inf) else 0.0)

@@ -77,8 +77,8 @@ class _Trees:
         self.moved: set[int] = set()
         self.movable: dict[str, int] = {}  # the assignments that could still be delayed until their one use
         for statement in body:
-            target = statement.target.name if isinstance(statement, ir.Assign) else None
-            if tree := target and self._tree(statement.value, typemap[target]):
+            target = statement.target.name if isinstance(statement, ir.Assign) else ""
+            if tree := self._tree(statement.value, typemap[target]) if target else None:
                 self.found[id(statement)] = tree
             changes_arrays = not tree and self._may_change_arrays(statement)
             for name, earlier in list(self.movable.items()):
@@ -100,11 +100,12 @@ class _Trees:
         """An operation's tree, if it is one that we fuse."""
         if isinstance(expr, ir.Var) and expr.name in self.movable and kind == self.typemap[expr.name]:
             return self._branch(expr, axes_of(kind))
-        op, function, arguments = getattr(expr, "op", None), None, []
+        op, arguments = getattr(expr, "op", None), []
+        function: Function | str = ""
         if op in ("binop", "unary"):
-            function, arguments = OPERATORS.get(expr.fn), [expr.lhs, expr.rhs] if op == "binop" else [expr.value]
+            function, arguments = OPERATORS.get(expr.fn, ""), [expr.lhs, expr.rhs] if op == "binop" else [expr.value]
         elif op == "call" and not expr.kws and not expr.vararg:
-            function, arguments = getattr(self.typemap[expr.func.name], "typing_key", None), expr.args
+            function, arguments = getattr(self.typemap[expr.func.name], "typing_key", ""), expr.args
         elif op == "getitem":
             function, arguments = GATHER, [expr.value, expr.index]
         kinds = [self.typemap[argument.name] for argument in arguments]
@@ -149,7 +150,7 @@ def _loop(tree: Tree, typemap: dict[str, Kind], result: Kind) -> tuple[Function,
             return item(branch.name)
         function, (first, *_, last) = branch.function, branch.arguments * 2
         if function is GATHER:
-            return f"{names[first.name]}[{element(last)}]"
+            return f"{names[getattr(first, 'name', '')]}[{element(last)}]"
         if function is np.power and getattr(typemap.get(getattr(last, "name", "")), "literal_value", None) == 2:
             return f"np.square({element(first)})"
         return f"{loops.use(function)}({', '.join(map(element, branch.arguments))})"

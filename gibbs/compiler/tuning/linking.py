@@ -8,9 +8,8 @@ import contextlib
 import gc
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba.core import codegen
 from numba.core.registry import cpu_target
 
@@ -25,19 +24,19 @@ KERNELS = "_ZN5gibbs13distributions"  # how their names begin; they run once for
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """One function's code. It is linked and optimised only if it has an entry point for Python."""
 
-    def __init__(self, *args: Any) -> None:
+    def __init__(self, *args: object) -> None:
         super().__init__(*args)
         self.own: set[str] = set()  # the names of its own functions and variables
         self.linked = False
 
-    def add_ir_module(self, module: Any) -> None:
+    def add_ir_module(self, module: ir.Module) -> None:
         self.own |= {name for name, value in module.globals.items() if not getattr(value, "is_declaration", False)}
         for function in module.functions:
             if function.name.startswith("__excinfo_unwrap_args"):  # each function that raises with values has a copy
                 function.linkage = "linkonce_odr"
         super().add_ir_module(module)
 
-    def _optimize_functions(self, module: Any) -> None:
+    def _optimize_functions(self, module: binding.ModuleRef) -> None:
         module.data_layout = self._codegen._data_layout
 
     def finalize(self) -> None:
@@ -57,7 +56,7 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     def _link(self) -> None:
         """Bring in everything that this code calls, each piece once."""
         libraries = [self]
-        finished: list[Any] = []
+        finished: list[codegen.CodeLibrary] = []
         for library in libraries:  # it grows as callees are found
             for callee in library._linking_libraries:
                 group = libraries if isinstance(callee, Library) and not callee.linked else finished
@@ -70,7 +69,7 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
             self._reload_init.update(library._reload_init)
         self.linked = True
 
-    def _get_module_for_linking(self) -> Any:
+    def _get_module_for_linking(self) -> binding.ModuleRef:
         """Numba keeps its own functions that were compiled here, and other code may call them later."""
         self._ensure_finalized()
         if not self.linked:

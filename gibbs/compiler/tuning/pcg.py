@@ -1,16 +1,21 @@
 """NumPy's default generator, PCG64, stepped inline. A call for each number would make a loop save its registers."""
 
 import ctypes
-from typing import Any
 
 import llvmlite.binding
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder
+from llvmlite.ir import Value as Register
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from gibbs.compiler.support.table import Kind
 from gibbs.compiler.tuning import assume
+from gibbs.model.formula import Function
 
 MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645  # O'Neill (2014), XSL RR 128/64
 SYMBOL = "gibbs_pcg64"
@@ -28,10 +33,10 @@ def install() -> None:
     llvmlite.binding.add_symbol(SYMBOL, ctypes.cast(generator.ctypes.next_uint64, ctypes.c_void_p).value)
 
 
-def _inline_or_called(name: str, result: Any, convert: Any) -> Any:
+def _inline_or_called(name: str, result: Kind, convert: Function) -> Function:
     """A bit generator's function `name`: for PCG64, one step and `convert` of its 64 bits; for others, a call."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, args: list[Register]) -> Register:
         fields = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=args[0])
         kind = ir.FunctionType(context.get_value_type(result), [WORD])
         known = cgutils.get_or_insert_function(builder.module, ir.FunctionType(WORD, [WORD]), SYMBOL)
@@ -48,7 +53,7 @@ def _inline_or_called(name: str, result: Any, convert: Any) -> Any:
     return intrinsic(lambda _, generator: (result(generator), generate))
 
 
-def _step(builder: Any, address: Any) -> Any:
+def _step(builder: IRBuilder, address: Register) -> Register:
     """Multiply and add; then fold the two halves together, and rotate by the top six bits."""
     place = builder.load(builder.inttoptr(address, WIDE.as_pointer().as_pointer()))
     increment = builder.load(builder.gep(place, [WORD(1)]), align=8)
@@ -59,7 +64,7 @@ def _step(builder: Any, address: Any) -> Any:
     return builder.or_(builder.lshr(folded, turn), builder.shl(folded, builder.and_(builder.neg(turn), WORD(63))))
 
 
-def _fraction(builder: Any, bits: Any) -> Any:
+def _fraction(builder: IRBuilder, bits: Register) -> Register:
     return builder.fmul(builder.sitofp(builder.lshr(bits, WORD(11)), ir.DoubleType()), ir.DoubleType()(2.0**-53))
 
 

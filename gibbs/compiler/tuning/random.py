@@ -5,7 +5,6 @@ is part of the table, which makes the draw three times as fast.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numba.np.random import _constants as tables
@@ -40,7 +39,7 @@ def normal(rng: Rng, _: tuple[()]) -> float:
 
 
 @helper
-def _beyond_the_core(rng: Any, layer: int, position: int, x: float) -> float:
+def _beyond_the_core(rng: Rng, layer: int, position: int, x: float) -> float:
     """The draw, or NaN if it is rejected."""
     if layer > 0:
         height = HEIGHTS[layer] + (HEIGHTS[layer - 1] - HEIGHTS[layer]) * next_fraction(rng.bit_generator)
