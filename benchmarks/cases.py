@@ -14,7 +14,7 @@ import gibbs  # noqa: E402
 class Case(NamedTuple):
     model: gibbs.Model
     keep: list[str]  # the top-level parameters; every peer gives its columns in this order
-    draws: int  # for gibbs: enough that set-up is a small share
+    draws: int  # for gibbs
     bugs_draws: int  # for JAGS and NIMBLE
 
     def data(self) -> dict:

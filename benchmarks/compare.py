@@ -31,6 +31,7 @@ class Result(NamedTuple):
     setup: float  # CPU seconds before the first sweep, compiling included
     seconds: list[float]  # CPU seconds for each repeat
     draws: np.ndarray  # (repeat, draw, parameter)
+    warm_up: float = 0.0  # CPU seconds of gibbs's search for starts and burn-in, in each run
 
     def speed(self) -> float:
         """The smallest bulk ESS per second; the median over repeats."""
@@ -39,14 +40,18 @@ class Result(NamedTuple):
 
 
 def run_gibbs(name: str) -> Result:
-    """Each timed call includes its own set-up and burn-in."""
-    case, seconds, draws = CASES[name], [], []
-    for seed, count in enumerate([10, *[case.draws] * REPEATS]):
+    """As for the peers, warming up is not sampling: each run is timed less a run of one draw from the same seed."""
+    case = CASES[name]
+
+    def run(count: int, seed: int) -> tuple[float, np.ndarray]:
         began = time.process_time()
         posterior = gibbs.sample(case.model, draws=count, chains=1, keep=case.keep, compile=True, rng=seed)
-        seconds.append(time.process_time() - began)
-        draws.append(np.column_stack([posterior[variable][0] for variable in case.keep]))
-    return Result(seconds[0], seconds[1:], np.array(draws[1:]))
+        return time.process_time() - began, np.column_stack([posterior[variable][0] for variable in case.keep])
+
+    first, seeds = run(1, 0)[0], range(1, REPEATS + 1)
+    warm_ups = [min(run(1, seed)[0] for _ in range(2)) for seed in seeds]
+    seconds, draws = zip(*(run(case.draws, seed) for seed in seeds), strict=True)
+    return Result(first, list(np.subtract(seconds, warm_ups)), np.array(draws), float(np.median(warm_ups)))
 
 
 def run_peer(command: list[str], peer: str, name: str, draws: int) -> Result | None:
@@ -98,7 +103,7 @@ def main() -> None:
     }
 
     print("Smallest bulk ESS per CPU second (and seconds to set up and compile)\n")
-    print(f"| Model | gibbs | {' | '.join(peers)} | gibbs ÷ fastest |\n{'|---' * (len(peers) + 3)}|")
+    print(f"| Model | gibbs | {' | '.join(peers)} | gibbs ÷ fastest | With our warm-up |\n{'|---' * (len(peers) + 4)}|")
     ratios = []
     for name in options.models:
         results = {"gibbs": run_gibbs(name)}
@@ -112,13 +117,14 @@ def main() -> None:
                     sys.exit(f"{peer} and gibbs disagree about {name}, by {gap:.1f} standard errors.")
                 results[peer] = result
         speeds = {peer: result.speed() for peer, result in results.items()}
-        ratios.append(speeds["gibbs"] / max((speeds[peer] for peer in peers if peer in speeds), default=np.nan))
+        ratio = speeds["gibbs"] / max((speeds[peer] for peer in peers if peer in speeds), default=np.nan)
+        ratios.append((ratio, ratio / (1 + results["gibbs"].warm_up / np.median(results["gibbs"].seconds))))
         cells = [
             f"{float(f'{speeds[p]:.3g}'):,.0f} ({results[p].setup:.1f})" if p in speeds else ""
             for p in ["gibbs", *peers]
         ]
-        print(f"| {name} | {' | '.join(cells)} | {ratios[-1]:.1f} |", flush=True)
-    print(f"\nGeometric mean of the ratios: {np.exp(np.mean(np.log(ratios))):.1f}")
+        print(f"| {name} | {' | '.join(cells)} | {ratios[-1][0]:.1f} | {ratios[-1][1]:.1f} |", flush=True)
+    print("\nGeometric means of the ratios: {:.1f} and {:.1f}".format(*np.exp(np.mean(np.log(ratios), axis=0))))
 
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ class Probit(gibbs.Model):
     """Probit regression: latent data turn a hard likelihood into a normal one.
 
     P(y = 1) = Φ(x'β) is the same as saying that y = 1 when a latent z ~ N(x'β, 1) is positive. Given z, this
-    is linear regression with known variance, so β is normal with precision X'X + I / sd0² and potential X'z.
-    That precision never changes, so its square root is taken once. Given β, each z is normal, truncated to the
+    is linear regression with known variance, so β is normal with precision P = X'X + I / sd0² and mean P⁻¹X'z.
+    P never changes, so its square root and P⁻¹X' are found once. Given β, each z is normal, truncated to the
     side of 0 that its y dictates.
     """
 
@@ -36,7 +36,7 @@ class Probit(gibbs.Model):
     )
     conditionals = [
         Conditional("z", lambda design, beta, lower, upper: Truncated(Normal(mean=design @ beta, sd=1), lower, upper)),
-        Conditional("beta", lambda design, z, root: MultivariateNormal(potential=design.T @ z, precision_root=root)),
+        Conditional("beta", lambda z, fit, root: MultivariateNormal(mean=fit @ z, precision_root=root)),
     ]
     keep = ["beta"]
 
@@ -69,3 +69,7 @@ class Probit(gibbs.Model):
     @property
     def root(self) -> gibbs.Matrix:
         return linear.root_given(self.design, self.centred, self.sd0, weights=1)
+
+    @property
+    def fit(self) -> gibbs.Matrix:
+        return np.linalg.solve(self.root.T, np.linalg.solve(self.root, self.design.T))

@@ -56,7 +56,8 @@ def _jit(function: Function) -> Function:
         every = (p.default for p in inspect.signature(function, follow_wrapped=False).parameters.values())
         defaults = tuple(itertools.dropwhile(lambda default: default is inspect.Parameter.empty, every))
     copy = FunctionType(code, function.__globals__, None, defaults, function.__closure__)
-    copy.__module__ = __name__  # loading from the cache imports this module, so it must not be the user's
+    if not is_fixed(function):  # loading from the cache imports its module, which must not be the user's
+        copy.__module__ = __name__
     return numba.njit(**options_for(function))(copy)
 
 
