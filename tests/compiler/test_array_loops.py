@@ -36,7 +36,7 @@ def expressions(x, y, m, k, one):
         np.where(k > 0, x // k, np.zeros(len(x), None)) + np.sum(*(x,)),
         np.linalg.solve(np.eye(2), np.ones(2)) + np.linalg.solve(np.eye(2), np.eye(2))[0],
         np.array(list(map(np.sum, m))),
-        (m.T * y + 1).ravel(),
+        (m.T * y + 1 + m.T // 0.3).ravel(),
         m.reshape((-1, 1))[:, 0] ** 3,
         np.array([np.sum((x - x[-k]) ** 2), (m - x).mean(), np.sum(m > x), ((x > 0) + (k > 0)).sum()]),
         m @ x + (y @ m) @ m.T + (m @ m.T)[0] + m[:, :0].copy() @ x[:0],

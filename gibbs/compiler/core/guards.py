@@ -150,7 +150,7 @@ INTEGER_CHECKS = {
     operator.lshift: _shift_fits,
     operator.rshift: _shift_is_short,
 }
-OF_FLOATS = dict.fromkeys([operator.floordiv, np.floor_divide], arrays.floor_divide)
+OF_FLOATS: dict[object, Function] = dict.fromkeys([operator.floordiv, np.floor_divide], arrays.floor_divide)
 OF_FLOATS |= dict.fromkeys([operator.mod, np.remainder], arrays.remainder)
 ROUNDERS = {int, np.int64, round, math.floor, math.ceil, math.trunc}
 ORDERING = {min, max, sorted, "array.sort", "array.ptp", "list.sort", np.sign, np.unique, np.ptp, np.interp}
@@ -211,8 +211,8 @@ def _guard_for(statement: ir.Stmt, state: StateDict) -> tuple[Function | None, l
             _refuse_change(a)
             if isinstance(b, types.Array) and b.ndim:
                 return _fits_into, operands, False
-        if op == "binop" and function in OF_FLOATS and _gives_floats(statement, typemap):
-            return OF_FLOATS[function], operands, True
+        if op == "binop" and (ours := _for_floats(function, typemap[statement.target.name])):
+            return ours, operands, True
         if isinstance(a, types.Integer) and isinstance(b, types.Integer):
             return INTEGER_CHECKS.get(function), operands, False
         if function is operator.pow and all(isinstance(getattr(x, "dtype", x), types.Integer) for x in (a, b)):
@@ -232,8 +232,8 @@ def _guard_for(statement: ir.Stmt, state: StateDict) -> tuple[Function | None, l
         if key in (pow, np.power) and len(kinds) == 2 and all(isinstance(kind, types.Integer) for kind in kinds):
             numbers = key is pow and not any(isinstance(typemap[v.name], types.Array) for v in expr.args)
             return _power_fits if numbers else _exponents_fit, list(expr.args), False
-        if key in OF_FLOATS and len(kinds) == 2 and _gives_floats(statement, typemap):
-            return OF_FLOATS[key], list(expr.args), True
+        if len(kinds) == 2 and (ours := _for_floats(key, typemap[statement.target.name])):
+            return ours, list(expr.args), True
         if key is np.histogram:
             raise errors.TypingError("compiled code bins values in another way than np.histogram")
         if key in ROUNDERS and expr.args and isinstance(typemap[expr.args[0].name], types.Number):
@@ -242,9 +242,10 @@ def _guard_for(statement: ir.Stmt, state: StateDict) -> tuple[Function | None, l
     return None, [], False
 
 
-def _gives_floats(statement: ir.Stmt, typemap: dict[str, Kind]) -> bool:
-    kind = typemap[statement.target.name]
-    return isinstance(kind, types.Array) and kind.dtype == types.float64
+def _for_floats(function: object, result: Kind) -> Function | None:
+    """Our own // or %, where that gives an array of floats."""
+    ours = OF_FLOATS.get(function) if isinstance(result, types.Array) and result.dtype == types.float64 else None
+    return helper(lambda a, b: np.asfortranarray(ours(a, b))) if ours and result.layout == "F" else ours
 
 
 def _guards_after(statement: ir.Stmt, typemap: dict[str, Kind]) -> list[tuple[Function, list[ir.Var]]]:
