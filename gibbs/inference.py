@@ -2,11 +2,10 @@
 
 import copy
 import dataclasses
-import itertools
 import os
 import pickle
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -21,7 +20,7 @@ from gibbs.errors import CompileError, CompileWarning, GibbsError, show
 from gibbs.model.fields import as_data
 from gibbs.model.model import Model, chosen_priors
 from gibbs.model.reach import has_data
-from gibbs.planning import Sampler, make_plan, with_data
+from gibbs.planning import Sampler, make_plan, storable, with_data
 from gibbs.posterior.identity import behaviour_of, changes, identity_of
 from gibbs.posterior.posterior import Posterior
 from gibbs.starts.propriety import refuse_runaways
@@ -111,16 +110,18 @@ def sweeps(
     Steps tune themselves during the first `tune` sweeps. The states are those of the first chain of
     `gibbs.sample(..., burn=tune)`, burn-in included, and the other arguments are as they are there.
     """
-    source, (stream,), tune = with_data(model_or_steps, data), seeded(rng)[0].spawn(1), whole_number("tune", tune, 0)
-    starts = given_starts(source, start, [stream])
-    plan = make_plan(source, model_or_steps, starts[0], scan)
-    (chain,) = start_chains(plan, [stream], starts)
+    if not isinstance(start, Mapping | None):
+        raise GibbsError(f'`start` must be one dict, such as {{"x": 0.0}}, not {show(start)}.')
+    settings = Settings(1, whole_number("tune", tune, 0), 1, 1, scan, None)
+    run = begin(with_data(model_or_steps, data), model_or_steps, settings, seeded(rng)[0], start, None, False)
+    assert run.plan
+    plan, (chain,) = dataclasses.replace(run.plan, kept=storable(run.plan.graph)), run.chains
+    row = {name: room[0] for name, room in allocate(plan, settings, chain.values, False)[0].items()}
 
     def each() -> Iterator[dict[str, Value]]:
-        for sweep in itertools.count():
-            advance(plan, chain, {}, range(1), 1, sweep < tune)
-            state = plan.graph.state(chain.values)
-            yield {name: state[name] for name in (*plan.graph.unknowns, *plan.graph.derived)}
+        while True:
+            advance(plan, chain, row, range(1), 1, chain.sweeps < settings.burn)
+            yield {name: chain.values[name] if name in chain.values else as_data(row[name][0]) for name in row}
 
     return each()
 
@@ -129,7 +130,7 @@ def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False
     """Run the chains, and note what the draws' readers need to know."""
     assert run.plan
     updates, graph = run.plan.updates, run.plan.graph
-    run.compiled = not isinstance(path, partial)
+    run.compiled = getattr(path, "compiled", False)
     run_chains(run, path, jobs if run.compiled else 1, progress)
     refuse_runaways(graph, run.draws)
     run.data, run.observed, run.prior = graph.data, list(graph.observed), bool(graph.nodes) and not has_data(graph)
@@ -137,9 +138,8 @@ def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False
     run.updates = {", ".join(update.variables): _kind_of(update.step) for update in updates}
     for update in updates:
         if update.memory_name and (rate := update.acceptance):
-            run.acceptance[", ".join(update.variables)] = float(
-                np.mean([rate(c.values[update.memory_name]) for c in run.chains])
-            )
+            rates = [rate(chain.values[update.memory_name]) for chain in run.chains]
+            run.acceptance[", ".join(update.variables)] = float(np.mean(rates))
     if run.interrupted:
         warnings.warn(
             f"Interrupted: kept {run.settings.draws:,} draws a chain. resume= continues the run.", stacklevel=3

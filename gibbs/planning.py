@@ -119,11 +119,16 @@ def _check_collapsing(plan: Plan) -> None:
         )
 
 
-def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:
-    """The names to store."""
+def storable(graph: Graph) -> tuple[str, ...]:
+    """The unknowns, and the derived quantities that are numbers or arrays of them."""
     values = {name: as_data(graph.example[name]) for name in graph.derived}
     numeric = [n for n, x in values.items() if not isinstance(x, tuple) and np.asarray(x).dtype.kind in "bif"]
-    available = [*graph.unknowns, *numeric]
+    return (*graph.unknowns, *numeric)
+
+
+def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:
+    """The names to store."""
+    available = storable(graph)
     if keep is None and graph.model and graph.model.keep is not None:
         keep = [*as_names(graph.model.keep, "keep"), *graph.missing]
     names = tuple(available if keep is None else dict.fromkeys(as_names(keep, "keep")))

@@ -30,6 +30,8 @@ class CompiledSweep:
     Its code is first compared with Python, unless it is among the `trusted`, which it then joins.
     """
 
+    compiled = True
+
     def __init__(self, plan: Plan, chains: list[Chain], store: Arrays, strict: bool, trusted: set[object]) -> None:
         self.plan, self.strict, self.replays = plan, strict, 0
         self.empty = {name: np.empty((0, *array.shape[2:]), array.dtype) for name, array in store.items()}

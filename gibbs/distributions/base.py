@@ -201,7 +201,10 @@ class Distribution:
     def cdf(self, x: Value) -> Value:
         """P(X ≤ x)."""
         with np.errstate(all="ignore"):
-            return np.exp(truncation.log_tails(self, np.asarray(x, float)[()])[0])
+            share = np.exp(truncation.log_tails(self, np.asarray(x, float)[()])[0])
+        if np.any(share > 1.001):
+            raise ValueError(f"{type(self).__name__}.tails must return the logs of P(X ≤ x) and P(X > x).")
+        return share
 
     def arguments(self) -> dict[str, Value]:
         """Arguments that would make this distribution again, apart from `size`."""

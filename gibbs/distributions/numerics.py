@@ -9,7 +9,6 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from gibbs.model.formula import Function
 from gibbs.types import Floats, Value
 
 TINY = 1e-300  # stands in for a positive number that underflows
@@ -31,7 +30,7 @@ def power_tail(clamped: ArrayLike, power: Value) -> Value:
     return where(clamped, -np.log(power), 0.0)
 
 
-def elementwise(function: Callable[..., float]) -> Function:
+def elementwise(function: Callable[..., float]) -> Callable[..., Value]:
     """Let a function of numbers, with branches and loops, take arrays too."""
     over_arrays = np.vectorize(function, otypes=[float])
 

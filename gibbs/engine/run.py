@@ -1,11 +1,11 @@
 """Running chains: burn-in, thinning, storage and progress."""
 
-import itertools
 import operator
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,7 +103,7 @@ def allocate(plan: Plan, settings: Settings, values: Values, keep_burn: bool) ->
     return room(settings.draws), room(settings.burn) if keep_burn else {}
 
 
-def run_chains(run: Run, advance: Advance, jobs: int, progress: bool | None) -> None:
+def run_chains(run: Run, path: Advance, jobs: int, progress: bool | None) -> None:
     """Fill a run's arrays, from wherever its chains stand. After Ctrl-C, keep the last complete round."""
     s, chains = run.settings, run.chains
     total, length = s.burn + s.draws * s.thin, 1
@@ -115,8 +115,12 @@ def run_chains(run: Run, advance: Advance, jobs: int, progress: bool | None) -> 
                 arrays, thin, offset, end = (run.burn, 1, 0, s.burn) if tuning else (run.draws, s.thin, s.burn, total)
                 count, began = min(length, end - done), time.perf_counter()
                 stores = [{name: array[i] for name, array in arrays.items()} for i in range(len(chains))]
-                shared = map(itertools.repeat, (range(done - offset, done - offset + count), thin, tuning))
-                list((pool.map if jobs > 1 else map)(advance, chains, stores, *shared))
+                span = range(done - offset, done - offset + count)
+                tasks = [
+                    partial(path, chain, store, span, thin, tuning) for chain, store in zip(chains, stores, strict=True)
+                ]
+                for wait in [pool.submit(task).result for task in tasks] if jobs > 1 else tasks:
+                    wait()
                 saved = [chain.snapshot() for chain in chains]
                 bar.update(len(chains) * count)
                 # The clock sets only the length of a round, which has no effect on the draws.

@@ -52,6 +52,7 @@ def put_gaps(value: Array, gaps: Ints, entries: Array) -> Array:
 
 def keep_observed(new: Array, old: Array, gaps: Ints) -> Array:
     """A step may return the whole variable, but it changes only the gaps."""
-    if new.shape != old.shape:
+    whole = np.asarray(new)
+    if whole.shape != old.shape:
         raise ValueError("a step for data with missing entries must return an array of the data's shape")
-    return put_gaps(old, gaps, take_gaps(new, gaps))
+    return put_gaps(old, gaps, take_gaps(whole, gaps))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from math import inf, nan
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -51,13 +51,16 @@ class Part:
     graph: Graph
     variables: str | tuple[str, ...]  # for a tuple of names, the value is a tuple
     nodes: tuple[str, ...]
-    given: tuple[str, ...]
+    reads: tuple[str, ...]  # the names of the values given
 
-    def state(self, value: Value | tuple[Value, ...], given: Given) -> State:
+    def state(self, value: Any, given: Given) -> State:
         """All that the nodes read."""
-        names = (self.variables,) if isinstance(self.variables, str) else self.variables
-        values = value if isinstance(value, tuple) else (value,)
-        return self.graph.blank | dict(zip((*names, *self.given), (*values, *given), strict=True))
+        own = (
+            {self.variables: value}
+            if isinstance(self.variables, str)
+            else dict(zip(self.variables, value, strict=True))
+        )
+        return self.graph.blank | (dict(zip(self.reads, given, strict=True)) | own)
 
 
 class Total(Part):
@@ -70,9 +73,9 @@ class Total(Part):
             return -inf
         return total if total < inf else -inf
 
-    def terms(self, count: int | None = None) -> "Terms":
+    def itemised(self, count: int | None = None) -> "Terms":
         """What it sums; or the same for just its first few nodes."""
-        return Terms(self.graph, self.variables, self.nodes[:count], self.given)
+        return Terms(self.graph, self.variables, self.nodes[:count], self.reads)
 
 
 class Terms(Part):
@@ -98,9 +101,8 @@ def conditional_density(graph: Graph, names: str | Collection[str]) -> Density:
 
     For several, the function takes a tuple of their values, in the order of `names`; for a set, in sorted order.
     """
-    listed = (
-        (names,) if isinstance(names, str) else tuple(sorted(names) if isinstance(names, set | frozenset) else names)
-    )
+    names = sorted(names) if isinstance(names, set | frozenset) else names
+    listed = (names,) if isinstance(names, str) else tuple(names)
     if not graph.nodes:
         raise GibbsError(f"Updating `{', '.join(listed)}` from its density needs a model with a joint.")
     for name in listed:
@@ -115,7 +117,7 @@ def conditional_density(graph: Graph, names: str | Collection[str]) -> Density:
 
 def _other_inputs(graph: Graph, variables: Collection[str], nodes: Iterable[str]) -> tuple[str, ...]:
     """What the nodes read. A derived quantity that the variables don't affect is an input, so it is computed once."""
-    waiting = [name for node in nodes for name in (*graph.nodes[node].names, *[node] * (node not in graph.factors))]
+    waiting = [name for node in nodes for name in (*graph.nodes[node].names, node) if name not in graph.factors]
     inputs, seen = [], set(variables)
     for name in waiting:  # it grows as derived quantities are looked into
         if name not in seen:

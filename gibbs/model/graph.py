@@ -32,7 +32,7 @@ class Graph:
     derived: Mapping[str, Formula] = field(default_factory=ReadOnly)  # plain values that depend on unknowns,
     constants: Mapping[str, Formula] = field(default_factory=ReadOnly)  # and plain values that don't
     factors: tuple[str, ...] = ()  # the nodes that have no variable of their own
-    drawn: Values = field(default_factory=ReadOnly)  # a value of each unknown
+    drawn: Values = field(default_factory=ReadOnly)  # a value of each unknown, from which `example` is made
 
     @cached_property
     def known(self) -> frozenset[str]:

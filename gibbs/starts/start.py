@@ -41,6 +41,10 @@ def start_chains(
 ) -> list[Chain]:
     """A chain for each generator, at its given values. Chains that were given the same share one search."""
     graph, chains = plan.graph, []
+    # A whole state may be given, as `gibbs.sweeps` yields it. Its derived quantities follow from the rest.
+    starts = [
+        {n: x for n, x in one.items() if n not in graph.derived or set(graph.unknowns) - set(one)} for one in starts
+    ]
     for name in {name for given in starts for name in given} - set(graph.unknowns):
         raise GibbsError(f"`start` gives `{name}`, which is not an unknown. {suggest(name, graph.unknowns)}")
     found: list[Values] = []

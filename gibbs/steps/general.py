@@ -1,5 +1,6 @@
 """What `Slice` and `Metropolis` share: taking each element of a variable to a line, moving it there, and tuning."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,30 +40,31 @@ class GeneralUpdate(Update):
 class General(NamedStep):
     """A step that needs only the joint. A tuple of names updates each in turn."""
 
-    evaluations: ClassVar[int]  # of the density in a typical move
+    evaluations: ClassVar[int] = 2  # of the density in a typical move
+    vectorised: ClassVar[bool] = False  # `move` also takes vectors of `size` points, which move independently
 
     @staticmethod
     def move(
         log_f: LogDensity, given: Given, x0: Value, height: Value, w: Value, rng: Rng, size: int | None, tuning: bool
     ) -> tuple[Value, Value]:
-        """From the point x0, where log_f(x0, given) is `height`, a new point and its height. The scale is w.
-
-        With a `size`, these are vectors, of points that move independently.
-        """
+        """From the point x0, where log_f(x0, given) is `height`, a new point and its height. The scale is w."""
         raise NotImplementedError
 
     @staticmethod
     def tuned(scale: Value, jump: Value, sweeps: float) -> Value:
         """The scale after a jump in the burn-in, of which this many sweeps have passed."""
-        raise NotImplementedError
+        return scale
 
     def split(self) -> list[Self]:
         """One step for each name."""
-        return [type(self)(name) for name in self.variables]
+        steps = [copy.copy(self) for _ in self.variables]
+        for step, name in zip(steps, self.variables, strict=True):
+            step.variables = (name,)
+        return steps
 
     def bind(self, graph: Graph) -> Update:
         (name,) = self.variables
-        return self.moving(graph, name, find_owners(graph, name))
+        return self.moving(graph, name, find_owners(graph, name) if self.vectorised else None)
 
     def moving(self, graph: Graph, name: str, owners: Ints | None) -> GeneralUpdate:
         """The update, once it is known whether the elements are independent."""
@@ -95,22 +97,22 @@ def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Fu
     put: Function = with_element if is_array else lambda x, i, element: element
 
     def log_f(point: float, held: tuple[Array, int, Given]) -> float:
-        x, i, given = held
+        x, i, given = held  # all but element i stays as it is
         return density(put(x, i, to_value(point)), given) + log_jacobian(point)
 
     def update(rng: Rng, x: Array, free: Ints, given: Given, memory: Floats, tuning: bool) -> Value:
-        scales, total, moved = memory[SCALES:], math.nan, 0  # each move leaves the log density for the next
-        for k in range(len(free)):
-            old, held = get(x, free[k]), (x, free[k], given)
-            start = to_point(old, rng)
-            height = total + log_jacobian(start) if math.isfinite(total) else log_f(start, held)
-            point, height = _possible(log_f, held, start, height, rng, None)
-            end, height = move(log_f, held, point, height, scales[k], rng, None, tuning)
-            total = height - log_jacobian(end)
-            if end != start:
-                x, moved = put(x, free[k], to_value(end)), moved + (to_value(end) != old)
+        scales, moved = memory[SCALES:], 0
+        at_x = math.nan  # the log density, which each element's move leaves for the next
+        for k, i in enumerate(free):
+            start, held = to_point(get(x, i), rng), (x, i, given)
+            height = at_x + log_jacobian(start) if math.isfinite(at_x) else log_f(start, held)
+            end, height = _possible(log_f, held, start, height, rng, None)
+            end, height = move(log_f, held, end, height, scales[k], rng, None, tuning)
+            at_x = height - log_jacobian(end)
+            if end != start and to_value(end) != get(x, i):
+                x, moved = put(x, i, to_value(end)), moved + 1
             if tuning:
-                scales[k] = tuned(scales[k], end - point, memory[TUNED])
+                scales[k] = tuned(scales[k], end - start, memory[TUNED])
         _count(memory, moved, tuning)
         return x
 
@@ -122,7 +124,7 @@ def _all_at_once(step: General, line: Line, density: Total, one_by_one: Function
     to_point, to_value, log_jacobian = line
     move: Function = step.move
     tuned = step.tuned
-    own, terms = density.terms(1), density.terms()
+    own, terms = density.itemised(1), density.itemised()
 
     def log_f(points: Floats, held: tuple[Array, Ints, Ints, Given]) -> Floats:
         x, free, owners, given = held
@@ -141,13 +143,13 @@ def _all_at_once(step: General, line: Line, density: Total, one_by_one: Function
         starts, moved = np.empty(size), 0
         for k in range(size):
             starts[k] = to_point(new[free[k]], rng)
-        points, heights = _possible(log_f, held, starts, log_f(starts, held), rng, size)
-        ends, _ = move(log_f, held, points, heights, scales, rng, size, tuning)
-        for k in range(size):
-            if ends[k] != starts[k]:
-                new[free[k]], moved = to_value(ends[k]), moved + (to_value(ends[k]) != new[free[k]])
+        ends, heights = _possible(log_f, held, starts, log_f(starts, held), rng, size)
+        ends, heights = move(log_f, held, ends, heights, scales, rng, size, tuning)
+        for k, i in enumerate(free):
+            if ends[k] != starts[k] and to_value(ends[k]) != new[i]:
+                new[i], moved = to_value(ends[k]), moved + 1
             if tuning:
-                scales[k] = tuned(scales[k], ends[k] - points[k], memory[TUNED])
+                scales[k] = tuned(scales[k], ends[k] - starts[k], memory[TUNED])
         _count(memory, moved, tuning)
         due = memory[SWEEPS] < 200 or memory[SWEEPS] % 8 == 0
         if due and not owners_hold(terms, x, new.reshape(x.shape), owners, given, rng):

@@ -34,13 +34,13 @@ def _states(graph: Graph) -> list[State]:
 
 def find_owners(graph: Graph, name: str) -> Ints | None:
     """Change half the elements at a time and see which terms notice. None if some term involves two."""
-    terms = density.conditional_density(graph, name).function.terms()
+    terms = density.conditional_density(graph, name).function.itemised()
     if np.sum(graph.missing.get(name, np.size(graph.example[name]))) < 2:
         return None
     owners = beside = None
     for state in _states(graph):
         try:
-            prior, x, given = graph.distribution(name, state), state[name], tuple(state[n] for n in terms.given)
+            prior, x, given = graph.distribution(name, state), state[name], tuple(state[n] for n in terms.reads)
         except ParameterError:
             continue
         if prior.axes:

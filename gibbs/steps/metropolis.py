@@ -11,7 +11,7 @@ from gibbs.types import Rng, Value
 class Metropolis(General):
     """Update a variable by random-walk Metropolis from the joint. It is tuned during burn-in, never after."""
 
-    evaluations = 2
+    vectorised = True
 
     @staticmethod
     def move(

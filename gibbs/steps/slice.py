@@ -12,6 +12,7 @@ class Slice(General):
     """Update a variable by slice sampling from the joint. Its width is tuned during burn-in, never after."""
 
     evaluations = 6
+    vectorised = True
 
     @staticmethod
     def move(

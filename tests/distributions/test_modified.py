@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+import gibbs
 from gibbs import Beta, Exponential, Gamma, Normal, ParameterError, Poisson, Shifted, Truncated
 from gibbs.distributions.normal_tails import normal_between
 from gibbs.distributions.numerics import log_lower_gamma, log_upper_gamma
@@ -94,3 +95,12 @@ def test_shifted_and_nested():
     np.testing.assert_allclose(ours.mean, twin.mean())
     x = Truncated(ours, lower=[9, 0], upper=[9, 1], size=(50, 2)).draw(np.random.default_rng(0))
     assert x.dtype == np.int64 and set(x[:, 0]) == {9} and set(x[:, 1]) == {0, 1}
+
+
+def test_tails_that_are_not_logs_are_refused():
+    class Plain(gibbs.Exponential):
+        def tails(self, x):
+            return 1 - np.exp(-x), np.exp(-x)
+
+    with pytest.raises(ValueError, match="must return the logs"):
+        Plain(rate=1).cdf(1.0)

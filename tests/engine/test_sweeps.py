@@ -40,9 +40,17 @@ def test_changing_a_state_does_not_reach_the_chain():
 
 
 def test_bad_input_is_refused_before_the_first_state():
-    for settings, message in (({"scan": "any"}, "`scan`"), ({"tune": -1}, "`tune`"), ({"start": {"x": 1}}, "`start`")):
+    for settings, message in (({"scan": "any"}, "`scan`"), ({"tune": -1}, "`tune`"), ({"start": [{}]}, "one dict")):
         with pytest.raises(gibbs.GibbsError, match=message):
             gibbs.sweeps(Store(), **settings)
+
+
+def test_a_state_can_be_a_start_and_a_bad_derived_quantity_is_located():
+    model = model_of(Joint(n=lambda: Normal(mean=0, sd=9), root=lambda n: np.sqrt(3 - n)), [Draw("n", lambda n: n + 1)])
+    states = gibbs.sweeps(model, start=next(gibbs.sweeps(model, start={"n": 1})))
+    assert next(states) == {"n": 3, "root": 0}
+    with pytest.raises(gibbs.SamplingError, match="`root` failed in chain 1, iteration 2"):
+        next(states)
 
 
 def frames_of(model, **settings):

@@ -40,7 +40,7 @@ def test_the_density_of_several_variables_counts_each_term_once(names):
     values = tuple({"week1": 500, "week2": 480}[name] for name in given)
     expected = stats.gamma.logpdf(0.1, 2, scale=1 / 4) + stats.expon.logpdf(70, scale=10)
     assert log_density((0.1, 70.0), values) == pytest.approx(expected + stats.poisson.logpmf([500, 480], 490).sum())
-    assert log_density((-0.1, 70.0), values) == -np.inf
+    assert log_density(np.array([-0.1, 70.0]), values) == -np.inf
 
 
 @pytest.mark.parametrize(("names", "message"), [("thetta", "mean `theta`"), ((), "a name"), (["lam"] * 2, "different")])

@@ -5,12 +5,13 @@ from scipy import special, stats
 
 import gibbs
 from gibbs import Bernoulli, Beta, Binomial, Factor, Flat, Gamma, Joint, Metropolis, Normal, Poisson, Slice
+from gibbs.steps.general import General
 
-both_kinds = pytest.mark.parametrize("General", [Slice, Metropolis])
+both_kinds = pytest.mark.parametrize("Kind", [Slice, Metropolis])
 
 
 @both_kinds
-def test_real_positive_bounded_and_integer_variables(General):
+def test_real_positive_bounded_and_integer_variables(Kind):
     joint = Joint(
         far=lambda: Flat(),
         y=lambda far: Normal(mean=far, sd=1e4),
@@ -19,16 +20,16 @@ def test_real_positive_bounded_and_integer_variables(General):
         n=lambda: Poisson(20),
         seen=lambda n: Binomial(n, 0.25),
     )
-    posterior = on_both_paths(model_of(joint, [General(("far", "positive", "p", "n"))], y=3e5, seen=9))
+    posterior = on_both_paths(model_of(joint, [Kind(("far", "positive", "p", "n"))], y=3e5, seen=9))
     for name, mean in {"far": 3e5, "positive": 3, "p": 0.2, "n": 9 + 15}.items():
         assert_near(posterior.mean(name), mean)
     assert_near(posterior.variance("n"), 15)
     assert posterior["n"].dtype == np.int64
-    low, high = (0.99, 1) if General is Slice else (0.3, 0.6)
+    low, high = (0.99, 1) if Kind is Slice else (0.3, 0.6)
     assert low < posterior.acceptance["positive"] <= high
 
 
-def effects(General, groups, calls=None):
+def effects(Kind, groups, calls=None):
     """Poisson counts with an identity link, so that many proposals make a parameter invalid."""
 
     def counts(rate, group):
@@ -40,12 +41,12 @@ def effects(General, groups, calls=None):
         y=counts if calls is not None else lambda rate, group: Poisson(rate[group]),
     )
     group = np.arange(2 * groups) % groups
-    return model_of(joint, [General("rate")], y=group % 5, group=group)
+    return model_of(joint, [Kind("rate")], y=group % 5, group=group)
 
 
 @both_kinds
-def test_independent_elements(General):
-    posterior = on_both_paths(effects(General, 5), start={"rate": 1.0})
+def test_independent_elements(Kind):
+    posterior = on_both_paths(effects(Kind, 5), start={"rate": 1.0})
     grid = (np.arange(20_000) + 0.5) / 1000
     exact = [
         grid_means(lambda r, y=y: 2 * y * np.log(r) - 2 * r - (r - 1) ** 2 / 8, r=grid)(lambda r: r) for y in range(5)
@@ -103,9 +104,9 @@ def test_vague_priors_start_and_scipy_entries_work():
 
 
 @both_kinds
-def test_starts_when_the_data_are_far_from_the_prior(General):
+def test_starts_when_the_data_are_far_from_the_prior(Kind):
     joint = Joint(top=lambda: Gamma(shape=0.001, rate=0.001), y=lambda top: gibbs.Uniform(0, top))
-    posterior = gibbs.sample(model_of(joint, [General("top")], y=[120, 190]), draws=5, burn=0, rng=1)
+    posterior = gibbs.sample(model_of(joint, [Kind("top")], y=[120, 190]), draws=5, burn=0, rng=1)
     assert posterior["top"].min() >= 190
 
 
@@ -118,3 +119,22 @@ def test_tuning_stops_with_the_burn_in():
 def test_a_simplex_is_refused():
     with pytest.raises(gibbs.GibbsError, match="can't move one at a time"):
         gibbs.sample(model_of(Joint(w=lambda: gibbs.Dirichlet([1, 1])), [Slice("w")]))
+
+
+def test_a_general_step_of_your_own_keeps_its_settings_and_moves_one_number_at_a_time():
+    class Walk(General):
+        def __init__(self, name, note):
+            super().__init__(name)
+            self.note = note
+
+        @staticmethod
+        def move(log_f, given, x0, height, w, rng, size, tuning):
+            x1 = x0 + rng.uniform(-3, 3)
+            height1 = log_f(x1, given)
+            return (x1, height1) if height1 > height + np.log(rng.random()) else (x0, height)
+
+    joint = Joint(x=lambda: Normal(mean=0, sd=1, size=2), s=lambda: Gamma(shape=3, rate=1))
+    posterior = on_both_paths(model_of(joint, [Walk(("x", "s"), note="kept")]))
+    assert [update.step.note for update in posterior.run.plan.updates] == ["kept"] * 2
+    assert_near(posterior.mean(lambda x: x[0] * x[1]), 0)
+    assert_near(posterior.mean("s"), 3)

@@ -62,6 +62,7 @@ def _explain(error: Exception) -> str:
     patterns = {
         # The last of these is how Numba fails on `y -= mu`.
         r"modify readonly|setitem\(readonly|NoneType.*attribute 'args'": "it changes one of its inputs in place",
+        r"Untyped global name '(?:f\d+|value)'.*?<class '(.*)'>": "compiled code can't use a {}",  # names of our own
         r"Untyped global name '(\w+)'.*?<class '(.*)'>": "compiled code can't use `{}`, a {}",
         r"Untyped global name '(\w+)'": "compiled code can't use `{}`",
         r"name '(\w+)' is not defined": "compiled code lacks `{}`",

@@ -94,7 +94,7 @@ def written_out(value: object) -> Function | None:
 def _density(part: Part) -> Function:
     """Compiled, an invalid parameter gives NaN terms instead of raising."""
     graph, program = part.graph, Program(part.graph)
-    for source, names in (("value", part.variables), ("given", part.given)):
+    for source, names in (("value", part.variables), ("given", part.reads)):
         places = {names: source} if isinstance(names, str) else {n: f"{source}[{i}]" for i, n in enumerate(names)}
         program.locals |= {name: program.assign(place) for name, place in places.items()}
 

@@ -34,11 +34,11 @@ def accept(new: Kind, old: Kind) -> Code:
     elif isinstance(new, types.Array) and new.dtype == dtype and new.layout == "C":
         x, result = "new", "locked(x)"
     else:
-        x, result = "np.asarray(new)", "locked(x.ravel().astype(old.dtype).reshape(x.shape))"
+        x, result = "as_array(new)", "locked(x.ravel().astype(old.dtype).reshape(x.shape))"
     refuse = (
         f"if not ({' and '.join(tests) or True}): raise ValueError('a value is out of range, or of the wrong shape')"
     )
-    return source([f"x = {x}", refuse, f"return {result}"], dtype=dtype)
+    return source([f"x = {x}", refuse, f"return {result}"], dtype=dtype, as_array=as_array)
 
 
 @replaces(fields.as_input)
