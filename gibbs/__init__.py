@@ -9,14 +9,7 @@ from gibbs.decision.losses import losses, register_loss
 from gibbs.derivation.derive import Auto, derive
 from gibbs.distributions import *  # noqa: F403
 from gibbs.engine.update import Step, Update
-from gibbs.errors import (
-    CompileError,
-    CompileWarning,
-    ConvergenceWarning,
-    GibbsError,
-    ParameterError,
-    SamplingError,
-)
+from gibbs.errors import CompileError, CompileWarning, ConvergenceWarning, GibbsError, ParameterError, SamplingError
 from gibbs.inference import sample, sweeps
 from gibbs.model.density import conditional_density
 from gibbs.model.fields import Counts, Labels, Matrix, Vector, refuse_entries

@@ -33,8 +33,7 @@ app = typer.Typer(
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `gibbs list`, or file.py[:Class].")]
 Fields = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Set a field to a JSON value or a word."),
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a field to a JSON value or a word.")
 ]
 Data = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Fill fields from a CSV, TSV, text, xlsx or JSON file.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import re
 import warnings
 from collections.abc import Collection, Hashable, Mapping
@@ -27,7 +28,6 @@ from gibbs.model.fields import as_data
 from gibbs.model.formula import Formula, Statistic
 from gibbs.model.graph import Graph
 from gibbs.model.model import Model, same
-from gibbs.model.state import State
 from gibbs.model.support import edge_depends_on
 from gibbs.starts.guesses import Guesser
 from gibbs.steps.conditional import drawing_from
@@ -128,15 +128,6 @@ class Deriver:
     def _subject(self) -> Subject:
         return Subject(Plan(self.graph, ()), np.random.default_rng(0))
 
-    @cached_property
-    def _guesses(self) -> list[tuple[State, State]]:
-        """Pairs of states in several styles. The first of each meets any constraints."""
-        guesser, pairs = Guesser(self.graph, np.random.default_rng(0)), []
-        for style in ("narrow", "zero", "data") * 4:
-            with contextlib.suppress(*BAD_LUCK):
-                pairs.append((guesser.satisfy(guesser.state(style, {})), guesser.state(style, {})))
-        return pairs
-
     def _work_out(self, name: str, shortcuts: bool = True) -> Found:
         from gibbs.derivation.tracing import Untraceable
         from gibbs.derivation.working import Working
@@ -183,7 +174,7 @@ class Deriver:
             return False
         graph, compared = self.graph, 0
         nodes, claimed = graph.involving([name]), _function(graph, render(kernel, "code"))
-        for first, other in self._guesses:
+        for first, other in itertools.pairwise(self._subject.states):
             with contextlib.suppress(*BAD_LUCK):
                 pair = [first, first | {name: other[name]}]
                 if log_density(graph, pair[1], nodes) == -np.inf:

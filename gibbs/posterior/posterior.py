@@ -73,13 +73,7 @@ class Posterior(Draws):
         return predictive.replicates(self, name, draws, redraw, rng)
 
     def p_value(
-        self,
-        name: str,
-        statistic: Function,
-        *,
-        draws: int | None = None,
-        redraw: Sequence[str] = (),
-        rng: Seed = None,
+        self, name: str, statistic: Function, *, draws: int | None = None, redraw: Sequence[str] = (), rng: Seed = None
     ) -> Estimate:
         """The posterior predictive p-value: the chance that a replicate's statistic is at least the data's.
 

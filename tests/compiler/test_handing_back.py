@@ -2,6 +2,7 @@
 
 import _thread
 import math
+import signal
 import subprocess
 import sys
 import threading
@@ -110,6 +111,7 @@ assert accepted() == before and not all(before)
 
 
 def test_ctrl_c_stops_a_compiled_run_of_arrays(monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     timer, advance = threading.Timer(0.02, _thread.interrupt_main), CompiledSweep.__call__
 
     def press_once_some_draws_are_kept(self, chain, store, span, *others):

@@ -88,8 +88,7 @@ def _constructor(family: type[Distribution]) -> Function:
 
     arguments = "".join(f"{name}=None, " for name in defaults)
     chooser = define(
-        f"def generated({arguments}size=None): return write({', '.join(defaults)})",
-        globals() | {"write": write},
+        f"def generated({arguments}size=None): return write({', '.join(defaults)})", globals() | {"write": write}
     )
     chooser.__name__ = family.__name__
     return replaces()(chooser)
@@ -194,10 +193,7 @@ def draw(self: Kind, rng: Kind, like: Kind = None) -> Code:
     dtype = "np.int64" if _flag(self, "discrete") else "np.float64"
     shaped = [name for name, axes in family.parameters.items() if axes == family.axes > 0]
     return loops.collect(
-        f"{item}.sample(rng)",
-        dtype,
-        f"self.{shaped[0]}.shape[-{family.axes}:]" if shaped else "",
-        first=REQUIRE_VALID,
+        f"{item}.sample(rng)", dtype, f"self.{shaped[0]}.shape[-{family.axes}:]" if shaped else "", first=REQUIRE_VALID
     )
 
 

@@ -48,14 +48,7 @@ def _contents(value: object) -> list[object]:
         return [*sorted(map(fingerprint, value))]
     if isinstance(value, CodeType):
         counts = value.co_argcount, value.co_kwonlyargcount, value.co_flags
-        return [
-            value.co_code,
-            value.co_consts,
-            value.co_names,
-            value.co_varnames,
-            value.co_exceptiontable,
-            counts,
-        ]
+        return [value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable, counts]
     if plain := getattr(value, "py_func", None) or written_out(value):
         return [plain]
     if is_library(value):

@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 
 from gibbs.compiler.support import arrays
 from gibbs.compiler.support.table import Code, Kind, as_pass, helper, replaces, source
+from gibbs.generated import define
 from gibbs.model.formula import Function
 from gibbs.types import Array
 
@@ -32,51 +33,23 @@ def _overflow_check(instruction: str) -> Function:
     return intrinsic(lambda _, a, b: (types.none(a, b), generate))
 
 
-@helper
-def _power_fits(a: int, b: int) -> None:
-    if b < 0 or abs(float(a)) ** b > 9e18:
-        raise OverflowError("an integer power is negative or too large for 64 bits")
+def _refusing(arguments: str, condition: str, message: str) -> Function:
+    """The check that fails under this condition."""
+    return helper(define(f"def generated({arguments}):\n    if {condition}: raise ValueError({message!r})", {"np": np}))
 
 
-@helper
-def _shift_fits(a: int, b: int) -> None:
-    if b < 0 or abs(float(a)) * 2.0**b > 9e18:
-        raise OverflowError("an integer is too large for 64 bits")
-
-
-@helper
-def _shift_is_short(a: int, b: int) -> None:
-    if not 0 <= b < 64:
-        raise OverflowError("a shift is negative or too long for 64 bits")
-
-
-@helper
-def _exponents_fit(a: Array, b: Array) -> None:
-    if np.any(np.asarray(b) < 0):
-        raise ValueError("an integer power is negative")
-
-
-@helper
-def _not_both(a: bool, b: bool) -> None:
-    if a and b:
-        raise ValueError("True + True is 2 in Python but True in NumPy")
-
-
-@helper
-def _never(flag: bool) -> None:
-    raise ValueError("~ of one truth value differs between Python and NumPy; write `not`")
-
-
-@helper
-def _rounds(x: float) -> None:
-    if not abs(x) < 9e18:
-        raise OverflowError("a number is NaN or too large for a 64-bit integer")
-
-
-@helper
-def _finite(x: float) -> None:
-    if not abs(x) < math.inf:
-        raise ValueError("a power or a function of `math` is not finite, which Python may refuse")
+TOO_LARGE = "too large for 64 bits"
+_power_fits = _refusing("a, b", "b < 0 or abs(float(a)) ** b > 9e18", f"an integer power is negative or {TOO_LARGE}")
+_shift_fits = _refusing("a, b", "b < 0 or abs(float(a)) * 2.0**b > 9e18", f"an integer is {TOO_LARGE}")
+_shift_is_short = _refusing("a, b", "not 0 <= b < 64", f"a shift is negative or {TOO_LARGE}")
+_exponents_fit = _refusing("a, b", "np.any(np.asarray(b) < 0)", "an integer power is negative")
+_not_both = _refusing("a, b", "a and b", "True + True is 2 in Python but True in NumPy")
+_never = _refusing("flag", "True", "~ of one truth value differs between Python and NumPy; write `not`")
+_rounds = _refusing("x", "not abs(x) < 9e18", f"a number is NaN or {TOO_LARGE}")
+_finite = _refusing(
+    "x", "not abs(x) < np.inf", "a power or a function of `math` is not finite, which Python may refuse"
+)
+_too_narrow = _refusing("", "True", "numbers of fewer than 64 bits, or unsigned ones, follow NumPy's own rules")
 
 
 @helper
@@ -84,11 +57,6 @@ def _no_tie(x: float, digits: int) -> None:
     scaled = abs(x) * 10.0**digits
     if not (abs(digits) < 16 and scaled < 1e9 and abs(scaled % 1 - 0.5) > 1e-6):
         raise ValueError("round is near a tie, which Python settles in its own way")
-
-
-@helper
-def _too_narrow() -> None:
-    raise ValueError("numbers of fewer than 64 bits, or unsigned ones, follow NumPy's own rules")
 
 
 @replaces()

@@ -153,19 +153,9 @@ def delete(arr: Kind, obj: Kind, axis: Kind = None) -> Code:
 
 @helper
 def _order(a: Array, ties_allowed: bool) -> Array:
-    """A merge sort's permutation. NumPy's default sort orders ties in its own way, so those go to Python."""
-    n, width = len(a), 1
-    order, spare = np.arange(n), np.arange(n)
-    while width < n:
-        for first in range(0, n, 2 * width):
-            middle, last = min(first + width, n), min(first + 2 * width, n)
-            i, j = first, middle
-            for k in range(first, last):
-                left = j == last or (i < middle and a[order[i]] <= a[order[j]])
-                spare[k] = order[i] if left else order[j]
-                i, j = i + left, j + 1 - left
-        order, spare, width = spare, order, 2 * width
-    for k in range(1, n):
+    """NumPy's default sort orders ties in its own way, so those go to Python."""
+    order = np.argsort(a, kind="mergesort")
+    for k in range(1, len(a)):
         if not (a[order[k - 1]] < a[order[k]] or (ties_allowed and a[order[k - 1]] == a[order[k]])):
             raise ValueError("sorting met NaN, or argsort met ties without kind='stable'")
     return order
@@ -175,10 +165,3 @@ def _order(a: Array, ties_allowed: bool) -> Array:
 def argsort(a: Kind, kind: Kind = None) -> Code:
     stable = "False" if absent(kind) else "kind == 'stable' or kind == 'mergesort'"
     return source(f"return _order(np.asarray(a), {stable})") if axes_of(a) == 1 else None
-
-
-@replaces(np.sort)
-def sort(a: Kind) -> Code:
-    if axes_of(a) != 1:
-        return source("return np.sort(a)")
-    return source("out = np.asarray(a).copy()\nfor k, i in enumerate(_order(out, True)): out[k] = a[i]\nreturn out")

@@ -128,11 +128,7 @@ class Loops:
             lines += [*self.around(f"put_row(table, row, {call})", "row += 1"), "return out"]
         else:
             index = self.shape.replace("n", "i")
-            lines += [
-                f"out = np.empty({self.shape}, {dtype})",
-                *self.around(f"out[{index}] = {call}"),
-                "return out",
-            ]
+            lines += [f"out = np.empty({self.shape}, {dtype})", *self.around(f"out[{index}] = {call}"), "return out"]
         return source(lines, **self.namespace)
 
 

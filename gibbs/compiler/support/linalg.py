@@ -203,8 +203,7 @@ def cholesky(a: Kind, lower: Kind = False) -> Code:
 def solve_triangular(a: Kind, b: Kind, trans: Kind = 0, lower: Kind = False) -> Code:
     flip = "trans != 'N'" if isinstance(trans, types.UnicodeType | types.StringLiteral) else "trans != 0"
     return source(
-        f"part = np.tril(a) if lower else np.triu(a)\nreturn solve(part.T.copy() if {flip} else part, b)",
-        solve=solve,
+        f"part = np.tril(a) if lower else np.triu(a)\nreturn solve(part.T.copy() if {flip} else part, b)", solve=solve
     )
 
 
