@@ -6,9 +6,9 @@ import numpy as np
 import sympy
 
 from gibbs import distributions as families
-from gibbs.derivation.laws import Law
 from gibbs.derivation.scalars import NO_RULE, Collector
-from gibbs.derivation.tracing import Symbolic, Untraceable
+from gibbs.symbolic.laws import Law
+from gibbs.symbolic.tracing import Symbolic, Untraceable
 
 Term = tuple[Law, Symbolic]  # a child's distribution, and its value
 

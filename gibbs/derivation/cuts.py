@@ -11,7 +11,7 @@ import numpy as np
 import sympy
 
 from gibbs.derivation.blocks import Term
-from gibbs.derivation.tracing import Symbolic, Tracer
+from gibbs.symbolic.tracing import Symbolic, Tracer
 
 # For `t op j`: whether it holds on the left, and on which side of j an equal t falls.
 COMPARISONS = {

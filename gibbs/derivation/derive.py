@@ -3,15 +3,13 @@
 import contextlib
 import functools
 import itertools
-import re
 import warnings
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gibbs import distributions
 from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
@@ -21,7 +19,6 @@ from gibbs.distributions.numerics import ALMOST_ONE
 from gibbs.engine.plan import Plan, bind
 from gibbs.engine.update import Step, Update
 from gibbs.errors import BAD_LUCK, GibbsError, suggest
-from gibbs.generated import define
 from gibbs.model.building import graph_of
 from gibbs.model.density import log_density
 from gibbs.model.fields import as_data
@@ -36,9 +33,9 @@ from gibbs.steps.slice import Slice
 from gibbs.types import Values
 
 if TYPE_CHECKING:  # SymPy is slow to import
-    from gibbs.derivation.laws import Law
-    from gibbs.derivation.printing import Atom
-    from gibbs.derivation.tracing import Symbolic
+    from gibbs.symbolic.laws import Law
+    from gibbs.symbolic.printing import Atom
+    from gibbs.symbolic.tracing import Symbolic
 
 
 class Found(NamedTuple):
@@ -129,8 +126,8 @@ class Deriver:
         return Subject(Plan(self.graph, ()), np.random.default_rng(0))
 
     def _work_out(self, name: str, shortcuts: bool = True) -> Found:
-        from gibbs.derivation.tracing import Untraceable
         from gibbs.derivation.working import Working
+        from gibbs.symbolic.tracing import Untraceable
 
         graph, working = self.graph, Working(self.graph, name, shortcuts)
         shape = np.shape(graph.example[name])
@@ -168,12 +165,13 @@ class Deriver:
 
     def _is_the_kernel(self, name: str, kernel: "Symbolic | None") -> bool:
         """Whether a symbolic log density changes with a variable as the joint's does, at several pairs of states."""
-        from gibbs.derivation.printing import render
+        from gibbs.symbolic.code import as_formula
+        from gibbs.symbolic.printing import render
 
         if kernel is None:
             return False
         graph, compared = self.graph, 0
-        nodes, claimed = graph.involving([name]), _function(graph, render(kernel, "code"))
+        nodes, claimed = graph.involving([name]), as_formula(graph, render(kernel, "code"))
         for first, other in itertools.pairwise(self._subject.states):
             with contextlib.suppress(*BAD_LUCK):
                 pair = [first, first | {name: other[name]}]
@@ -199,24 +197,13 @@ def _meets_the_edge(graph: Graph, name: str) -> bool:
     return False
 
 
-def _function(graph: Graph, code: str, extra: Collection[str] = ()) -> Formula:
-    """The function that printed code stands for."""
-    from gibbs.derivation.tracing import NAMESPACE
-
-    namespace = NAMESPACE | {key: getattr(distributions, key) for key in distributions.__all__}
-    words = re.findall(r"(?<![\w.])[^\W\d]\w*(?![\w(]|=[^=])", code)
-    reads = tuple(dict.fromkeys(word for word in words if word in graph.known or word in extra))
-    made = define(f"def generated({', '.join(reads)}): return {code}", namespace)
-    made.__module__ = "derived"  # it holds the user's indexing, so it is compiled with the user's checks
-    return Formula(made, reads)
-
-
 def _as_code(graph: Graph, name: str, law: "Law") -> Found:
     """The conditional as a line to paste; and as a function whose statistics of the data are computed once."""
-    from gibbs.derivation.printing import render_atom
+    from gibbs.symbolic.code import as_formula
+    from gibbs.symbolic.printing import render_atom
 
     statistics: dict[str, Formula] = {}
-    function = functools.partial(_function, graph)
+    function = functools.partial(as_formula, graph)
 
     def hoist(atom: "Atom") -> str | None:
         if any(n not in graph.data or n in graph.missing for n in atom.names) or atom.kind in ("fixed", "whole"):
@@ -232,8 +219,8 @@ def _as_code(graph: Graph, name: str, law: "Law") -> Found:
 
 def formulas(graph: Graph, conditionals: Mapping[str, Formula]) -> tuple[list[Line], list[Line]]:
     """A model's own joint, and these conditionals by name, as mathematics."""
-    from gibbs.derivation.tracing import Tracer
     from gibbs.derivation.working import statement
+    from gibbs.symbolic.tracing import Tracer
 
     tracer = Tracer(graph)
     with np.errstate(all="ignore"):

@@ -13,8 +13,8 @@ import sympy
 from sympy import Expr
 
 from gibbs import distributions as families
-from gibbs.derivation.laws import Law, constant, tighter
-from gibbs.derivation.tracing import Operand, Symbolic, Tracer, Untraceable
+from gibbs.symbolic.laws import Law, constant, tighter
+from gibbs.symbolic.tracing import Operand, Symbolic, Tracer, Untraceable
 
 Kernel = dict[Expr, Expr]  # each statistic's coefficient, as SymPy expressions
 X = sympy.Dummy("x", positive=True)

@@ -11,13 +11,13 @@ from sympy import Expr
 from gibbs import distributions as families
 from gibbs.derivation import blocks
 from gibbs.derivation.cuts import running_totals
-from gibbs.derivation.laws import Law, constant, tighter, trace
-from gibbs.derivation.printing import name_in, render
 from gibbs.derivation.results import Line
 from gibbs.derivation.scalars import NO_RULE, Collector, Kernel, X, recognise
-from gibbs.derivation.tracing import Symbolic, Tracer, Untraceable
 from gibbs.model.formula import Formula
 from gibbs.model.graph import Graph
+from gibbs.symbolic.laws import Law, constant, tighter, trace
+from gibbs.symbolic.printing import name_in, render
+from gibbs.symbolic.tracing import Symbolic, Tracer, Untraceable
 
 KERNEL = "Its kernel:"
 MOST_VALUES = 5000  # to enumerate

@@ -6,7 +6,7 @@ from helpers import model_of
 
 import gibbs
 from gibbs import Categorical, HalfCauchy, Joint, MultivariateNormal, Normal, StudentT, Truncated, Uniform
-from gibbs.derivation import laws
+from gibbs.symbolic import laws
 
 Y = np.array([1.0, 2.0, 4.0])
 

@@ -13,10 +13,10 @@ import scipy
 import sympy
 from sympy import Expr
 
-from gibbs.derivation import printing
-from gibbs.derivation.printing import Atom
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
+from gibbs.symbolic import printing
+from gibbs.symbolic.printing import Atom
 from gibbs.types import Values
 
 ARITHMETIC: dict[str, Function] = {

@@ -9,12 +9,12 @@ import scipy
 import sympy
 
 from gibbs import distributions as families
-from gibbs.derivation.printing import Hoist, Keyword, render
-from gibbs.derivation.tracing import OPAQUE, Operand, Symbolic, Tracer, Untraceable
 from gibbs.distributions import Distribution
 from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
+from gibbs.symbolic.printing import Hoist, Keyword, render
+from gibbs.symbolic.tracing import OPAQUE, Operand, Symbolic, Tracer, Untraceable
 from gibbs.types import Values
 
 LONGEST = 3000  # characters, roughly
