@@ -18,16 +18,20 @@ from gibbs.posterior.posterior import Posterior, load
 from gibbs.posterior.results import Answer, Estimate, Interval
 from gibbs.reading.read import from_file
 from gibbs.report.page import write_report
+from gibbs.steps.block import Block
 from gibbs.steps.conditional import Conditional
 from gibbs.steps.draw import Draw
 from gibbs.steps.metropolis import Metropolis
+from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
+from gibbs.steps.stretch import Stretch
 from gibbs.studies.grids import risk_curve, sensitivity
 from gibbs.studies.study import Study, study
 
 __all__ = [
     "Answer",
     "Auto",
+    "Block",
     "CompileError",
     "CompileWarning",
     "Conditional",
@@ -42,12 +46,14 @@ __all__ = [
     "Matrix",
     "Metropolis",
     "Model",
+    "Newton",
     "ParameterError",
     "Posterior",
     "Report",
     "SamplingError",
     "Slice",
     "Step",
+    "Stretch",
     "Study",
     "Update",
     "Vector",

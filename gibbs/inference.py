@@ -20,7 +20,7 @@ from gibbs.errors import CompileError, CompileWarning, GibbsError, show
 from gibbs.model.fields import as_data
 from gibbs.model.model import Model, chosen_priors
 from gibbs.model.reach import has_data
-from gibbs.planning import Sampler, make_plan, storable, with_data
+from gibbs.planning.sweep import Sampler, make_plan, storable, with_data
 from gibbs.posterior.identity import behaviour_of, changes, identity_of
 from gibbs.posterior.posterior import Posterior
 from gibbs.starts.propriety import refuse_runaways

@@ -19,7 +19,7 @@ from gibbs.errors import GibbsError
 from gibbs.model.fields import as_data
 from gibbs.model.model import Model, field_values, same
 from gibbs.model.simulation import model_for
-from gibbs.planning import make_plan
+from gibbs.planning.sweep import make_plan
 from gibbs.starts.start import given_starts
 from gibbs.types import Values
 

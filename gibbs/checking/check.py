@@ -20,7 +20,7 @@ from gibbs.errors import GibbsError
 from gibbs.inference import seeded
 from gibbs.model.model import Model
 from gibbs.model.support import is_certain
-from gibbs.planning import make_plan, with_data
+from gibbs.planning.sweep import make_plan, with_data
 from gibbs.starts.start import given_starts, start_chains
 from gibbs.steps.general import General
 from gibbs.types import Seed, Values

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -94,15 +94,20 @@ class Deriver:
         found = self.find(name)
         return ClosedForm(found) if found.formula and not _meets_the_edge(self.graph, name) else Slice(name)
 
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse any name that has no conditional."""
+        for name in names:
+            if not self.graph.nodes:
+                raise GibbsError(f"Deriving the conditional of `{name}` needs a model with a joint.")
+            if name not in self.graph.drawn:
+                raise GibbsError(f"`{name}` is not an unknown of the joint. {suggest(name, self.graph.unknowns)}")
+
     def find(self, name: str) -> Found:
         """One variable's derivation."""
         from gibbs.derivation.working import Working
 
         graph = self.graph
-        if not graph.nodes:
-            raise GibbsError(f"Deriving the conditional of `{name}` needs a model with a joint.")
-        if name not in graph.drawn:
-            raise GibbsError(f"`{name}` is not an unknown of the joint. {suggest(name, graph.unknowns)}")
+        self.require([name])
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             problem = Working(graph, name).problem()
             if problem in _found and self._still_holds(_found[problem]):

@@ -26,6 +26,7 @@ from gibbs.starts.basins import WINDOW, Trail, rivals
 from gibbs.starts.guesses import FEW, Guesser
 from gibbs.starts.propriety import refuse_improper
 from gibbs.steps.general import General, GeneralUpdate
+from gibbs.steps.named import JointStep
 from gibbs.steps.slice import Slice
 from gibbs.types import Rng, Value, Values
 
@@ -170,6 +171,8 @@ class Search:
             for name in moving if leaping and not update.conditional else ():
                 self.spent += 20 * self.density_cost
                 values = self.guesser.leap(name, values)
+            if isinstance(update.step, JointStep) and len(moving) < len(update.variables):
+                continue  # its variables make room for one another
             if moving and (step := self.stand_ins.get(update, update)) in self.costs:
                 self.spent += self.costs[step]
                 new = step(values | self.memory, self.rng, True)

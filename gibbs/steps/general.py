@@ -20,7 +20,7 @@ from gibbs.model.graph import Graph
 from gibbs.model.support import fixed_support
 from gibbs.steps.independence import element_densities, find_owners, owners_hold, with_element
 from gibbs.steps.lines import Line, line_for
-from gibbs.steps.named import NamedStep
+from gibbs.steps.named import JointStep
 from gibbs.types import Array, Floats, Ints, Rng, Value
 
 LogDensity = Callable[..., Value]  # of a point on the line, and what else is given
@@ -37,8 +37,8 @@ class GeneralUpdate(Update):
     owners: Ints | None = None
 
 
-class General(NamedStep):
-    """A step that needs only the joint. A tuple of names updates each in turn."""
+class General(JointStep):
+    """A step that moves one number at a time. A tuple of names updates each in turn."""
 
     evaluations: ClassVar[int] = 2  # of the density in a typical move
     vectorised: ClassVar[bool] = False  # `move` also takes vectors of `size` points, which move independently

@@ -22,7 +22,7 @@ from gibbs.types import Array, Floats, Ints, Rng
 _drawn: weakref.WeakKeyDictionary[Graph, list[State]] = weakref.WeakKeyDictionary()
 
 
-def _states(graph: Graph) -> list[State]:
+def probing_states(graph: Graph) -> list[State]:
     """A few states to probe at, which all of a graph's variables share."""
     if graph not in _drawn:
         rng, _drawn[graph] = np.random.default_rng(0), []
@@ -38,7 +38,7 @@ def find_owners(graph: Graph, name: str) -> Ints | None:
     if np.sum(graph.missing.get(name, np.size(graph.example[name]))) < 2:
         return None
     owners = beside = None
-    for state in _states(graph):
+    for state in probing_states(graph):
         try:
             prior, x, given = graph.distribution(name, state), state[name], tuple(state[n] for n in terms.reads)
         except ParameterError:

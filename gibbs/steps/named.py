@@ -23,6 +23,10 @@ class NamedStep(Step):
         return label(self)
 
 
+class JointStep(NamedStep):
+    """A step that needs only the joint, and tunes itself during the burn-in."""
+
+
 def as_names(names: Names, owner: str) -> tuple[str, ...]:
     """One name or several, as a tuple."""
     result = tuple(names) if isinstance(names, list | tuple | set) else (names,)

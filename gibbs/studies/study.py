@@ -19,7 +19,7 @@ from gibbs.engine.run import Settings, progress_bar, whole_number
 from gibbs.errors import CompileError, CompileWarning, GibbsError, suggest
 from gibbs.model.building import graph_of
 from gibbs.model.model import Model
-from gibbs.planning import make_plan
+from gibbs.planning.sweep import make_plan
 from gibbs.posterior.draws import Target
 from gibbs.studies.replicate import Design, run_batch, run_one
 from gibbs.types import Floats, Seed, Values

@@ -36,6 +36,11 @@ class Law(NamedTuple):
         name = self.family.__name__
         return (rf"\mathrm{{{name}}}" if mode == "latex" else name) + f"({', '.join(parts)})"
 
+    def names(self, tracer: Tracer) -> frozenset[str]:
+        """The variables and data that its arguments depend on."""
+        inner = (x.names(tracer) if isinstance(x, Law) else tracer.names_in(x) for x in self.given.values())
+        return frozenset().union(*inner)
+
     def kernels(self) -> Any:
         """An instance of the family with these arguments, whose kernels then give symbolic results."""
         given = {k: v.kernels() if isinstance(v, Law) else v for k, v in self.given.items() if k != "size"}

@@ -192,6 +192,8 @@ class _Latex(_Shared, LatexPrinter):  # type: ignore[misc]
 
 class _Plain(_Shared, StrPrinter):  # type: ignore[misc]
     def _print_Function(self, call: Expr) -> str:
+        if hasattr(call, "code"):
+            return str(call.code.format(self._print(call.args[0])))
         return f"{'np.' * (self.mode == 'code')}{call.func.__name__}({self._print(call.args[0])})"
 
     def _print_Mul(self, product: Expr) -> str:

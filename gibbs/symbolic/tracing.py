@@ -159,6 +159,10 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name in ("sum", "mean", "max", "min", "cumsum", "all", "any", "dot", "ravel"):
             return lambda *args, **options: getattr(np, name)(self, *args, **options)
+        if name == "reshape":
+            return lambda *shape: np.reshape(self, shape[0] if len(shape) == 1 else shape)
+        if name == "flatten":
+            return lambda: np.ravel(self)
         raise AttributeError(name)
 
     def astype(self, _: object) -> "Symbolic":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gibbs.derivation.derive import Auto, Deriver
+from gibbs.derivation.derive import Auto
 from gibbs.engine.plan import Plan, label
 from gibbs.engine.sweep import SCANS, in_order
 from gibbs.engine.update import Step
@@ -15,10 +15,13 @@ from gibbs.model.fields import as_data
 from gibbs.model.graph import Graph
 from gibbs.model.model import Model
 from gibbs.model.reach import refuse_idle_data
+from gibbs.planning.choices import Planner
+from gibbs.steps.block import Block
 from gibbs.steps.impute import Impute
 from gibbs.steps.lists import as_steps
 from gibbs.steps.named import Names, as_names
 from gibbs.steps.slice import Slice
+from gibbs.steps.stretch import Stretch
 from gibbs.types import Values
 
 Sampler = Model | Sequence[Step]  # what a user hands to `sample` or `check`
@@ -48,10 +51,11 @@ def make_plan(
     steps = as_steps(listed or [])
     graph = graph_of(source, [name for step in steps for name in step.variables], start)
     if listed is None:
-        steps = [Auto(name) for name in graph.unknowns if name not in graph.missing or graph.children(name)]
-    deriver = Deriver(graph)
-    steps = [one for step in steps for one in (map(deriver.step, step.variables) if isinstance(step, Auto) else [step])]
-    plan = Plan.of(graph, _with_imputation(graph, steps), SCANS[scan])
+        steps = [Auto(names) for names in [to_plan(graph)] if names]
+    planner = Planner(graph)
+    steps = [one for step in steps for one in _expanded(planner, step)]
+    steps = _with_imputation(graph, steps)
+    plan = Plan.of(graph, steps, SCANS[scan])
     if graph.model:
         formulas = [*plan.updates, *graph.nodes.values(), *graph.derived.values(), *graph.constants.values()]
         used = {*graph.observed, *graph.unknowns, *(name for formula in formulas for name in formula.names)}
@@ -60,7 +64,31 @@ def make_plan(
     _check_collapsing(plan)
     kept = _kept(graph, keep)
     refuse_idle_data(plan.graph)
-    return Plan(plan.graph, plan.updates, plan.scan, kept)
+    return Plan(plan.graph, plan.updates, plan.scan, kept, _for_scouts(planner, steps))
+
+
+def to_plan(graph: Graph) -> list[str]:
+    """The unknowns that need a step: all but missing data that nothing depends on."""
+    return [name for name in graph.unknowns if name not in graph.missing or graph.children(name)]
+
+
+def _expanded(planner: Planner, step: Step) -> list[Step]:
+    return [choice.step for choice in planner.plan(step.variables)] if isinstance(step, Auto) else [step]
+
+
+def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
+    """The steps that search for a start, if they differ. A block is still untuned, so each variable goes alone."""
+    if not any(isinstance(step, Block | Stretch) for step in steps):
+        return ()
+    covered = {name for step in steps if not isinstance(step, Block | Stretch) for name in step.variables}
+    found: list[Step] = []
+    for step in steps:
+        if isinstance(step, Block | Stretch):
+            found += [planner.alone(name) for name in step.variables if name not in covered]
+            covered.update(step.variables)
+        else:
+            found.append(step)
+    return tuple(found)
 
 
 def _with_imputation(graph: Graph, steps: Sequence[Step]) -> list[Step]:

@@ -1,0 +1,1 @@
+"""Which steps a sweep takes, in which blocks, and why."""

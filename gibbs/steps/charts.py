@@ -1,0 +1,112 @@
+"""Coordinates with no bounds, for any continuous variables: numbers, simplexes and covariance matrices."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gibbs.distributions import Dirichlet, Wishart
+from gibbs.distributions.matrices import factor
+from gibbs.distributions.numerics import TINY
+from gibbs.model.formula import Function
+from gibbs.model.graph import Graph
+from gibbs.model.support import fixed_support
+from gibbs.steps.lines import LOGS, REALS, Line, line_for
+from gibbs.types import Floats, Rng, Shape, Value
+
+
+class Chart(NamedTuple):
+    """How a variable is written as a point: a vector of real numbers."""
+
+    size: int
+    to_point: Function  # of the value and a generator
+    to_value: Function  # gives the value, and the log Jacobian
+
+
+def chart_of(graph: Graph, name: str) -> Chart:
+    """A variable's chart."""
+    prior, shape = graph.distribution(name), np.shape(graph.example[name])
+    if isinstance(prior, Dirichlet):
+        item = Chart(shape[-1] - 1, _from_simplex, _to_simplex)
+    elif isinstance(prior, Wishart):
+        item = Chart(shape[-1] * (shape[-1] + 1) // 2, _from_covariance, _to_covariance)
+    else:
+        lower, upper = fixed_support(graph, name)
+        line = line_for(False, lower, upper)
+        if line is REALS and shape and np.any(lower != 0):
+            return Chart(math.prod(shape), lambda x, rng: x.flatten(), lambda point: (point.copy().reshape(shape), 0.0))
+        item = _number(LOGS if line is REALS and np.all(lower == 0) else line)
+    return item if len(shape) == prior.axes else _each(item, shape, prior.axes)
+
+
+def joined(charts: Sequence[Chart]) -> Callable[[Floats], tuple[tuple[Value, ...], float]]:
+    """`to_value` for several variables, whose points lie end to end: the first, and then the rest."""
+    if not charts:
+        return lambda point: ((), 0.0)
+    size, first, rest = charts[0].size, charts[0].to_value, joined(charts[1:])
+
+    def to_values(point: Floats) -> tuple[tuple[Value, ...], float]:
+        (value, a), (others, b) = first(point[:size]), rest(point[size:])
+        return (value,) + others, a + b  # noqa: RUF005
+
+    return to_values
+
+
+@functools.cache
+def _number(line: Line) -> Chart:
+    to_point, to_value, log_jacobian = line
+    return Chart(1, lambda x, rng: np.full(1, to_point(x, rng)), lambda p: (to_value(p[0]), log_jacobian(p[0])))
+
+
+def _each(item: Chart, shape: Shape, axes: int) -> Chart:
+    """The chart of an array of such items."""
+    size, item_to_point, item_to_value = item
+    count = math.prod(shape[: len(shape) - axes])
+    listed = (count, *shape[len(shape) - axes :])
+
+    def to_point(x: Floats, rng: Rng) -> Floats:
+        points, items = np.empty((count, size)), x.copy().reshape(listed)
+        for i in range(count):
+            points[i] = item_to_point(items[i], rng)
+        return points.ravel()
+
+    def to_value(point: Floats) -> tuple[Floats, float]:
+        items, total = np.empty(listed), 0.0
+        for i in range(count):
+            items[i], log_jacobian = item_to_value(point[i * size : (i + 1) * size])
+            total += log_jacobian
+        return items.reshape(shape), total
+
+    return Chart(count * size, to_point, to_value)
+
+
+def _from_simplex(x: Floats, rng: Rng) -> Floats:
+    """Each probability's log ratio to the last."""
+    return np.log(x[:-1] + TINY) - math.log(x[-1] + TINY)
+
+
+def _to_simplex(point: Floats) -> tuple[Floats, float]:
+    logs = np.concatenate((point, np.zeros(1)))
+    logs = logs - logs.max()
+    logs = logs - math.log(np.exp(logs).sum())
+    return np.exp(logs) + TINY, logs.sum()
+
+
+def _from_covariance(x: Floats, rng: Rng) -> Floats:
+    """The Cholesky factor, row by row, with the logs of its diagonal."""
+    lower = factor(x)
+    return np.array([np.log(lower[i, j]) if i == j else lower[i, j] for i in range(len(x)) for j in range(i + 1)])
+
+
+def _to_covariance(point: Floats) -> tuple[Floats, float]:
+    k = int(math.sqrt(2 * len(point)))
+    lower, log_jacobian = np.zeros((k, k)), 0.0
+    for i in range(k):
+        row = point[i * (i + 1) // 2 :]
+        for j in range(i):
+            lower[i, j] = row[j]
+        lower[i, i] = np.exp(row[i])
+        log_jacobian += (k - i + 1) * row[i]
+    return lower @ lower.T, log_jacobian

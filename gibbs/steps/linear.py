@@ -1,0 +1,139 @@
+"""A linear predictor as `Newton` needs it: a design, with each level's columns, once it has passed a test."""
+
+import contextlib
+import itertools
+import weakref
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gibbs.errors import BAD_LUCK, GibbsError
+from gibbs.model.density import Given, terms
+from gibbs.model.fields import as_data, read_only
+from gibbs.model.formula import Formula, Function, arguments
+from gibbs.model.graph import Graph
+from gibbs.model.state import State
+from gibbs.steps.groups import along, orthonormal
+from gibbs.steps.independence import probing_states
+from gibbs.steps.levels import MOST_FIXED, Level, chains_of
+from gibbs.types import Floats, Ints, Value
+
+if TYPE_CHECKING:  # SymPy is slow to import
+    from gibbs.symbolic.rows import Rows
+
+FAR = 2.0**100  # a probe this long swamps the rounding in any offset
+
+
+class NoLinearModel(GibbsError):
+    """Some variables aren't the coefficients of one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """The rows, and the design. A level that lies on two chains is listed in each."""
+
+    rows: "Rows"
+    chains: list[list[Level]]
+    design: Floats | Formula  # shape (columns, rows). Each row sees the coefficients of its own group
+    levels: Ints  # for each: its first column, the end of its columns, the end of its chain's, and its groups
+    owners: Ints  # shape (levels, rows)
+
+
+_found: weakref.WeakKeyDictionary[Graph, dict[tuple[str, ...], Linear]] = weakref.WeakKeyDictionary()
+
+
+def linear_model(graph: Graph, names: tuple[str, ...]) -> Linear:
+    """The linear model that these variables are the coefficients of. Raises NoLinearModel with the reason."""
+    if names not in _found.setdefault(graph, {}):
+        _found[graph][names] = _find(graph, names)
+    return _found[graph][names]
+
+
+def _find(graph: Graph, names: tuple[str, ...]) -> Linear:
+    from gibbs.symbolic.rows import rows_of
+    from gibbs.symbolic.tracing import Untraceable
+
+    for name in names:
+        if name not in graph.drawn or name in graph.missing or graph.distribution(name).discrete:
+            raise NoLinearModel(f"`{name}` is not a continuous parameter of the joint")
+    try:
+        with np.errstate(all="ignore"):
+            model = _laid_out(graph, names, rows_of(graph, names))
+            _test(graph, names, model)
+    except Untraceable as error:
+        raise NoLinearModel(str(error)) from error
+    except (*BAD_LUCK, TypeError, IndexError, AttributeError, RecursionError) as error:
+        raise NoLinearModel("no rule covers their terms") from error
+    return model
+
+
+def _laid_out(graph: Graph, names: tuple[str, ...], rows: "Rows") -> Linear:
+    shapes = {name: np.shape(graph.example[name]) for name in names}
+    size, probe = sum(np.size(graph.example[name]) for name in names), _prober(rows)
+    values, given = arguments((names, rows.predictor[1]), [*probing_states(graph), graph.example][0])
+    chains = chains_of(shapes, lambda change: probe(values, change[None], given)[0], not rows.switches)
+    levels, changes = [], list[Floats]()
+    for chain in chains:
+        end = len(changes) + sum(len(level.places) for level in chain)
+        if end - len(changes) > MOST_FIXED:
+            raise NoLinearModel(f"more than {MOST_FIXED} of their elements share terms")
+        for level in chain:
+            levels.append((len(changes), len(changes) + len(level.places), end, level.groups))
+            changes += [np.bincount(column, minlength=size).astype(float) for column in level.places]
+    design = Formula(probe, (names, read_only(np.array(changes)), rows.predictor[1]))
+    owners = np.array([np.maximum(level.owner, 0) for chain in chains for level in chain])
+    fixed = None if rows.varies else read_only(probe(values, np.array(changes), given))
+    return Linear(rows, chains, design if fixed is None else fixed, read_only(np.array(levels)), read_only(owners))
+
+
+def _prober(rows: "Rows") -> Function:
+    predictor, moved = rows.predictor[0], rows.moved
+
+    def probe(values: tuple[Value, ...], changes: Floats, given: Given) -> Floats:
+        """How η responds to each of some changes in the coefficients."""
+        eta = predictor(moved(values, 0.0 * changes[0]), given)
+        design = np.empty((len(changes), len(eta)))
+        for c in range(len(changes)):
+            design[c] = (predictor(moved(values, FAR * changes[c]), given) - eta) / FAR
+        return design
+
+    return probe
+
+
+def _test(graph: Graph, names: tuple[str, ...], model: Linear) -> None:
+    """After a random move, the rows must have changed as the joint has."""
+    rng, verdicts = np.random.default_rng(0), []
+    for state, shrink in itertools.product([*probing_states(graph), graph.example], (0, 1)):
+        with contextlib.suppress(*BAD_LUCK):
+            verdicts += _compare(graph, names, model, state | {n: as_data(shrink * state[n]) for n in names}, rng)
+        if len(verdicts) >= 3 and all(verdicts):
+            break
+    if sum(verdicts) < max(2, len(verdicts) / 2):
+        raise NoLinearModel("no linear model was found that matches the joint")
+
+
+def _compare(graph: Graph, names: tuple[str, ...], model: Linear, state: State, rng: np.random.Generator) -> list[bool]:
+    """Whether the rows and the joint agree about a move from this state; nothing if the joint can't say."""
+    rows, nodes = model.rows, graph.involving(names)
+    values, design, *given = arguments((names, model.design, rows.predictor[1], rows.weights[1], rows.curve[1]), state)
+    assert isinstance(design, np.ndarray)
+    eta = moved = rows.predictor[0](values, given[0])
+    weights = np.abs(rows.weights[0](0 * eta, given[1]))
+    for (first, stop, _, groups), owner in zip(model.levels, model.owners, strict=True):
+        reach = 1 / np.abs(design[first:stop]).max(axis=1, keepdims=True)
+        moved = along(moved, design[first:stop], reach * rng.standard_normal((stop - first, groups)) / 2, owner)
+    size = sum(np.size(state[name]) for name in names)
+    other = state | dict(zip(names, map(as_data, rows.moved(values, (moved - eta)[-size:])), strict=True))
+    before, after = (np.concatenate([terms(graph, node, one).ravel() for node in nodes]) for one in (state, other))
+    if not np.isfinite(before.sum() + after.sum()):
+        return []
+    usual = np.where(np.arange(len(eta)) < rows.curved, 1.0, weights)
+    lengths = np.sqrt(design**2 @ usual)[:, None]
+    if not np.all(np.abs(orthonormal(design, usual, model.levels, model.owners)[:, -size:]) * lengths < 1e13):
+        raise NoLinearModel("neither the data nor the priors tell some of them apart")
+    heights = [-weights * eta**2 / 2, -weights * moved**2 / 2]
+    for point, each in zip((eta, moved), heights, strict=True):
+        rows.curve[0](point, each, np.empty(len(eta)), given[2])
+    gap = np.sum(heights[1] - heights[0]) - np.sum(after - before)
+    return [bool(abs(gap) < 1e-7 * np.abs(after - before).sum() + 1e-13 * np.abs(before).sum())]

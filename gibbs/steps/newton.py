@@ -1,0 +1,146 @@
+"""`Newton`: the coefficients of a linear predictor, fixed and random, all in one step.
+
+Each term of the joint is a row, with a linear predictor η and a weight w, which says how sharply its log density bends.
+
+1. Make the design's columns orthonormal under those weights, random effects first. What is left of a fixed effect's
+   column moves it *against* the random effects that it is confounded with. Along these directions the conditional is
+   close to independent standard normals.
+2. So Newton's step is just the gradient. Propose that plus standard normal noise, and accept or reject for each group
+   (Gamerman 1997). If every row is normal, the proposal is the exact conditional.
+
+The weights are taken at η's average over the burn-in, so they don't depend on the point that is being moved.
+"""
+
+import math
+
+import numpy as np
+
+from gibbs.engine.update import Update
+from gibbs.errors import GibbsError
+from gibbs.model.density import Given
+from gibbs.model.formula import Function
+from gibbs.model.graph import Graph
+from gibbs.steps.groups import along, dots, orthonormal
+from gibbs.steps.linear import Linear, NoLinearModel, linear_model
+from gibbs.steps.named import JointStep
+from gibbs.types import Floats, Ints, Rng, Value
+
+# A step's memory: these counters, then the curved rows' usual η, then a step size for each group.
+TUNED, TRIED, MOVED, USUAL = range(4)
+
+
+class Newton(JointStep):
+    """Update together the coefficients that enter one linear predictor. With a normal likelihood the draw is exact."""
+
+    def bind(self, graph: Graph) -> Update:
+        try:
+            model = linear_model(graph, self.variables)
+        except NoLinearModel as why:
+            raise GibbsError(f"{self} can't update these variables, since {why}. Use Block or Slice.") from why
+        rows, (_, columns, _, _) = model.rows, model.levels[-1]
+        given = (rows.predictor[1], rows.weights[1], rows.curve[1])
+        return Update(
+            _update(model, len(self.variables), sum(np.size(graph.example[name]) for name in self.variables)),
+            ("rng", self.variables, model.design, model.levels, model.owners, given),
+            memory=np.concatenate([np.zeros(USUAL + rows.curved), np.ones(model.levels[:, 3].sum())]),
+            acceptance=_acceptance if rows.curved else None,
+            cost=40 * columns + 100 * len(model.levels) + 0.005 * model.owners.shape[1] * columns**2,
+        )
+
+
+def _update(model: Linear, count: int, size: int) -> Function:
+    (predictor, _), (weigh, _), (curve, _), moved, curved, *_ = model.rows
+    finish: Function = moved if count > 1 else lambda values, change: moved(values, change)[0]
+
+    def log_terms(eta: Floats, w: Floats, given: Given) -> tuple[Floats, Floats]:
+        """Each row's log density, and its slope."""
+        heights, slopes = -0.5 * w * eta * eta, -w * eta
+        curve(eta, heights, slopes, given)
+        return heights, slopes
+
+    def draw(
+        rng: Rng,
+        eta: Floats,
+        w: Floats,
+        basis: Floats,
+        levels: Ints,
+        owners: Ints,
+        given: Given,
+        memory: Floats,
+        tuning: bool,
+    ) -> Floats:
+        for level in range(len(levels)):
+            first, stop, _, groups = levels[level]
+            gradient = dots(basis[first:stop], -w * eta, owners[level], groups)
+            eta = along(eta, basis[first:stop], gradient + rng.standard_normal(gradient.shape), owners[level])
+        return eta
+
+    def propose(
+        rng: Rng,
+        eta: Floats,
+        w: Floats,
+        basis: Floats,
+        levels: Ints,
+        owners: Ints,
+        given: Given,
+        memory: Floats,
+        tuning: bool,
+    ) -> Floats:
+        heights, slopes = log_terms(eta, w, given)
+        at = USUAL + curved
+        for level in range(len(levels)):
+            first, stop, _, groups = levels[level]
+            directions, owner, sizes = basis[first:stop], owners[level], memory[at : at + groups]
+            # Go a share h of Newton's step. Far from the mode that can be wild, so it is cut off at a random length.
+            h, longest = np.minimum(sizes, 1.0), 3 / (rng.random() ** 2 + 1e-12)
+            noise, sd = rng.standard_normal((stop - first, groups)), np.sqrt(h * (2 - h))
+            z = h * _cut(dots(directions, slopes, owner, groups), longest) + sd * noise
+            eta1 = along(eta, directions, z, owner)
+            heights1, slopes1 = log_terms(eta1, w, given)
+            back = (z + h * _cut(dots(directions, slopes1, owner, groups), longest)) / sd  # the noise that would return
+            log_ratio = np.bincount(owner, heights1 - heights, groups) + (noise * noise - back * back).sum(axis=0) / 2
+            accepted = log_ratio > -rng.standard_exponential(groups)
+            new = accepted[owner]
+            eta, heights, slopes = (
+                np.where(new, eta1, eta),
+                np.where(new, heights1, heights),
+                np.where(new, slopes1, slopes),
+            )
+            if tuning:  # towards accepting half
+                sizes[:] = np.minimum(sizes * np.exp((accepted - 0.5) * 3 / (memory[TUNED] + 1) ** 0.6), 2.0)
+            else:
+                memory[TRIED] += 1
+                memory[MOVED] += accepted.mean()
+            at += groups
+        return eta
+
+    move: Function = propose if curved else draw
+
+    def update(
+        rng: Rng,
+        values: tuple[Value, ...],
+        design: Floats,
+        levels: Ints,
+        owners: Ints,
+        given: tuple[Given, Given, Given],
+        memory: Floats,
+        tuning: bool,
+    ) -> object:
+        eta, usual = predictor(values, given[0]), memory[USUAL : USUAL + curved]
+        if tuning and curved:
+            usual[:] = usual + (eta[:curved] - usual) * 5 / (memory[TUNED] + 5)
+            memory[TUNED] += 1
+        w = np.abs(weigh(usual, given[1]))
+        w = np.where(w < math.inf, w, 0.0)
+        end = move(rng, eta, w, orthonormal(design, w, levels, owners), levels, owners, given[2], memory, tuning)
+        return finish(values, end[-size:] - eta[-size:])
+
+    return update
+
+
+def _cut(gradient: Floats, longest: float) -> Floats:
+    return np.where(np.abs(gradient) < longest, gradient, np.where(gradient > 0, longest, -longest))
+
+
+def _acceptance(memory: Floats) -> float:
+    return float(memory[MOVED] / memory[TRIED]) if memory[TRIED] else math.nan

@@ -1,0 +1,168 @@
+"""The terms of the joint that involve some coefficients, as rows, each of which has one linear predictor η.
+
+A *curved* row's log density is any smooth function of its η. A *normal* row's is -weight × η² / 2, so its η is a
+residual. The curved rows come first, and the last rows move just as the coefficients themselves do.
+"""
+
+import math
+from collections.abc import Sequence, Set
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+from sympy import Expr
+
+from gibbs import distributions as families
+from gibbs.distributions.multivariate import MATRICES
+from gibbs.generated import define
+from gibbs.model.formula import Function, Read
+from gibbs.model.graph import Graph
+from gibbs.symbolic.code import Writer
+from gibbs.symbolic.curves import LogNdtr, split
+from gibbs.symbolic.laws import Law, constant, trace
+from gibbs.symbolic.linearity import NotLinear, factors, may_switch
+from gibbs.symbolic.tracing import Symbolic, Tracer
+from gibbs.types import Shape
+
+
+class Rows(NamedTuple):
+    """Functions of all the rows at once. Each comes with the reads that make up its last argument."""
+
+    predictor: tuple[Function, tuple[Read, ...]]  # from a tuple of the coefficients to η
+    weights: tuple[Function, tuple[Read, ...]]  # from the curved rows' η to how sharply each row bends
+    curve: tuple[Function, tuple[Read, ...]]  # from η, fills in the curved rows' log densities and their slopes
+    moved: Function  # from the coefficients, and a flat change in them, to the new coefficients
+    curved: int  # how many rows are
+    varies: bool  # whether η's slopes depend on other unknowns or on the observations
+    switches: bool  # whether other unknowns may decide which elements a row involves
+
+
+class Term(NamedTuple):
+    """The rows of one entry of the joint."""
+
+    shape: Shape
+    predictor: Expr
+    weight: Expr
+    height: Expr | None = None  # only for curved rows
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+def rows_of(graph: Graph, names: Sequence[str]) -> Rows:
+    """The rows of these variables' terms. Raises Untraceable if there is no such form."""
+    tracer = Tracer(graph)
+    known, eta = {name: tracer.name(name) for name in names}, tracer.name("_eta", 0.0)
+    curved, normal, last = [], [], {name: Term(x.shape, x.expr, sympy.Integer(0)) for name, x in known.items()}
+    for node in graph.involving(names):
+        law = trace(tracer, graph, graph.nodes[node], known)
+        term = _term(law, tracer.wrap(0) if node in graph.factors else tracer.name(node), set(names), eta)
+        if term and term.height is not None:
+            curved.append(term)
+        elif term and node in last and known.keys().isdisjoint(tracer.names_in(term.predictor - known[node].expr)):
+            last[node] = term
+        elif term:
+            normal.append(term)
+    terms = [*curved, *normal, *last.values()]
+    multipliers = factors(tracer, [term.predictor for term in terms], set(names))
+
+    writer, room = Writer(tracer, {*names, "_eta"}), f"_out = np.empty({sum(term.size for term in terms)})"
+    predictors = _filling(writer, "_out", terms, [term.predictor for term in terms])
+    weights = _filling(writer, "_out", terms, [term.weight for term in terms])
+    heights = _filling(writer, "_heights", curved, [term.height for term in curved])
+    slopes = _filling(writer, "_slopes", curved, [sympy.diff(term.height, eta.expr) for term in curved])
+    return Rows(
+        writer.function("_values", [f"{', '.join(names)}, = _values", room, *predictors, "return _out"], checked=True),
+        writer.function("_all", [room, *weights, "return _out"], checked=False),
+        writer.function("_all, _heights, _slopes", [*heights, *slopes, "return"], checked=False),
+        _mover([term.shape for term in last.values()]),
+        sum(term.size for term in curved),
+        not graph.sources(tracer.names_in(multipliers)).isdisjoint([*graph.unknowns, *graph.observed]),
+        may_switch(tracer, multipliers),
+    )
+
+
+def _mover(shapes: list[Shape]) -> Function:
+    parts, start = [], 0
+    for i, shape in enumerate(shapes):
+        change = f"change[{start}:{start + math.prod(shape)}]" + f".reshape({shape})" * (len(shape) > 1)
+        parts.append(f"values[{i}] + {change if shape else f'change[{start}]'}, ")
+        start += math.prod(shape)
+    return define(f"def generated(values, change): return {''.join(parts)}", {})
+
+
+def _term(law: Law, x: Symbolic, names: Set[str], eta: Symbolic) -> Term | None:
+    """One entry's rows. A flat prior has none."""
+    tracer = x.tracer
+    if law.family is families.MultivariateNormal and "mean" in law.given:
+        return Term(x.shape, _whitened(law, x - law.given["mean"]).expr, sympy.Integer(1))
+    lower, upper = (-math.inf, math.inf) if law.family.axes or names.isdisjoint(tracer.names_in(x)) else law.support()
+    if not names.isdisjoint(tracer.names_in((lower, upper))) or (
+        law.family in (families.Truncated, families.Uniform) and not names.isdisjoint(law.names(tracer))
+    ):
+        raise NotLinear("they move the bounds of a distribution")
+    if (constant(lower), constant(upper)) != (-math.inf, math.inf):
+        if law.family is not families.Uniform:
+            raise NotLinear("one of them is bounded")
+        inside = tracer.wrap(np.where((lower <= eta) & (eta <= upper), 0.0, -math.inf))
+        return Term(x.shape, x.expr, tracer.wrap(12 / (upper - lower) ** 2).expr, inside.expr)
+    if law.family is families.Flat:
+        return None
+    density = _unsummed(tracer.wrap(law.log_density(x)), names)
+    predictor, height = split(tracer, density.expr, names, eta.expr)
+    if law.family is families.Bernoulli and height.has(LogNdtr):
+        height = _folded(height, x.expr, eta.expr)
+    shape, bend = np.broadcast_shapes(x.shape, density.shape), -sympy.diff(height, eta.expr, 2)
+    if bend.has(eta.expr):
+        return Term(shape, predictor, bend, height)
+    if bend == 0:
+        raise NotLinear("a term doesn't bend")
+    return Term(shape, sympy.cancel(-sympy.diff(height, eta.expr) / bend).subs(eta.expr, predictor), bend)
+
+
+def _whitened(law: Law, residual: Symbolic) -> Symbolic:
+    """A multivariate normal's residual, as independent standard normals."""
+    tracer, ((spelling, matrix),) = residual.tracer, ((k, v) for k, v in law.given.items() if k in MATRICES)
+    root = matrix if spelling == "precision_root" else tracer.atom("matrices.factor", matrix.value, matrix)
+    if spelling == "cov":
+        root = tracer.atom("matrices.invert_lower", matrix.value, root)
+    if matrix.ndim == 2:
+        return tracer.wrap(residual @ (root.T if spelling == "cov" else root))
+    return tracer.wrap(np.einsum("ijk,ik->ij" if spelling == "cov" else "ikj,ik->ij", root, residual))
+
+
+def _unsummed(density: Symbolic, names: Set[str]) -> Symbolic:
+    """The rows of a Factor that has added them up."""
+    tracer = density.tracer
+    uses = {s: tracer.atoms[s] for s in density.expr.free_symbols if not names.isdisjoint(tracer.atoms[s].names)}
+    if density.ndim or not uses or any(atom.kind != "sum" or len(atom.args) > 1 for atom in uses.values()):
+        return density
+    rows = {symbol: tracer.wrap(atom.args[0]) for symbol, atom in uses.items()}
+    slopes = {symbol: sympy.diff(density.expr, symbol) for symbol in uses}
+    if len({row.shape for row in rows.values()}) > 1 or not names.isdisjoint(tracer.names_in([*slopes.values()])):
+        return density
+    return tracer.wrap(sum(tracer.wrap(slopes[symbol]) * row for symbol, row in rows.items()))
+
+
+def _folded(height: Expr, y: Expr, eta: Expr) -> Expr:
+    """y f(η) + (1 - y) f(-η) as f(±η), which halves the cost of a probit."""
+    success = height.subs(y, 1)
+    return success.subs(eta, (2 * y - 1) * eta) if success.subs(eta, -eta) == height.subs(y, 0) else height
+
+
+def _filling(writer: Writer, out: str, terms: list[Term], exprs: list[Expr]) -> list[str]:
+    """The lines that put each term's rows of some quantity, one after another, into a vector."""
+    lines, start = [], 0
+    for term, expr in zip(terms, exprs, strict=True):
+        stop, atoms = start + term.size, [writer.tracer.atoms[s] for s in expr.free_symbols]
+        shapes = [term.shape if "_eta" in atom.names else np.shape(atom.value) for atom in atoms]
+        code, shape = writer.code(expr), np.broadcast_shapes(*shapes)
+        if "_eta" in code:
+            reshape = f".reshape({term.shape})" * (len(term.shape) > 1)
+            lines.append(f"_eta = _all[{start}:{stop}]{reshape}" if term.shape else f"_eta = _all[{start}]")
+        if shape and shape != term.shape:
+            code = f"{code} + np.zeros({term.shape})"
+        lines.append(f"{out}[{start}:{stop}] = {f'({code}).ravel()' if shape and len(term.shape) > 1 else code}")
+        start = stop
+    return lines
