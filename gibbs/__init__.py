@@ -19,6 +19,7 @@ from gibbs.posterior.results import Answer, Estimate, Interval
 from gibbs.reading.read import from_file
 from gibbs.report.page import write_report
 from gibbs.steps.block import Block
+from gibbs.steps.carry import Carry
 from gibbs.steps.conditional import Conditional
 from gibbs.steps.draw import Draw
 from gibbs.steps.metropolis import Metropolis
@@ -32,6 +33,7 @@ __all__ = [
     "Answer",
     "Auto",
     "Block",
+    "Carry",
     "CompileError",
     "CompileWarning",
     "Conditional",

@@ -22,7 +22,7 @@ from gibbs.model.model import Model
 from gibbs.model.support import is_certain
 from gibbs.planning.sweep import make_plan, with_data
 from gibbs.starts.start import given_starts, start_chains
-from gibbs.steps.general import General
+from gibbs.steps.named import JointStep
 from gibbs.types import Seed, Values
 
 FALSE_ALARM_RATE = 1e-4
@@ -142,8 +142,8 @@ class Checker:
                 excused = isinstance(error, ValueError | ArithmeticError) and values is not subject.states[0]
                 if not (excused and (extreme or subject.is_extreme(update, values, error))):
                     raise step_fails(update, values, error) from error
-        own_samplers = max(1, sum(not (m.conditional or isinstance(m.step, General)) for m in self.updates))
-        seconds, most = (0.5, 300) if isinstance(update.step, General) else (max(2, 5 / own_samplers), 4000)
+        own_samplers = max(1, sum(not (m.conditional or isinstance(m.step, JointStep)) for m in self.updates))
+        seconds, most = (0.5, 300) if isinstance(update.step, JointStep) else (max(2, 5 / own_samplers), 4000)
         count = self._count([update], seconds, most, effort)
         try:
             check_invariance(subject, [update], count, self.alpha)
@@ -152,7 +152,7 @@ class Checker:
                 check_at_fixed_states(subject, update, self.verified, count, self.alpha)
             except NotChecked as second:
                 raise NotChecked(f"{first} {second}") from None
-        return "" if isinstance(update.step, General) else STATISTICAL
+        return "" if isinstance(update.step, JointStep) else STATISTICAL
 
     def _whole_sweep(self, effort: float) -> None:
         if any(map(self.failed, self.updates)):

@@ -17,7 +17,7 @@ from gibbs.errors import BAD_LUCK, element, reason
 from gibbs.model.density import log_density, terms
 from gibbs.model.fields import as_data
 from gibbs.model.state import State
-from gibbs.steps.general import General
+from gibbs.steps.named import JointStep
 from gibbs.types import Floats
 
 TOO_WIDE = "Its support is too wide: it gives values that the joint's `{}` rules out."
@@ -110,7 +110,7 @@ class Trial:
             run = [before]
             try:
                 updates = [subject.for_data(update, before) for update in self.updates]
-                if len(updates) == 1 and not self.direct and not isinstance(updates[0].step, General):
+                if len(updates) == 1 and not self.direct and not isinstance(updates[0].step, JointStep):
                     updates *= IN_A_ROW
                 for _ in range(REPEATS if self.direct else 1):
                     values = before
@@ -173,7 +173,7 @@ class Trial:
         """Which side of the peak each continuous variable is on: unlike its rank, this is free of scale."""
         found, first = {}, runs[0][0]
         for name in (
-            self.layout.names if len(self.updates) == 1 and not isinstance(self.updates[0].step, General) else []
+            self.layout.names if len(self.updates) == 1 and not isinstance(self.updates[0].step, JointStep) else []
         ):
             if np.asarray(first[name]).dtype.kind == "f" and not self.subject.graph.distribution(name, first).axes:
 
@@ -188,7 +188,7 @@ class Trial:
 def check_movement(subject: Subject, update: Update, layout: Layout, counts: Floats, states: Collection[State]) -> None:
     """A step that never moves preserves every distribution, and samples none. `counts` is by element."""
     shared = {name for other in subject.plan.updates if other is not update for name in other.variables}
-    if isinstance(update.step, General) or (counts.any() and np.median(counts[counts > 0]) < 40):
+    if isinstance(update.step, JointStep) or (counts.any() and np.median(counts[counts > 0]) < 40):
         return
     still = [i for i in np.flatnonzero(counts == 0) if not (counts.any() and layout.elements[i][0] in shared)]
     for i in still[:2] + still[2:][-2:]:

@@ -20,9 +20,9 @@ from gibbs.model.simulation import draw_start, model_for, reach_of, simulate, wi
 from gibbs.model.state import State
 from gibbs.model.support import is_constraint
 from gibbs.starts.guesses import Guesser
-from gibbs.steps.general import General
 from gibbs.steps.impute import Impute
 from gibbs.steps.lists import as_steps
+from gibbs.steps.named import JointStep
 from gibbs.types import Values
 
 WILD = 1e9  # beyond this size, or within its reciprocal of a bound, rounding may hide the truth
@@ -74,7 +74,7 @@ class Subject:
         plain = hasattr(function, "__code__") and not any(
             getattr(function, name, None) for name in ("__closure__", "__defaults__", "__kwdefaults__", "__self__")
         )
-        return not (plain or isinstance(update.step, General | Impute))
+        return not (plain or isinstance(update.step, JointStep | Impute))
 
     def for_data(self, update: Update, values: State) -> Update:
         """The step as the model would have built it for the observations among these values."""

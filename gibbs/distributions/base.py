@@ -231,7 +231,7 @@ class Distribution:
         return copy
 
     def __repr__(self) -> str:
-        shown = [f"{name}={show(getattr(self, name))}" for name in self.parameters]
+        shown = [f"{name}={show(getattr(self, name))}" for name in self.parameters if getattr(self, name) is not None]
         return f"{type(self).__name__}({', '.join(shown)})"
 
 

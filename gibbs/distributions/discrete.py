@@ -8,6 +8,7 @@ import scipy
 
 from gibbs.distributions.base import ABSENT, Distribution
 from gibbs.distributions.domains import (
+    BOUND,
     COUNT,
     INTEGER,
     LOG_WEIGHT,
@@ -23,16 +24,24 @@ from gibbs.types import Array, Floats, Rng, Value
 
 
 class Poisson(Distribution):
-    """`Poisson(mean)`."""
+    """`Poisson(mean)`, or `Poisson(log_mean=)`."""
 
-    domains = {"mean": MEAN_COUNT}
+    domains = {"mean": MEAN_COUNT, "log_mean": Domain("at most 41.4", -inf, 41.4)}
+    parameters = {"mean": 0, "log_mean": 0}
+    one_of = (("mean", "log_mean"),)
+    spelt_back = ("mean",)
     discrete = deep_tails = True
+    log_mean: Value | None  # kept, if given, because the mean can underflow while its log is exact
+
+    @staticmethod
+    def read(mean: Value = ABSENT, log_mean: Value = ABSENT) -> tuple[Value, Value]:
+        return mean if log_mean is None else np.exp(log_mean), log_mean
 
     def sample(self, rng: Rng) -> Value:
         return rng.poisson(self.mean, self.size)
 
     def log_pdf(self, x: Value) -> Value:
-        return scipy.special.xlogy(x, self.mean) - self.mean - log_factorial(x)
+        return _times_log(x, self.mean, self.log_mean) - self.mean - log_factorial(x)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         shape = np.maximum(x, 0.0) + 1
@@ -47,19 +56,27 @@ class Poisson(Distribution):
 
 
 class Binomial(Distribution):
-    """`Binomial(n, p)`: the number of successes in n trials."""
+    """`Binomial(n, p)`: the number of successes in n trials. `logit=` gives the log odds in place of p."""
 
-    domains = {"n": COUNT, "p": PROBABILITY}
+    domains = {"n": COUNT, "p": PROBABILITY, "logit": BOUND}
+    parameters = {"n": 0, "p": 0, "logit": 0}
+    one_of = (("p", "logit"),)
+    spelt_back = ("n", "p")
     discrete = True
     n: Value
     p: Value
+    logit: Value | None  # kept, if given, because p can round to 0 or 1 while its log odds are exact
+
+    @staticmethod
+    def read(n: Value, p: Value = ABSENT, logit: Value = ABSENT) -> tuple[Value, Value, Value]:
+        return n, p if logit is None else scipy.special.expit(logit), logit
 
     def sample(self, rng: Rng) -> Value:
         return rng.binomial(np.int64(self.n), self.p, self.size)
 
     def log_pdf(self, x: Value) -> Value:
         ways = log_factorial(self.n) - log_factorial(x) - log_factorial(self.n - x)
-        return ways + scipy.special.xlogy(x, self.p) + scipy.special.xlog1py(self.n - x, -self.p)
+        return ways + _log_outcomes(x, self.n - x, self.p, self.logit)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         a, b = x + 1, self.n - x
@@ -78,17 +95,25 @@ class Binomial(Distribution):
 
 
 class Bernoulli(Distribution):
-    """`Bernoulli(p)`: 1 with probability p, else 0. A condition, such as `z > 0`, may stand for p."""
+    """`Bernoulli(p)` or `Bernoulli(logit=)`: 1 with probability p, else 0. A condition, such as `z > 0`, may be p."""
 
-    domains = {"p": PROBABILITY}
+    domains = {"p": PROBABILITY, "logit": BOUND}
+    parameters = {"p": 0, "logit": 0}
+    one_of = (("p", "logit"),)
+    spelt_back = ("p",)
     discrete = True
     p: Value
+    logit: Value | None
+
+    @staticmethod
+    def read(p: Value = ABSENT, logit: Value = ABSENT) -> tuple[Value, Value]:
+        return p if logit is None else scipy.special.expit(logit), logit
 
     def sample(self, rng: Rng) -> Value:
         return rng.random(self.size) < self.p
 
     def log_pdf(self, x: Value) -> Value:
-        return np.log(where(x == 1, self.p, 1 - self.p))
+        return _log_outcome(x, self.p, self.logit)
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         return np.log1p(-self.p), np.log(self.p)
@@ -224,6 +249,26 @@ class Categorical(Distribution):
     @cached_property
     def variance(self) -> Value:
         return (self.p * (np.arange(self.p.shape[-1]) - np.expand_dims(self.mean, -1)) ** 2).sum(axis=-1)
+
+
+def _times_log(x: Value, mean: Value, log_mean: Value | None) -> Value:
+    """x log(mean), which is 0 if x is."""
+    return scipy.special.xlogy(x, mean) if log_mean is None else where(x == 0, 0.0, x * log_mean)
+
+
+def _log_outcome(x: Value, p: Value, logit: Value | None) -> Value:
+    """log p for a success, and log(1 - p) for a failure."""
+    if logit is None:
+        return np.log(where(x == 1, p, 1 - p))
+    return _log_outcomes(x, 1 - x, p, logit)
+
+
+def _log_outcomes(successes: Value, failures: Value, p: Value, logit: Value | None) -> Value:
+    """The same for several of each. The likelier outcome's log is exact from p, and the other's is |logit| less."""
+    if logit is None:
+        return scipy.special.xlogy(successes, p) + scipy.special.xlog1py(failures, -p)
+    unlikely = where(logit > 0, failures, successes)
+    return (successes + failures) * np.log(np.maximum(p, 1 - p)) - where(unlikely == 0, 0.0, unlikely * np.abs(logit))
 
 
 def _offsets(weights: Floats, x: Value) -> Array:

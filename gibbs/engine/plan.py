@@ -65,8 +65,13 @@ def bind(step: Step, graph: Graph, position: int) -> Update:
 
 def label(step: Step) -> str:
     """A step as a message names it: `Conditional("theta")`."""
-    names = ", ".join(f'"{name}"' for name in step.variables)
-    return f"{type(step).__name__}({names if len(step.variables) == 1 else f'({names})'})"
+    return f"{type(step).__name__}({quoted(step.variables)})"
+
+
+def quoted(names: Sequence[str]) -> str:
+    """One name, or a tuple of them, as a user would type it."""
+    listed = ", ".join(f'"{name}"' for name in names)
+    return listed if len(names) == 1 else f"({listed})"
 
 
 def gaps_of(graph: Graph, name: str) -> Ints | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gibbs.distributions import Distribution
 from gibbs.errors import BAD_LUCK, GibbsError, suggest
+from gibbs.model.formula import Formula, Read, arguments
 from gibbs.model.graph import Graph
 from gibbs.model.state import State
 from gibbs.types import Floats, Value, Values
@@ -89,6 +90,40 @@ class Terms(Part):
             return np.array([nan])
 
 
+@dataclass(frozen=True, eq=False)
+class Inputs(Part):
+    """What some reads stand for, at other values of the variables."""
+
+    targets: tuple[Read, ...]
+
+    def __call__(self, value: tuple[Value, ...], given: Given) -> tuple[object, ...]:
+        return _as_numpy(tuple(arguments(self.targets, self.state(_as_numpy(value), given))))
+
+
+def _as_numpy(values: tuple[object, ...]) -> tuple[object, ...]:
+    """NumPy's floats overflow to infinity, as compiled ones do, where Python's would raise."""
+    return tuple(_as_numpy(x) if type(x) is tuple else np.float64(x) if type(x) is float else x for x in values)
+
+
+def inputs_at(graph: Graph, variables: tuple[str, ...], reads: tuple[Read, ...]) -> tuple[Inputs, tuple[Read, ...]]:
+    """These reads as a function of some variables; and what it must be given, which is all that they don't affect."""
+    given: dict[str, Read] = {}
+
+    def rewritten(read: Read) -> Read:
+        if isinstance(read, tuple):
+            return tuple(map(rewritten, read))
+        if isinstance(read, Formula) and not set(variables).isdisjoint(graph.parents(read.names)):
+            return Formula(read.function, tuple(map(rewritten, read.reads)))
+        if isinstance(read, str):
+            given.update({name: name for name in _other_inputs(graph, variables, [read])})
+            return read
+        given[key := f"<given {len(given)}>"] = read
+        return key
+
+    targets = tuple(map(rewritten, reads))
+    return Inputs(graph, variables, (), tuple(given), targets), tuple(given.values())
+
+
 class Density(NamedTuple):
     """Call `function(value, given)`, where `given` is a tuple of the current values of the names in `reads`."""
 
@@ -111,14 +146,14 @@ def conditional_density(graph: Graph, names: str | Collection[str]) -> Density:
     if not listed or len(set(listed)) < len(listed):
         raise GibbsError("conditional_density needs a name, or several different names.")
     nodes = tuple(graph.involving(listed))
-    given = _other_inputs(graph, listed, nodes)
+    read = [name for node in nodes for name in (*graph.nodes[node].names, node) if name not in graph.factors]
+    given = _other_inputs(graph, listed, read)
     return Density(Total(graph, names if isinstance(names, str) else listed, nodes, given), given)
 
 
-def _other_inputs(graph: Graph, variables: Collection[str], nodes: Iterable[str]) -> tuple[str, ...]:
-    """What the nodes read. A derived quantity that the variables don't affect is an input, so it is computed once."""
-    waiting = [name for node in nodes for name in (*graph.nodes[node].names, node) if name not in graph.factors]
-    inputs, seen = [], set(variables)
+def _other_inputs(graph: Graph, variables: Collection[str], names: Iterable[str]) -> tuple[str, ...]:
+    """What these names need. A derived quantity that the variables don't affect is an input, so it is computed once."""
+    waiting, inputs, seen = list(names), [], set(variables)
     for name in waiting:  # it grows as derived quantities are looked into
         if name not in seen:
             seen.add(name)

@@ -1,30 +1,35 @@
-"""Choosing steps from the joint alone. Correlated variables move together; the rest take their own conditionals."""
+"""Choosing steps from the joint alone: correlated variables move together, and the rest by their own conditionals.
 
-import itertools
-from collections.abc import Sequence
+The joint's structure says which moves are possible. Where a plainer sweep might do, a short trial of it decides.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gibbs.derivation.derive import ClosedForm, Deriver
-from gibbs.distributions import Dirichlet, Uniform, Wishart
+from gibbs.distributions import Bernoulli, Dirichlet, Wishart
 from gibbs.engine.update import Step
-from gibbs.model.formula import arguments
+from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph
-from gibbs.model.support import fixed_support, is_certain
-from gibbs.planning.stretches import listing, stretches
+from gibbs.model.support import is_certain
+from gibbs.planning.predictors import Names, effects_in, is_wide, linear_sets, size_of
 from gibbs.planning.ties import Ties
+from gibbs.planning.trial import autocorrelations
 from gibbs.steps.block import Block
+from gibbs.steps.carry import Carry
+from gibbs.steps.impute import Impute
 from gibbs.steps.independence import find_owners
 from gibbs.steps.levels import FEW
-from gibbs.steps.linear import Linear, NoLinearModel, linear_model
+from gibbs.steps.linear import NoLinearModel, linear_model
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
+from gibbs.steps.stretch import Stretch
 
 MOST_IN_A_BLOCK = 50  # numbers; the burn-in can't learn a larger covariance matrix
-UNCORRELATED = 0.3  # the cosine between two columns of a design
-
-Names = tuple[str, ...]
+MANY_TERMS = 50  # then a lone number goes as a Block, which evaluates them less often than Slice does
+FEW_GROUPS = 20  # then a spread may have mass near zero that a short trial doesn't visit
 
 
 class Choice(NamedTuple):
@@ -32,6 +37,17 @@ class Choice(NamedTuple):
 
     step: Step
     why: str
+
+
+def to_plan(graph: Graph) -> list[str]:
+    """The unknowns that need a step: all but missing data that nothing depends on."""
+    return [name for name in graph.unknowns if name not in graph.missing or graph.children(name)]
+
+
+def listing(names: Iterable[str]) -> str:
+    """Names, for a sentence."""
+    *first, last = (f"`{name}`" for name in names)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 class Planner:
@@ -47,18 +63,26 @@ class Planner:
         self.deriver.require(names)
         continuous = [n for n in names if not (n in graph.missing or graph.distribution(n).discrete)]
         real = [n for n in continuous if graph.children(n) and not is_certain(graph, n)]
-        scalings = list(stretches(graph, real))
-        sets = [one for group in self.ties.groups(filter(self._is_wide, real), True) for one in self._linear(group)]
-        multipliers = {step.variables[-1] for step, _ in scalings if step.powers[step.variables[0]] < 0}
-        small = [name for name in real if name not in multipliers and self._is_small(name)]
+        small = [name for name in real if self._is_small(name)]
+        groups = self.ties.groups((name for name in real if is_wide(graph, name)), with_effects=True)
+        tied = [group for group in groups if group[1:] or not self._is_closed(group[0])]
+        sets = [part for group in tied for part in linear_sets(graph, self.ties, group)]
         blocks = [group for group in self.ties.groups(small) if self._needs_a_block(group, sets)]
-        together = [self._newton(one) for one in sets if self._needs_newton(one, blocks)]
-        together += [Choice(Block(group), self._why_block(group)) for group in blocks]
-        choices: list[Choice] = []
-        for name in names:
-            own = [choice for choice in together if name in choice.step.variables] or [self._one(name)]
-            choices += [choice for choice in own if choice not in choices]
-        return choices + [Choice(*found) for found in scalings]
+        sets = [one for one in sets if size_of(graph, one) > 1 and not any(set(one) <= set(b) for b in blocks)]
+
+        together = [self._block(group) for group in blocks]
+        optional = [one for one in sets if all(map(self._is_closed, one))]
+        together += [self._newton(one) for one in sets if one not in optional]
+        if optional := [one for one in optional if one[1:]]:
+            slowness = self._trial(names, together)
+            together += [self._newton(one) for one in optional if max(slowness[name] for name in one) > 0.5]
+        extras = [*self._carries(sets, real, small), *self._stretches(real)]
+        if extras:
+            slowness = self._trial(names, together) if not optional or together[len(blocks) :] else slowness
+            for choice, leaders, limit in extras:
+                if max(slowness[name] for name in leaders) > limit:
+                    together = [other for other in together if not self._replaces(choice.step, other.step)] + [choice]
+        return self._in_order(names, together)
 
     def alone(self, name: str) -> Step:
         """The step for a variable by itself."""
@@ -68,90 +92,108 @@ class Planner:
             self._alone[name] = Block(name) if isinstance(step, Slice) and is_whole else step
         return self._alone[name]
 
+    def _in_order(self, names: Sequence[str], together: list[Choice]) -> list[Choice]:
+        """These steps, each at its first variable, and one for each variable that they don't update in full."""
+        choices: list[Choice] = []
+        for name in names:
+            own = [choice for choice in together if name in choice.step.variables]
+            own += [] if any(name in self._updated_by(choice.step) for choice in own) else [self._one(name)]
+            choices += [choice for choice in own if choice not in choices]
+        return choices
+
+    def _updated_by(self, step: Step) -> Collection[str]:
+        """The variables that need no other step."""
+        if isinstance(step, Carry):
+            whole = step.model(self.graph).nodes == self.graph.involving(step.effects)
+            return step.variables if step.is_exact(self.graph) else step.leaders if whole else ()
+        return () if isinstance(step, Stretch) else step.variables
+
+    def _replaces(self, step: Step, other: Step) -> bool:
+        moved = {*self._updated_by(step)}
+        return set(other.variables) <= (set(step.variables) if moved and isinstance(other, Block) else moved)
+
+    def _trial(self, names: Sequence[str], together: list[Choice]) -> dict[str, float]:
+        """Each variable's autocorrelation under a plan. Among a user's own steps there is no trial, so it is 1."""
+        graph, found = self.graph, dict.fromkeys(names, 1.0)
+        if set(names) >= set(to_plan(graph)):
+            steps = [choice.step for choice in self._in_order(names, together)]
+            found |= autocorrelations(graph, steps + [Impute(name) for name in graph.missing if name not in names])
+        return found
+
     def _one(self, name: str) -> Choice:
-        step = self.alone(name)
+        step, graph = self.alone(name), self.graph
         if isinstance(step, ClosedForm):
             return Choice(step, f"its full conditional is {step.found.derived.family}")
+        is_number = isinstance(graph.example[name], float) and name not in graph.missing
+        terms = sum(np.size(graph.example.get(child, 0)) for child in graph.children(name))
+        step = Block(name) if isinstance(step, Slice) and is_number and terms >= MANY_TERMS else step
         return Choice(step, "its full conditional has no closed form")
 
     def _is_closed(self, name: str) -> bool:
         return not isinstance(self.alone(name), Slice | Block)
 
-    def _size(self, names: Names) -> int:
-        return sum(np.size(self.graph.example[name]) for name in names)
-
-    # Linear predictors.
-
-    def _is_wide(self, name: str) -> bool:
-        """Whether a variable could be a coefficient: no bound is likely to get in its way."""
-        lower, upper = fixed_support(self.graph, name)
-        if isinstance(self.graph.distribution(name), Uniform):
-            return bool(np.all((-np.inf < lower) & (lower < 0) & (upper > 0)))
-        return bool(np.all((lower == -np.inf) & (upper == np.inf)))
-
-    def _model(self, names: Names) -> Linear | None:
-        try:
-            return linear_model(self.graph, names)
-        except NoLinearModel:
-            return None
-
-    def _linear(self, group: Names) -> list[Names]:
-        """Sets of these variables that are jointly linear: all of them; or else as many as fit, smallest first."""
-        if self._size(group) == 1 or (len(group) == 1 and self._is_closed(group[0])):
-            return []
-        if self._model(group):
-            return [group]
-        sets: list[Names] = []
-        for name in sorted(group, key=lambda name: self._size((name,))):
-            if self._model((name,)):
-                wider = ((i, tuple(n for n in group if n in (*one, name))) for i, one in enumerate(sets))
-                i, one = next(((i, one) for i, one in wider if self._model(one)), (len(sets), (name,)))
-                sets[i : i + 1] = [one]
-        return sets
-
-    def _needs_newton(self, names: Names, blocks: list[Names]) -> bool:
-        if self._size(names) == 1 or any(set(names) <= set(block) for block in blocks):
-            return False
-        model = linear_model(self.graph, names)
-        apart = len(names) == 1 or (not model.rows.curved and _are_uncorrelated(self.graph, names, model))
-        return not (apart and all(map(self._is_closed, names)))
-
-    def _newton(self, names: Names) -> Choice:
-        model = linear_model(self.graph, names)
-        levels = {level.names: level for chain in model.chains for level in chain}.values()
-        effects = [name for level in levels if level.groups > 1 for name in level.names]
-        why = f"{'they enter' if names[1:] else 'it enters'} one linear predictor, so "
-        why += "a Newton step makes the proposal" if model.rows.curved else "the draw is an exact normal one"
-        if effects and len(levels) > 1:
-            why += f"; {listing(effects)} can follow as the others move"
-        return Choice(Newton(names), why)
-
-    # Other correlated variables.
-
     def _is_small(self, name: str) -> bool:
         """Whether a variable is a few numbers, rather than many independent effects."""
-        size = self._size((name,))
+        size = size_of(self.graph, [name])
         return size <= FEW or (size <= MOST_IN_A_BLOCK and find_owners(self.graph, name) is None)
 
     def _needs_a_block(self, group: Names, sets: list[Names]) -> bool:
-        if not 1 < self._size(group) <= MOST_IN_A_BLOCK or any(set(group) <= set(one) for one in sets):
+        if not 1 < size_of(self.graph, group) <= MOST_IN_A_BLOCK or any(set(group) <= set(one) for one in sets):
             return False
         return not all(map(self._is_closed, group))
 
-    def _why_block(self, group: Names) -> str:
-        awkward = [name for name in group if not self._is_closed(name)]
+    def _block(self, group: Names) -> Choice:
+        awkward = listing(name for name in group if not self._is_closed(name))
         shared = "they shape the same terms" if group[1:] else "its elements move together"
-        return f"{shared}, and there is no closed form for {listing(awkward)}; the burn-in learns the covariance"
+        return Choice(Block(group), f"{shared}, with no closed form for {awkward}; the burn-in learns the covariance")
+
+    def _newton(self, names: Names) -> Choice:
+        model = linear_model(self.graph, names)
+        why = f"{'they enter' if names[1:] else 'it enters'} one linear predictor, so "
+        why += "a Newton step makes the proposal" if model.rows.curved else "the draw is an exact normal one"
+        if (effects := effects_in(model.chains)) and len(model.levels) > 1:
+            why += f"; the fixed effects move against {listing(effects)}"
+        return Choice(Newton(names), why)
+
+    def _carries(self, sets: list[Names], real: list[str], small: list[str]) -> Iterator[tuple[Choice, Names, float]]:
+        """For each chain of effects: the step, the variables that it would help, and how slow they must be."""
+        graph = self.graph
+        chains = [chain for one in sets for chain in linear_model(graph, one).chains if chain[0].groups > 1]
+        towed = [tuple(n for n in real if any(n in level.names for level in chain)) for chain in chains]
+        linear = {name for one in sets for name in one}
+        others = [name for name in real if name not in linear and is_wide(graph, name) and size_of(graph, [name]) > FEW]
+        towed += [(name,) for name in others if self.ties.sides(name)[1]]
+        for effects in towed:
+            step = Carry("any", effects=effects)
+            try:
+                model = step.model(graph)
+            except NoLinearModel:
+                continue
+            behind = {parent for node in model.nodes for parent in graph.parents_of(node)}
+            skipped = linear if len(model.nodes) > len(effects) else set()
+            leaders = tuple(name for name in small if name in behind and name not in (*effects, *skipped))
+            if 0 < size_of(graph, leaders) <= MOST_IN_A_BLOCK and len(model.chains) == 1:
+                pinned = listing(effects_in(model.chains) or effects)
+                why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
+                fewest = min(level.groups for level in model.chains[0] if level.groups > 1 or not model.chains[0][1:])
+                yield Choice(Carry(leaders, effects=effects), why), leaders, 0.3 if fewest < FEW_GROUPS else 0.65
+
+    def _stretches(self, real: list[str]) -> Iterator[tuple[Choice, Names, float]]:
+        """The same for latent data, of which a constraint shows only the order."""
+        graph = self.graph
+        for node in (n for n in graph.observed if n in graph.nodes and n not in graph.missing):
+            inside = [name for name in real if name in graph.parents_of(node) and is_wide(graph, name)]
+            located = {parent for name in inside for parent in self.ties.sides(name)[0]}
+            leaders = tuple(name for name in real if name in located or (name in inside and self._is_small(name)))
+            if inside and leaders and set(inside) - set(leaders) and _sees_only_order(graph, node, inside):
+                scaled = tuple(name for name in real if name in (*inside, *leaders))
+                yield Choice(Stretch(scaled), f"`{node}` is the same when all these are scaled together"), leaders, 0.85
 
 
-def _are_uncorrelated(graph: Graph, names: Names, model: Linear) -> bool:
-    """Whether fixed effects have columns that are nearly at right angles, so that each may as well move alone."""
-    if len(model.levels) > 1 or model.levels[0, 3] > 1 or not set(graph.involving(names)) - set(names):
+def _sees_only_order(graph: Graph, node: str, names: list[str]) -> bool:
+    try:
+        laws = [graph.distribution(node, graph.example | {n: c * graph.example[n] for n in names}) for c in (1, 0.1, 9)]
+    except GibbsError:
         return False
-    if any(not set(graph.children(name)).isdisjoint(names) for name in names):
-        return False
-    sizes = [np.size(graph.example[name]) for name in names]
-    design = np.asarray(arguments([model.design], graph.example)[0])[:, : -sum(sizes)]
-    columns = design / (np.linalg.norm(design, axis=1, keepdims=True) + 1e-300)
-    parts = np.split(columns, np.cumsum(sizes)[:-1])
-    return all(np.linalg.norm(a @ b.T) < UNCORRELATED for a, b in itertools.combinations(parts, 2))
+    chances = [d.p if isinstance(d, Bernoulli) else np.nan for d in laws]
+    return all(np.isin(p, (0, 1)).all() and np.array_equal(p, chances[0]) for p in chances)

@@ -15,11 +15,13 @@ from gibbs.model.fields import as_data
 from gibbs.model.graph import Graph
 from gibbs.model.model import Model
 from gibbs.model.reach import refuse_idle_data
-from gibbs.planning.choices import Planner
+from gibbs.planning.choices import Planner, to_plan
 from gibbs.steps.block import Block
+from gibbs.steps.carry import Carry
 from gibbs.steps.impute import Impute
 from gibbs.steps.lists import as_steps
 from gibbs.steps.named import Names, as_names
+from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
 from gibbs.steps.stretch import Stretch
 from gibbs.types import Values
@@ -67,28 +69,22 @@ def make_plan(
     return Plan(plan.graph, plan.updates, plan.scan, kept, _for_scouts(planner, steps))
 
 
-def to_plan(graph: Graph) -> list[str]:
-    """The unknowns that need a step: all but missing data that nothing depends on."""
-    return [name for name in graph.unknowns if name not in graph.missing or graph.children(name)]
-
-
 def _expanded(planner: Planner, step: Step) -> list[Step]:
     return [choice.step for choice in planner.plan(step.variables)] if isinstance(step, Auto) else [step]
 
 
 def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
     """The steps that search for a start, if they differ. A block is still untuned, so each variable goes alone."""
-    if not any(isinstance(step, Block | Stretch) for step in steps):
-        return ()
-    covered = {name for step in steps if not isinstance(step, Block | Stretch) for name in step.variables}
+    untuned = [step for step in steps if isinstance(step, Block | Carry | Stretch)]
+    covered = {name for step in steps if step not in untuned for name in step.variables}
     found: list[Step] = []
     for step in steps:
-        if isinstance(step, Block | Stretch):
-            found += [planner.alone(name) for name in step.variables if name not in covered]
-            covered.update(step.variables)
-        else:
-            found.append(step)
-    return tuple(found)
+        if isinstance(step, Carry) and not covered.issuperset(step.effects) and step.is_exact(planner.graph):
+            found.append(Newton(step.effects))
+            covered.update(step.effects)
+        found += [planner.alone(name) for name in step.variables if name not in covered] if step in untuned else [step]
+        covered.update(step.variables)
+    return tuple(found) if untuned else ()
 
 
 def _with_imputation(graph: Graph, steps: Sequence[Step]) -> list[Step]:

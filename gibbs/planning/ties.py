@@ -6,7 +6,7 @@ import numpy as np
 
 from gibbs.model.graph import Graph
 
-LOCATIONS = ("mean", "loc", "meanlog", "p", "logit", "log_mean")  # a family's other arguments set its spread or shape
+LOCATIONS = ("mean", "loc", "meanlog", "p")  # a family's other arguments set its spread or shape
 
 
 class Ties:

@@ -21,7 +21,7 @@ from gibbs.model.density import terms
 from gibbs.model.fields import as_data
 from gibbs.model.graph import Graph
 from gibbs.model.state import State
-from gibbs.steps.general import General
+from gibbs.steps.named import JointStep
 from gibbs.types import Values
 
 Behaviour = dict[str, list[float]]
@@ -58,7 +58,7 @@ def behaviour_of(plan: Plan, chains: list[Chain], draws: Values) -> Behaviour:
             _digest(partial(_entry, graph, name, values)) for values in states + stretched + extremes
         ]
     for position, update in enumerate(plan.updates, start=1):
-        if not isinstance(update.step, General):  # those have no function but the joint
+        if not isinstance(update.step, JointStep):  # those have no function but the joint
             tests = list(enumerate(states + extremes if update.conditional else states))
             first = [_digest(partial(_step, update, values, seed)) for seed, values in tests]
             again = first if update.conditional else [_digest(partial(_step, update, v, s)) for s, v in tests]

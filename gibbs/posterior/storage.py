@@ -114,5 +114,5 @@ def load(path: Path) -> Run:
         return Run(Settings(**record.pop("settings")), *stored, None, chains, data, observed=list(observed), **record)
     except GibbsError:
         raise
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+    except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise GibbsError(f"{path} is not a run saved by gibbs, or it is damaged ({error}).") from error

@@ -10,7 +10,8 @@ import numpy as np
 from gibbs.distributions import Dirichlet, Wishart
 from gibbs.distributions.matrices import factor
 from gibbs.distributions.numerics import TINY
-from gibbs.model.formula import Function
+from gibbs.errors import GibbsError
+from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
 from gibbs.model.support import fixed_support
 from gibbs.steps.lines import LOGS, REALS, Line, line_for
@@ -25,8 +26,17 @@ class Chart(NamedTuple):
     to_value: Function  # gives the value, and the log Jacobian
 
 
-def chart_of(graph: Graph, name: str) -> Chart:
-    """A variable's chart."""
+def coordinates(graph: Graph, names: Sequence[str], step: str) -> tuple[int, tuple[Formula, ...], Function]:
+    """Of these variables together: the size of their point, its parts, and the function from it to their values."""
+    for name in names:
+        if name in graph.missing or graph.distribution(name).discrete:
+            raise GibbsError(f'{step} moves only continuous parameters. Use Slice("{name}") for `{name}`.')
+    charts = {name: _chart_of(graph, name) for name in names}
+    parts = tuple(Formula(chart.to_point, (name, "rng")) for name, chart in charts.items())
+    return sum(chart.size for chart in charts.values()), parts, _joined([*charts.values()])
+
+
+def _chart_of(graph: Graph, name: str) -> Chart:
     prior, shape = graph.distribution(name), np.shape(graph.example[name])
     if isinstance(prior, Dirichlet):
         item = Chart(shape[-1] - 1, _from_simplex, _to_simplex)
@@ -41,11 +51,11 @@ def chart_of(graph: Graph, name: str) -> Chart:
     return item if len(shape) == prior.axes else _each(item, shape, prior.axes)
 
 
-def joined(charts: Sequence[Chart]) -> Callable[[Floats], tuple[tuple[Value, ...], float]]:
+def _joined(charts: Sequence[Chart]) -> Callable[[Floats], tuple[tuple[Value, ...], float]]:
     """`to_value` for several variables, whose points lie end to end: the first, and then the rest."""
     if not charts:
         return lambda point: ((), 0.0)
-    size, first, rest = charts[0].size, charts[0].to_value, joined(charts[1:])
+    size, first, rest = charts[0].size, charts[0].to_value, _joined(charts[1:])
 
     def to_values(point: Floats) -> tuple[tuple[Value, ...], float]:
         (value, a), (others, b) = first(point[:size]), rest(point[size:])

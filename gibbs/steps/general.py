@@ -13,11 +13,12 @@ from gibbs.distributions.numerics import where
 from gibbs.engine.plan import gaps_of
 from gibbs.engine.update import Update
 from gibbs.errors import GibbsError
-from gibbs.model.density import Given, Total, conditional_density
+from gibbs.model.density import Given, Total
 from gibbs.model.fields import read_only
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.model.support import fixed_support
+from gibbs.steps.densities import stable_density
 from gibbs.steps.independence import element_densities, find_owners, owners_hold, with_element
 from gibbs.steps.lines import Line, line_for
 from gibbs.steps.named import JointStep
@@ -68,7 +69,7 @@ class General(JointStep):
 
     def moving(self, graph: Graph, name: str, owners: Ints | None) -> GeneralUpdate:
         """The update, once it is known whether the elements are independent."""
-        density, given = conditional_density(graph, name)
+        density, given = stable_density(graph, name)
         prior, example = graph.distribution(name), np.asarray(graph.example[name])
         if isinstance(prior, Dirichlet | Multinomial | Wishart):
             raise GibbsError(

@@ -25,9 +25,12 @@ def along(eta: Floats, directions: Floats, distances: Floats, owner: Ints) -> Fl
     return end
 
 
-def orthonormal(design: Floats, weights: Floats, levels: Ints, owners: Ints) -> Floats:
-    """Gram-Schmidt under these weights, within groups: see `linear.Linear` for the arguments."""
-    basis = design.copy()
+def orthonormal(design: Floats, weights: Floats, levels: Ints, owners: Ints) -> tuple[Floats, float]:
+    """Gram-Schmidt under these weights, within groups; and the log of the new basis's volume.
+
+    See `linear.Linear` for the arguments.
+    """
+    basis, log_volume = design.copy(), 0.0
     for level in range(len(levels)):
         first, stop, end, groups = levels[level]
         for c in range(first, stop):
@@ -35,6 +38,18 @@ def orthonormal(design: Floats, weights: Floats, levels: Ints, owners: Ints) -> 
             multiples = dots(basis[c:end], weights * column, owners[level], groups)
             squared = multiples[0] + 1e-300
             multiples = multiples / -squared  # these take the column out of each later one,
-            multiples[0], basis[c] = 1 / np.sqrt(squared), 0.0  # and this puts it back with length 1
+            np.copyto(multiples[0], 1 / np.sqrt(squared))  # and this puts it back with length 1
+            basis[c].fill(0.0)
             add_multiples(basis[c:end], multiples, column, owners[level])
-    return basis
+            log_volume -= np.log(squared).sum() / 2
+    return basis, log_volume
+
+
+def usable(weights: Floats) -> Floats:
+    """A row may bend the wrong way, or overflow. Any weight is valid, so take its size, or else 0."""
+    return np.where(np.abs(weights) < np.inf, np.abs(weights), 0.0)
+
+
+def average_in(usual: Floats, eta: Floats, sweeps: float) -> None:
+    """Add the first rows of η to a running average, which soon forgets where the chain began."""
+    np.copyto(usual, usual + (eta[: len(usual)] - usual) * (5 / (sweeps + 5)))

@@ -33,24 +33,32 @@ class NoLinearModel(GibbsError):
 class Linear:
     """The rows, and the design. A level that lies on two chains is listed in each."""
 
+    nodes: list[str]  # the entries of the joint that it covers
     rows: "Rows"
     chains: list[list[Level]]
     design: Floats | Formula  # shape (columns, rows). Each row sees the coefficients of its own group
     levels: Ints  # for each: its first column, the end of its columns, the end of its chain's, and its groups
     owners: Ints  # shape (levels, rows)
 
+    @property
+    def cost(self) -> float:
+        """Roughly the microseconds that Python takes to go through it once."""
+        columns = int(self.levels[-1, 1])
+        return float(40 * columns + 100 * len(self.levels) + 0.005 * self.owners.shape[1] * columns**2)
 
-_found: weakref.WeakKeyDictionary[Graph, dict[tuple[str, ...], Linear]] = weakref.WeakKeyDictionary()
+
+_found: weakref.WeakKeyDictionary[Graph, dict[tuple[tuple[str, ...], bool], Linear]] = weakref.WeakKeyDictionary()
 
 
-def linear_model(graph: Graph, names: tuple[str, ...]) -> Linear:
+def linear_model(graph: Graph, names: tuple[str, ...], priors_only: bool = False) -> Linear:
     """The linear model that these variables are the coefficients of. Raises NoLinearModel with the reason."""
-    if names not in _found.setdefault(graph, {}):
-        _found[graph][names] = _find(graph, names)
-    return _found[graph][names]
+    if (names, priors_only) not in _found.setdefault(graph, {}):
+        nodes = [node for node in graph.involving(names) if node in names or not priors_only]
+        _found[graph][names, priors_only] = _find(graph, names, nodes)
+    return _found[graph][names, priors_only]
 
 
-def _find(graph: Graph, names: tuple[str, ...]) -> Linear:
+def _find(graph: Graph, names: tuple[str, ...], nodes: list[str]) -> Linear:
     from gibbs.symbolic.rows import rows_of
     from gibbs.symbolic.tracing import Untraceable
 
@@ -59,7 +67,7 @@ def _find(graph: Graph, names: tuple[str, ...]) -> Linear:
             raise NoLinearModel(f"`{name}` is not a continuous parameter of the joint")
     try:
         with np.errstate(all="ignore"):
-            model = _laid_out(graph, names, rows_of(graph, names))
+            model = _laid_out(graph, names, nodes, rows_of(graph, names, nodes))
             _test(graph, names, model)
     except Untraceable as error:
         raise NoLinearModel(str(error)) from error
@@ -68,7 +76,7 @@ def _find(graph: Graph, names: tuple[str, ...]) -> Linear:
     return model
 
 
-def _laid_out(graph: Graph, names: tuple[str, ...], rows: "Rows") -> Linear:
+def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Rows") -> Linear:
     shapes = {name: np.shape(graph.example[name]) for name in names}
     size, probe = sum(np.size(graph.example[name]) for name in names), _prober(rows)
     values, given = arguments((names, rows.predictor[1]), [*probing_states(graph), graph.example][0])
@@ -84,7 +92,9 @@ def _laid_out(graph: Graph, names: tuple[str, ...], rows: "Rows") -> Linear:
     design = Formula(probe, (names, read_only(np.array(changes)), rows.predictor[1]))
     owners = np.array([np.maximum(level.owner, 0) for chain in chains for level in chain])
     fixed = None if rows.varies else read_only(probe(values, np.array(changes), given))
-    return Linear(rows, chains, design if fixed is None else fixed, read_only(np.array(levels)), read_only(owners))
+    return Linear(
+        nodes, rows, chains, design if fixed is None else fixed, read_only(np.array(levels)), read_only(owners)
+    )
 
 
 def _prober(rows: "Rows") -> Function:
@@ -95,7 +105,7 @@ def _prober(rows: "Rows") -> Function:
         eta = predictor(moved(values, 0.0 * changes[0]), given)
         design = np.empty((len(changes), len(eta)))
         for c in range(len(changes)):
-            design[c] = (predictor(moved(values, FAR * changes[c]), given) - eta) / FAR
+            np.copyto(design[c], (predictor(moved(values, FAR * changes[c]), given) - eta) / FAR)
         return design
 
     return probe
@@ -115,7 +125,7 @@ def _test(graph: Graph, names: tuple[str, ...], model: Linear) -> None:
 
 def _compare(graph: Graph, names: tuple[str, ...], model: Linear, state: State, rng: np.random.Generator) -> list[bool]:
     """Whether the rows and the joint agree about a move from this state; nothing if the joint can't say."""
-    rows, nodes = model.rows, graph.involving(names)
+    rows, nodes = model.rows, model.nodes
     values, design, *given = arguments((names, model.design, rows.predictor[1], rows.weights[1], rows.curve[1]), state)
     assert isinstance(design, np.ndarray)
     eta = moved = rows.predictor[0](values, given[0])
@@ -130,7 +140,7 @@ def _compare(graph: Graph, names: tuple[str, ...], model: Linear, state: State, 
         return []
     usual = np.where(np.arange(len(eta)) < rows.curved, 1.0, weights)
     lengths = np.sqrt(design**2 @ usual)[:, None]
-    if not np.all(np.abs(orthonormal(design, usual, model.levels, model.owners)[:, -size:]) * lengths < 1e13):
+    if not np.all(np.abs(orthonormal(design, usual, model.levels, model.owners)[0][:, -size:]) * lengths < 1e13):
         raise NoLinearModel("neither the data nor the priors tell some of them apart")
     heights = [-weights * eta**2 / 2, -weights * moved**2 / 2]
     for point, each in zip((eta, moved), heights, strict=True):

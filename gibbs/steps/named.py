@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gibbs.engine.plan import label
 from gibbs.engine.update import Step
 from gibbs.errors import GibbsError, show
+from gibbs.model.formula import Function
 
 Names = str | Sequence[str]
 
@@ -33,3 +34,8 @@ def as_names(names: Names, owner: str) -> tuple[str, ...]:
     if not all(isinstance(name, str) for name in result):
         raise GibbsError(f'{owner} takes names in quotes, such as "theta", not {show(names)}.')
     return result
+
+
+def as_result(count: int) -> Function:
+    """From a tuple of this many new values to what an update returns: the tuple, or its only item."""
+    return (lambda values: values) if count > 1 else lambda values: values[0]

@@ -20,9 +20,9 @@ from gibbs.errors import GibbsError
 from gibbs.model.density import Given
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
-from gibbs.steps.groups import along, dots, orthonormal
+from gibbs.steps.groups import along, average_in, dots, orthonormal, usable
 from gibbs.steps.linear import Linear, NoLinearModel, linear_model
-from gibbs.steps.named import JointStep
+from gibbs.steps.named import JointStep, as_result
 from gibbs.types import Floats, Ints, Rng, Value
 
 # A step's memory: these counters, then the curved rows' usual η, then a step size for each group.
@@ -37,20 +37,20 @@ class Newton(JointStep):
             model = linear_model(graph, self.variables)
         except NoLinearModel as why:
             raise GibbsError(f"{self} can't update these variables, since {why}. Use Block or Slice.") from why
-        rows, (_, columns, _, _) = model.rows, model.levels[-1]
+        rows = model.rows
         given = (rows.predictor[1], rows.weights[1], rows.curve[1])
         return Update(
             _update(model, len(self.variables), sum(np.size(graph.example[name]) for name in self.variables)),
             ("rng", self.variables, model.design, model.levels, model.owners, given),
             memory=np.concatenate([np.zeros(USUAL + rows.curved), np.ones(model.levels[:, 3].sum())]),
             acceptance=_acceptance if rows.curved else None,
-            cost=40 * columns + 100 * len(model.levels) + 0.005 * model.owners.shape[1] * columns**2,
+            cost=model.cost,
         )
 
 
 def _update(model: Linear, count: int, size: int) -> Function:
     (predictor, _), (weigh, _), (curve, _), moved, curved, *_ = model.rows
-    finish: Function = moved if count > 1 else lambda values, change: moved(values, change)[0]
+    finish = as_result(count)
 
     def log_terms(eta: Floats, w: Floats, given: Given) -> tuple[Floats, Floats]:
         """Each row's log density, and its slope."""
@@ -107,7 +107,7 @@ def _update(model: Linear, count: int, size: int) -> Function:
                 np.where(new, slopes1, slopes),
             )
             if tuning:  # towards accepting half
-                sizes[:] = np.minimum(sizes * np.exp((accepted - 0.5) * 3 / (memory[TUNED] + 1) ** 0.6), 2.0)
+                np.copyto(sizes, np.minimum(sizes * np.exp((accepted - 0.5) * (3 / memory[TUNED] ** 0.6)), 2.0))
             else:
                 memory[TRIED] += 1
                 memory[MOVED] += accepted.mean()
@@ -128,12 +128,11 @@ def _update(model: Linear, count: int, size: int) -> Function:
     ) -> object:
         eta, usual = predictor(values, given[0]), memory[USUAL : USUAL + curved]
         if tuning and curved:
-            usual[:] = usual + (eta[:curved] - usual) * 5 / (memory[TUNED] + 5)
+            average_in(usual, eta, memory[TUNED])
             memory[TUNED] += 1
-        w = np.abs(weigh(usual, given[1]))
-        w = np.where(w < math.inf, w, 0.0)
-        end = move(rng, eta, w, orthonormal(design, w, levels, owners), levels, owners, given[2], memory, tuning)
-        return finish(values, end[-size:] - eta[-size:])
+        w = usable(weigh(usual, given[1]))
+        end = move(rng, eta, w, orthonormal(design, w, levels, owners)[0], levels, owners, given[2], memory, tuning)
+        return finish(moved(values, end[-size:] - eta[-size:]))
 
     return update
 

@@ -125,6 +125,10 @@ def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
         if not isinstance(d, Distribution) or hasattr(d, "frozen"):
             raise Untraceable("it doesn't return one of gibbs's distributions")
         given = {k: as_law(v) if isinstance(v, Distribution) else tracer.wrap(v) for k, v in d.arguments().items()}
+        if "logit" in given:  # so that each rule knows one spelling
+            given["p"] = scipy.special.expit(given.pop("logit"))
+        if "log_mean" in given:
+            given["mean"] = np.exp(given.pop("log_mean"))
         return Law(type(d), given)
 
     try:

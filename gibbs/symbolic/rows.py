@@ -50,12 +50,12 @@ class Term(NamedTuple):
         return math.prod(self.shape)
 
 
-def rows_of(graph: Graph, names: Sequence[str]) -> Rows:
-    """The rows of these variables' terms. Raises Untraceable if there is no such form."""
+def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str]) -> Rows:
+    """The rows of these nodes, for these variables. Raises Untraceable if there is no such form."""
     tracer = Tracer(graph)
     known, eta = {name: tracer.name(name) for name in names}, tracer.name("_eta", 0.0)
     curved, normal, last = [], [], {name: Term(x.shape, x.expr, sympy.Integer(0)) for name, x in known.items()}
-    for node in graph.involving(names):
+    for node in nodes:
         law = trace(tracer, graph, graph.nodes[node], known)
         term = _term(law, tracer.wrap(0) if node in graph.factors else tracer.name(node), set(names), eta)
         if term and term.height is not None:
@@ -114,6 +114,12 @@ def _term(law: Law, x: Symbolic, names: Set[str], eta: Symbolic) -> Term | None:
     if law.family is families.Bernoulli and height.has(LogNdtr):
         height = _folded(height, x.expr, eta.expr)
     shape, bend = np.broadcast_shapes(x.shape, density.shape), -sympy.diff(height, eta.expr, 2)
+    if (
+        bend.has(eta.expr)
+        and law.family is families.Normal
+        and not names.isdisjoint(tracer.names_in(law.given["mean"]))
+    ):
+        raise NotLinear("they enter a normal's mean through a curve")
     if bend.has(eta.expr):
         return Term(shape, predictor, bend, height)
     if bend == 0:
@@ -155,14 +161,9 @@ def _filling(writer: Writer, out: str, terms: list[Term], exprs: list[Expr]) -> 
     """The lines that put each term's rows of some quantity, one after another, into a vector."""
     lines, start = [], 0
     for term, expr in zip(terms, exprs, strict=True):
-        stop, atoms = start + term.size, [writer.tracer.atoms[s] for s in expr.free_symbols]
-        shapes = [term.shape if "_eta" in atom.names else np.shape(atom.value) for atom in atoms]
-        code, shape = writer.code(expr), np.broadcast_shapes(*shapes)
-        if "_eta" in code:
-            reshape = f".reshape({term.shape})" * (len(term.shape) > 1)
-            lines.append(f"_eta = _all[{start}:{stop}]{reshape}" if term.shape else f"_eta = _all[{start}]")
-        if shape and shape != term.shape:
-            code = f"{code} + np.zeros({term.shape})"
-        lines.append(f"{out}[{start}:{stop}] = {f'({code}).ravel()' if shape and len(term.shape) > 1 else code}")
+        code, stop = writer.code(expr), start + term.size
+        rows = f"[{start}:{stop}]" + f".reshape({term.shape})" * (len(term.shape) > 1) if term.shape else f"[{start}]"
+        lines += [f"_eta = _all{rows}"] * ("_eta" in code)
+        lines.append(f"np.copyto({out}{rows}, {code})" if term.shape else f"{out}{rows} = {code}")
         start = stop
     return lines

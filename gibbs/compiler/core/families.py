@@ -113,7 +113,7 @@ def _item(loops: Loops, expression: str, kind: Kind, look_inside: bool = False) 
     for name, axes in family_of(kind).parameters.items():
         inner, part = f"{expression}.{name}", _field(kind, name)
         item = _item(loops, inner, part) if family_of(part) else loops.item(inner, part, axes)
-        parts.append(f"np.float64({item})" if axes == 0 and not family_of(part) else item)
+        parts.append(f"np.float64({item})" if axes == 0 and not (family_of(part) or absent(part)) else item)
     return f"{loops.use(kind.instance_class)}({''.join(part + ', ' for part in parts)}None, True)"
 
 

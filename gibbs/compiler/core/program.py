@@ -9,7 +9,7 @@ import numpy as np
 
 from gibbs.compiler.core.families import log_terms, log_total
 from gibbs.generated import define
-from gibbs.model.density import Part, Total
+from gibbs.model.density import Inputs, Part, Total
 from gibbs.model.fields import as_input
 from gibbs.model.formula import ByKeyword, Formula, Function, Read, Statistic
 from gibbs.model.graph import Graph
@@ -102,6 +102,8 @@ def _density(part: Part) -> Function:
         value = "0.0" if node in graph.factors else program.value(node)
         return f"{program.use(combine)}({program.call(graph.nodes[node])}, {value})"
 
+    if isinstance(part, Inputs):
+        return program.finish(["value", "given"], program.value(part.targets))
     if not isinstance(part, Total):
         each = ", ".join(term(node, log_terms) for node in part.nodes)
         return program.finish(

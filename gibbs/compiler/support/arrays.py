@@ -91,6 +91,18 @@ def add_at(a: Kind, indices: Kind, b: Kind) -> Code:
     return source([*loops.prepare(), *loops.around(f"a[{index}] += {amount}")], **loops.namespace)
 
 
+@replaces(np.copyto)
+def copyto(dst: Kind, src: Kind) -> Code:
+    """Quicker to compile than `dst[:] = src`. The two must not overlap."""
+    if not isinstance(dst, types.Array) or axes_of(src) > dst.ndim:
+        return None
+    loops = Loops()
+    loops.span("dst.shape", dst.ndim)
+    line = f"dst[{loops.shape.replace('n', 'i')}] = {loops.item('src', src)}"
+    fits = f"if {loops.shape} != dst.shape: raise ValueError('the shapes differ')"
+    return source([*loops.prepare(), fits, *loops.around(line)], **loops.namespace)
+
+
 @replaces(scipy.special.softmax)
 def softmax(x: Kind, axis: Kind = None) -> Code:
     return source(

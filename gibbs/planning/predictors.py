@@ -1,0 +1,55 @@
+"""Finding the sets of variables that enter a linear predictor together."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from gibbs.distributions import Uniform, Wishart
+from gibbs.model.graph import Graph
+from gibbs.model.support import fixed_support
+from gibbs.planning.ties import Ties
+from gibbs.steps.levels import Level
+from gibbs.steps.linear import NoLinearModel, linear_model
+
+Names = tuple[str, ...]
+
+
+def size_of(graph: Graph, names: Iterable[str]) -> int:
+    """How many numbers these variables hold."""
+    return sum(np.size(graph.example[name]) for name in names)
+
+
+def is_wide(graph: Graph, name: str) -> bool:
+    """Whether a variable could be a coefficient: no bound is likely to get in its way."""
+    lower, upper = fixed_support(graph, name)
+    if isinstance(graph.distribution(name), Uniform):
+        return bool(np.all((-np.inf < lower) & (lower < 0) & (upper > 0)))
+    return bool(np.all((lower == -np.inf) & (upper == np.inf)) and not isinstance(graph.distribution(name), Wishart))
+
+
+def linear_sets(graph: Graph, ties: Ties, group: Names) -> list[Names]:
+    """Sets of these tied variables that are jointly linear: all of them; or else as many as fit, smallest first."""
+    if size_of(graph, group) == 1:
+        return []
+    if _is_linear(graph, group):
+        return [group]
+    sets: list[Names] = []
+    for name in sorted(group, key=lambda name: size_of(graph, [name])) if group[1:] else ():
+        if _is_linear(graph, (name,)):
+            wider = ((i, tuple(n for n in group if n in (*one, name))) for i, one in enumerate(sets))
+            i, one = next(((i, one) for i, one in wider if _is_linear(graph, one)), (len(sets), (name,)))
+            sets[i : i + 1] = [one]
+    return [part for one in sets for part in ties.groups(one, with_effects=True) if _is_linear(graph, part)]
+
+
+def effects_in(chains: list[list[Level]]) -> Names:
+    """The variables that have a value for each of many groups."""
+    return tuple(dict.fromkeys(name for chain in chains for level in chain if level.groups > 1 for name in level.names))
+
+
+def _is_linear(graph: Graph, names: Names) -> bool:
+    try:
+        linear_model(graph, names)
+    except NoLinearModel:
+        return False
+    return True
