@@ -20,6 +20,7 @@ from gibbs.reading.read import from_file
 from gibbs.report.page import write_report
 from gibbs.steps.conditional import Conditional
 from gibbs.steps.draw import Draw
+from gibbs.steps.enumerate import Enumerate
 from gibbs.steps.metropolis import Metropolis
 from gibbs.steps.slice import Slice
 from gibbs.studies.grids import risk_curve, sensitivity
@@ -34,6 +35,7 @@ __all__ = [
     "ConvergenceWarning",
     "Counts",
     "Draw",
+    "Enumerate",
     "Estimate",
     "GibbsError",
     "Interval",

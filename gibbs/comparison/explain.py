@@ -123,9 +123,9 @@ def parameters(subject: Subject, target: Target, claim: Claim, origin: Array, in
     d = base = next(
         itertools.islice(claim.d.items(shape), int(np.ravel_multi_index(index, shape)) if index else 0, None)
     )
-    shift, label = 0.0, claim.label(index)
+    shift, power, label = 0.0, 1.0, claim.label(index)
     while isinstance(base, Modified):
-        base, shift = base.base, shift + getattr(base, "by", 0.0)
+        base, shift, power = base.base, shift + getattr(base, "by", 0.0), power / getattr(base, "to", 1.0)
 
     def joint(x: Value) -> float:
         whole = origin.copy()
@@ -143,7 +143,7 @@ def parameters(subject: Subject, target: Target, claim: Claim, origin: Array, in
     points = [d.draw(subject.rng) for _ in range(2 * size + 10)]
     points += [origin[index] + step for step in (-2, -1, 1, 2)] * d.discrete
     pairs = [(x, y) for x in points if np.isfinite(d.log_density(x)) and np.isfinite(y := joint(x))]
-    rows = [form.statistics(base, np.asarray(x - shift, float)) for x, _ in pairs]
+    rows = [form.statistics(base, np.asarray(x - shift, float) ** power) for x, _ in pairs]
     if len(np.unique(rows, axis=0)) <= size:
         return []
     c = _fit(rows, [y - d.log_density(x) for x, y in pairs])

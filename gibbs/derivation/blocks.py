@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-import sympy
 
 from gibbs import distributions as families
-from gibbs.derivation.scalars import NO_RULE, Collector
-from gibbs.symbolic.laws import Law
+from gibbs.derivation.scalars import LOG, LOG_1M, NO_RULE, Collector, cell
+from gibbs.symbolic.affine import affine_in
+from gibbs.symbolic.laws import Law, Term, spread
 from gibbs.symbolic.tracing import Symbolic, Untraceable
-
-Term = tuple[Law, Symbolic]  # a child's distribution, and its value
 
 
 def _is_variable(collector: Collector, thing: object) -> bool:
@@ -24,15 +22,41 @@ def _rows(collector: Collector, x: Symbolic) -> Any:
 
 def dirichlet(collector: Collector, prior: Law, children: list[Term]) -> Law:
     """Each category's count is added to its parameter."""
-    alpha, k = prior.given["alpha"], collector.variable.size
+    tracer, alpha, k = collector.tracer, prior.given["alpha"], collector.variable.shape[-1]
     for law, x in children:
-        if not _is_variable(collector, law.given.get("p")) or collector.variable.ndim > 1:
-            raise Untraceable(NO_RULE)
-        if law.family is families.Categorical:
-            alpha = alpha + collector.tracer.atom("counts", np.zeros(k), x if x.ndim == 1 else np.ravel(x), k)
-        else:
-            alpha = alpha + (np.sum(x, axis=0) if x.ndim == 2 else x)
+        p = law.given.get("p")
+        if law.family in (families.Categorical, families.Multinomial) and p is not None:
+            alpha = alpha + _counts(collector, law, x)
+            continue
+        # Any other term must be a product of powers of the probabilities. In a pair, each is 1 less the other.
+        for statistic, powers in collector.kernel(tracer.wrap(law.log_density(x)), x).items():
+            if statistic != LOG and (statistic, k) != (LOG_1M, 2):
+                raise Untraceable(NO_RULE)
+            counts = spread(tracer.wrap(powers), collector.variable.shape)
+            alpha = alpha + (counts if statistic == LOG else counts[..., ::-1])
     return Law(families.Dirichlet, {"alpha": alpha})
+
+
+def _counts(collector: Collector, law: Law, x: Symbolic) -> Symbolic:
+    """How often a categorical or multinomial child falls in each category of each row of a stack."""
+    tracer, p, (*stack, k) = collector.tracer, law.given["p"], collector.variable.shape
+    places = collector.places(p)
+    if p.shape[-1] != k or np.any(places.value % k != np.arange(k)):
+        raise Untraceable("its probabilities are not used as whole rows")
+    if law.family is families.Multinomial:
+        if _is_variable(collector, p) and x.ndim == p.ndim + 1:
+            return np.sum(x, axis=0)
+        return tracer.wrap(collector.total(x.expr, p, x))
+    x = x if np.asarray(x.value).dtype.kind == "i" else tracer.atom("integers", np.asarray(x.value, int), x)
+    if not stack:
+        return collector.tally(x)
+    try:
+        rows = collector.places(p, tuple(stack))
+    except IndexError:  # the index mentions the last axis too, as in p[z, :]
+        rows = places[..., 0] // k
+    if rows.shape != p.shape[:-1] or np.any(rows.value != places.value[..., 0] // k):
+        rows = places[..., 0] // k
+    return collector.tally(cell(rows, x, k))
 
 
 def wishart(collector: Collector, prior: Law, children: list[Term]) -> Law:
@@ -67,52 +91,21 @@ def linear(collector: Collector, prior: Law, children: list[Term]) -> Law:
     for law, x in children:
         if "mean" not in law.given or any(collector.involved(v) for key, v in law.given.items() if key != "mean"):
             raise Untraceable(NO_RULE)
-        design, offset = _design(collector, law.given["mean"], identity)
-        if law.family is families.MultivariateNormal and design is identity:
-            total = np.sum(x - offset, axis=0) if x.ndim == 2 else x - offset
-            precision, potential = (
-                precision + _rows(collector, x) * law.precision(),
-                potential + law.precision() @ total,
-            )
+        design, scale, offset = affine_in(law.given["mean"], collector.name)
+        if law.family is families.MultivariateNormal and design.expr == identity.expr:
+            inner = _rows(collector, x) * law.precision()
+            pull = law.precision() @ (np.sum(x - offset, axis=0) if x.ndim == 2 else x - offset)
         elif law.family is families.MultivariateNormal and x.ndim == 1:
             weighted = design.T @ law.precision()
-            precision, potential = precision + weighted @ design, potential + weighted @ (x - offset)
+            inner, pull = weighted @ design, weighted @ (x - offset)
         elif law.family is families.Normal and x.ndim == 1:
             weight = 1 / law.kernels().sd ** 2
             if weight.ndim:
-                precision, potential = (
-                    precision + (design.T * weight) @ design,
-                    potential + design.T @ (weight * (x - offset)),
-                )
+                inner, pull = (design.T * weight) @ design, design.T @ (weight * (x - offset))
             else:
-                precision, potential = (
-                    precision + weight * (design.T @ design),
-                    potential + weight * (design.T @ (x - offset)),
-                )
+                inner, pull = weight * (design.T @ design), weight * (design.T @ (x - offset))
         else:
             raise Untraceable(NO_RULE)
+        precision = precision + inner * (np.outer(scale, scale) if scale.ndim else scale**2)
+        potential = potential + pull * scale
     return Law(families.MultivariateNormal, {"potential": potential, "precision": precision})
-
-
-def _design(collector: Collector, mean: Symbolic, identity: Symbolic) -> tuple[Any, Any]:
-    """The matrix A and offset b for which mean = A @ variable + b."""
-    tracer, parts = collector.tracer, []
-    uses = sorted((symbol for symbol in mean.expr.free_symbols if collector.involved(symbol)), key=str)
-    for symbol in uses:
-        kind, args, *_ = tracer.atoms[symbol]
-        slope = tracer.wrap(sympy.diff(mean.expr, symbol))
-        if kind == "name":
-            basis = identity
-        elif kind == "matmul" and not collector.involved(args[0]):
-            inner, rest = _design(collector, args[1], identity)
-            basis = tracer.wrap(args[0]) if inner is identity else args[0] @ inner
-            if rest.expr != 0:
-                raise Untraceable(NO_RULE)
-        elif kind == "index" and _is_variable(collector, args[0]):
-            basis = identity[args[1]]
-        else:
-            raise Untraceable(NO_RULE)
-        if collector.involved([slope, basis]):
-            raise Untraceable(NO_RULE)
-        parts.append(basis if slope.expr == 1 else slope[:, None] * basis if slope.ndim else slope * basis)
-    return sum(parts[1:], parts[0]), tracer.wrap(mean.expr.subs(dict.fromkeys(uses, 0)))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from gibbs.derivation.blocks import Term
+from gibbs.symbolic.laws import Term
 from gibbs.symbolic.tracing import Symbolic, Tracer
 
 # For `t op j`: whether it holds on the left, and on which side of j an equal t falls.

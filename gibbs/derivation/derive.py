@@ -14,6 +14,7 @@ from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
 from gibbs.comparison.target import bounded_sum
+from gibbs.derivation.elements import without_closed_form
 from gibbs.derivation.results import Derivation, Derived, Line
 from gibbs.distributions.numerics import ALMOST_ONE
 from gibbs.engine.plan import Plan, bind
@@ -45,6 +46,7 @@ class Found(NamedTuple):
     formula: Formula | None = None  # returns the conditional; None if there is no closed form
     statistics: Mapping[str, Formula] = {}  # the names that it gives to parts that depend on the data alone
     used_values: Values | None = None  # it holds while these data stay the same; with None, for its own data only
+    general: type[NamedStep] = Slice  # the step to take if there is no formula
 
 
 _found: dict[Hashable, Found] = {}  # a study asks again for every data set
@@ -92,7 +94,7 @@ class Deriver:
     def step(self, name: str) -> Step:
         """The ordinary step that `Auto(name)` stands for."""
         found = self.find(name)
-        return ClosedForm(found) if found.formula and not _meets_the_edge(self.graph, name) else Slice(name)
+        return ClosedForm(found) if found.formula and not _meets_the_edge(self.graph, name) else found.general(name)
 
     def find(self, name: str) -> Found:
         """One variable's derivation."""
@@ -125,6 +127,11 @@ class Deriver:
     def _subject(self) -> Subject:
         return Subject(Plan(self.graph, ()), np.random.default_rng(0))
 
+    @property
+    def _possible(self) -> Values:
+        """A state that meets the joint's constraints, if one was found."""
+        return next(iter(self._subject.states), self.graph.example)
+
     def _work_out(self, name: str, shortcuts: bool = True) -> Found:
         from gibbs.derivation.working import Working
         from gibbs.symbolic.tracing import Untraceable
@@ -138,7 +145,7 @@ class Deriver:
             if (
                 size
                 and name not in graph.missing
-                and ClosedForm(found).conditional(graph).at(graph.example).draw_shape != shape
+                and ClosedForm(found).conditional(graph).at(self._possible).draw_shape != shape
             ):
                 found = _as_code(graph, name, law._replace(given=law.given | {"size": size}))
             check_exactly(self._subject, bind(ClosedForm(found), graph, 0), [], simulated=0)
@@ -156,10 +163,12 @@ class Deriver:
             if working.tried_shortcut:
                 return self._work_out(name, shortcuts=False)
             why = str(error) if isinstance(error, Untraceable) else "no rule covers it"
-            note = f"No closed form was found, since {why}. A general step updates it."
-            lines = [*working.what_stands(self._is_the_kernel(name, working.kernel)), Line(note, "", "")]
-            found = Found(Derived(name, None, lines, f'Slice("{name}")'))
-            if isinstance(error, Fault | NotChecked):  # the test failed, which other data might not make it do
+            lines = working.what_stands(self._is_the_kernel(name, working.kernel))
+            derived, general = without_closed_form(graph, name, lines, why)
+            found = Found(derived, general=general)
+            if isinstance(
+                error, (Fault, NotChecked, *BAD_LUCK)
+            ):  # the test failed, which other data might not make it do
                 return found
         return found._replace(used_values={n: graph.data[n] for n in working.tracer.used_values if n in graph.data})
 

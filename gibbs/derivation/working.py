@@ -10,17 +10,20 @@ from sympy import Expr
 
 from gibbs import distributions as families
 from gibbs.derivation import blocks
+from gibbs.derivation.constraints import Bounds
 from gibbs.derivation.cuts import running_totals
+from gibbs.derivation.recognition import added, recognise, truncated
 from gibbs.derivation.results import Line
-from gibbs.derivation.scalars import NO_RULE, Collector, Kernel, X, recognise
+from gibbs.derivation.scalars import NO_RULE, Collector, Kernel, X
 from gibbs.model.formula import Formula
 from gibbs.model.graph import Graph
-from gibbs.symbolic.laws import Law, constant, tighter, trace
+from gibbs.symbolic.laws import Law, Term, constant, log_kernel, log_odds, spread, terms_of, trace
 from gibbs.symbolic.printing import name_in, render
 from gibbs.symbolic.tracing import Symbolic, Tracer, Untraceable
 
 KERNEL = "Its kernel:"
 MOST_VALUES = 5000  # to enumerate
+FEW = 20  # elements, to draw by inverting a CDF
 
 
 def statement(tracer: Tracer, graph: Graph, name: str, formula: Formula, note: str = "", given: str = "") -> Line:
@@ -74,11 +77,9 @@ class Working:
         """The lines that hold even though no family was confirmed."""
         return self.lines[: len(self.entries)] + [line for line in self.lines if with_kernel and line.note == KERNEL]
 
-    def terms(self, variable: Symbolic) -> list[blocks.Term]:
+    def terms(self, variable: Symbolic) -> list[Term]:
         """Each term's distribution and value, with this symbol for the variable."""
-        tracer, graph, known = self.tracer, self.graph, {self.name: variable}
-        values = [variable, *(tracer.wrap(0) if e in graph.factors else tracer.name(e) for e in self.entries[1:])]
-        return [(trace(tracer, graph, graph.nodes[e], known), x) for e, x in zip(self.entries, values, strict=True)]
+        return terms_of(self.tracer, self.name, variable)
 
     def solve(self) -> tuple[Law, str]:
         """The conditional, and the name of its family."""
@@ -95,7 +96,7 @@ class Working:
         named = law.given["base"] if law.family is families.Shifted else law
         return law, named.family.__name__
 
-    def conjugate(self, terms: list[blocks.Term]) -> Law:
+    def conjugate(self, terms: list[Term]) -> Law:
         """Try the rules for single numbers, and then those for blocks."""
         (prior, _), *children = terms
         if prior.family is families.Dirichlet:
@@ -106,36 +107,47 @@ class Working:
             if prior.family.axes:
                 raise Untraceable(NO_RULE)
             return self.elementwise(terms)
-        except Untraceable:
+        except Untraceable as first:
             try:
                 return blocks.linear(self.collector, prior, children)
             except Untraceable:
                 self.show_log_density(terms)
-                raise
+                raise first from None
 
-    def elementwise(self, terms: list[blocks.Term]) -> Law:
+    def elementwise(self, terms: list[Term]) -> Law:
         """Multiply the terms' kernels, and intersect their bounds."""
-        collector, kernels = self.collector, []
-        lower, upper = terms[0][0].support()
-        for entry, (law, x) in zip(self.entries, terms, strict=True):
-            if entry != self.name and _is_constraint(law):
-                always = entry in self.graph.observed and entry not in self.graph.missing and bool(np.all(x.value == 1))
-                self.tracer.used_values |= {entry} if always else set()
-                low, high = collector.constraint(law.given["p"], True if always else x == 1)
-                lower, upper = tighter(np.maximum, lower, low), tighter(np.minimum, upper, high)
-                continue
-            if entry != self.name and law.family is families.Uniform:  # its ends bound the variable
-                for condition in filter(collector.involved, (law.given["lower"] <= x, x <= law.given["upper"])):
-                    low, high = collector.constraint(condition, True)
-                    lower, upper = tighter(np.maximum, lower, low), tighter(np.minimum, upper, high)
-            kernels.append(collector.kernel(self.tracer.wrap(law.log_density(x)), x))
-        statistics = dict.fromkeys(key for kernel in kernels for key in kernel)
-        total = {key: sympy.Add(*(kernel.get(key, 0) for kernel in kernels)) for key in statistics}
-        law = recognise(self.tracer, total, lower, upper)
+        tracer, kernels, prior = self.tracer, [], terms[0][0]
+        bounds = Bounds(self.collector, *prior.support())
+        rest = terms[:1] + [
+            term for entry, term in zip(self.entries[1:], terms[1:], strict=True) if not bounds.absorb(entry, *term)
+        ]
+        lower, upper = bounds.interval()
+        try:
+            for law, x in rest:
+                density = tracer.wrap(law.log_density(x))
+                kernels.append(self.collector.kernel(density, density if law.family.axes else x))
+            law = recognise(tracer, kernels, lower, upper)
+        except Untraceable:
+            if len(rest) > 1 or not prior.family.proper or self.collector.variable.size > FEW:
+                raise
+            return truncated(prior, lower, upper)  # it only has to meet constraints
         self.lines.append(self.product("Drop what is constant in it:", [kernel for kernel in kernels if kernel]))
         if sum(map(bool, kernels)) > 1:
-            self.lines.append(self.product("Collect the powers and the exponents:", [total]))
+            self.lines.append(self.product("Collect the powers and the exponents:", [added(kernels)]))
+        if (
+            raised := law.given.get("base", law) if law.family is families.Truncated else law
+        ).family is families.Raised:
+            self.lines.append(self.change_of_variable(raised))
         return law
+
+    def change_of_variable(self, raised: Law) -> Line:
+        """σ² | rest ~ InverseGamma(...)"""
+        power, base = self.collector.variable ** (1 / raised.given["to"]), raised.given["base"]
+        return Line(
+            "Change the variable, multiplying by the Jacobian. Apart from any bounds:",
+            f"{render(power, 'text')} | rest ~ {base.show('text')}",
+            rf"{render(power, 'latex')} \mid \text{{rest}} \;\sim\; {base.show('latex')}",
+        )
 
     def product(self, note: str, kernels: list[Kernel]) -> Line:
         """p(x | rest) ∝ x^a exp(-b x) × ..."""
@@ -161,20 +173,12 @@ class Working:
             note, f"p({text} | rest) ∝ {shown['text']}", rf"p({latex} \mid \text{{rest}}) \propto {shown['latex']}"
         )
 
-    def log_density(self, terms: list[blocks.Term], name: str, by_element: bool) -> Symbolic:
-        """The sum of the terms, without the parts that are constant in `name`."""
-        total = self.tracer.wrap(0)
-        for law, x in terms:
-            parts = sympy.Add.make_args(self.tracer.wrap(law.log_density(x)).expr)
-            term = self.tracer.wrap(sympy.Add(*(part for part in parts if name in self.tracer.names_in(part))))
-            if not (by_element or law.family.axes) and term.size < x.size:  # it counts for each element that shares it
-                term = term * (self.tracer.atom("count", x.size, x) if not term.ndim else x.size // term.size)
-            total = total + (term if by_element or not term.ndim else np.sum(term))
-        return total
-
-    def show_log_density(self, terms: list[blocks.Term]) -> None:
+    def show_log_density(self, terms: list[Term]) -> None:
         """With no family to name, the kernel is still worth seeing."""
-        total, names = self.log_density(terms, self.name, False), [name_in(self.name, m) for m in ("text", "latex")]
+        total, names = (
+            log_kernel(self.tracer, terms, self.name, False),
+            [name_in(self.name, m) for m in ("text", "latex")],
+        )
         self.kernel = total
         text = f"log p({names[0]} | rest) = constant + {render(total, 'text')}"
         self.lines.append(Line(KERNEL, text, rf"\log p({names[1]} \mid \text{{rest}}) = c + {render(total, 'latex')}"))
@@ -191,19 +195,9 @@ class Working:
             or upper.value - lower.value > MOST_VALUES
         ):
             raise Untraceable("it has too many values to list")
-        tracer.keep_xlogy = True
-
-        def weight(terms: list[blocks.Term], name: str) -> Symbolic:
-            total = self.log_density(terms, name, variable.ndim > 0)
-            return (
-                total if total.shape == variable.shape else tracer.atom("spread", variable.value, total, variable.shape)
-            )
-
         if prior.family is families.Bernoulli:
-            one, zero = (weight(self.terms(tracer.fixed(self.name, value)), self.name) for value in (1, 0))
-            numbers = {tracer.fixed(self.name, value).expr: value for value in (0, 1)}
-            odds = Symbolic(tracer, (one - zero).expr.subs(numbers), variable.value * 1.0)
-            return Law(families.Bernoulli, {"p": scipy.special.expit(odds)})
+            return Law(families.Bernoulli, {"p": scipy.special.expit(log_odds(tracer, self.name, self.terms))})
+        tracer.keep_xlogy = True
         label = next(name for name in ("j", "value", "value_") if name not in self.graph.known)
         each = tracer.name(label, int(lower.value))
         first, stop = (
@@ -212,7 +206,7 @@ class Working:
         values = tracer.atom("np.arange", np.arange(int(lower.value), int(upper.value) + 1), first, stop)
         self.tried_shortcut = self.shortcuts and not variable.ndim
         terms, running = running_totals(self.terms, each, values) if self.tried_shortcut else (self.terms(each), None)
-        rest = weight(terms, label)
+        rest = spread(log_kernel(tracer, terms, label, variable.ndim > 0), variable.shape)
         logits = tracer.atom("columns" if variable.ndim else "each", 0.0 * values.value, rest, each, first, stop)
         if running is not None:
             logits = running if rest.expr == 0 else logits + running
@@ -228,11 +222,3 @@ def _minus_outside(coefficient: Expr) -> Expr:
     """-(a + b), not -a - b."""
     c = sympy.sympify(coefficient)
     return sympy.Mul(-1, -c, evaluate=False) if c.is_Add and c.could_extract_minus_sign() else c
-
-
-def _is_constraint(law: Law) -> bool:
-    """Whether a term is a Bernoulli whose probability is a condition."""
-    if law.family is not families.Bernoulli:
-        return False
-    p = law.given["p"]
-    return bool(p.expr.is_Symbol and p.tracer.atoms[p.expr].kind != "name" and np.isin(p.value, (0, 1)).all())

@@ -10,7 +10,7 @@ from gibbs.distributions.discrete import (
     Poisson,
 )
 from gibbs.distributions.improper import Factor, Flat, Reciprocal
-from gibbs.distributions.modified import Shifted, Truncated
+from gibbs.distributions.modified import Raised, Shifted, Truncated
 from gibbs.distributions.multivariate import (
     Dirichlet,
     InverseWishart,
@@ -52,6 +52,7 @@ __all__ = [
     "NegativeBinomial",
     "Normal",
     "Poisson",
+    "Raised",
     "Reciprocal",
     "ScaledInverseChiSquared",
     "Shifted",

@@ -1,5 +1,6 @@
-"""Distributions made from another: truncated or shifted."""
+"""Distributions made from another: truncated, shifted or raised to a power."""
 
+import math
 from functools import cached_property
 from math import inf
 
@@ -8,7 +9,8 @@ import numpy as np
 from gibbs.distributions import truncation
 from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import BOUND, REAL, Domain
-from gibbs.distributions.numerics import where
+from gibbs.distributions.numerics import HUGE, TINY, where
+from gibbs.distributions.positive import Positive
 from gibbs.errors import SpellingError
 from gibbs.types import Floats, Rng, Value
 
@@ -21,6 +23,16 @@ class _Base(Domain):
             raise SpellingError(
                 f"{family} takes one of gibbs's proper distributions of single numbers, not {value!r}. "
                 "For a bounded flat prior, write Flat(lower=, upper=)."
+            )
+        return value
+
+
+class _PositiveBase(_Base):
+    def checked(self, value: object, family: str, name: str) -> Distribution:
+        if not (isinstance(value, Positive) and value.proper):
+            raise SpellingError(
+                f"{family} takes a proper family on the positive numbers, such as Gamma, not {value!r}. "
+                f"For bounds, write Truncated({family}(...), upper=)."
             )
         return value
 
@@ -168,3 +180,51 @@ class Shifted(Modified):
 
     def narrowed(self, reach: float) -> Distribution:
         return Shifted(self.base.narrowed(reach), by=self.by, size=self.size)
+
+
+class Raised(Modified, Positive):
+    """`Raised(d, to=)`: a draw from the positive `d`, to this power. With to=1/2, a variance becomes an sd."""
+
+    domains = {"base": _PositiveBase(*BASE), "to": REAL}
+    rule = "the power must not be 0"
+    base: Positive
+    to: Value
+
+    def consistent(self) -> Value:
+        return self.to != 0
+
+    def sample(self, rng: Rng) -> Value:
+        return _power(float(self.base.sample(rng)), float(self.to))
+
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
+        to = float(self.to)
+        a, b = _power(lower, 1 / to), _power(upper, 1 / to)  # a negative power swaps them
+        return min(max(_power(self.base.sample_between(rng, min(a, b), max(a, b)), to), lower), upper)
+
+    def log_pdf(self, x: Value) -> Value:
+        log_jacobian = (1 / self.to - 1) * np.log(x) - np.log(np.abs(self.to))
+        return where(x > 0, self.base.log_term(np.power(x, 1 / self.to)) + log_jacobian, -inf)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        left, right = truncation.log_tails(self.base, np.power(x, 1 / self.to))
+        return where(self.to > 0, left, right), where(self.to > 0, right, left)
+
+    def moment(self, power: Value) -> Value:
+        with np.errstate(all="ignore"):
+            return self.base.moment(power * self.to)
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.moment(1.0)
+
+    @cached_property
+    def variance(self) -> Value:
+        return np.maximum(self.moment(2.0) - np.square(where(self.mean < inf, self.mean, 0.0)), 0.0)
+
+    def narrowed(self, reach: float) -> Distribution:
+        return Raised(self.base.narrowed(reach), to=self.to, size=self.size)
+
+
+def _power(x: float, to: float) -> float:
+    """x ** to, clamped at the edges of floating point."""
+    return HUGE if to * math.log(x + TINY) > math.log(HUGE) else math.pow(x + TINY, to) + TINY

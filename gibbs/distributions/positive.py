@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from gibbs.distributions.base import ABSENT, Distribution
-from gibbs.distributions.domains import POSITIVE, REAL
+from gibbs.distributions.domains import POSITIVE, REAL, Domain
 from gibbs.distributions.numerics import (
     CEILING,
     FLOOR,
@@ -31,6 +31,14 @@ class Positive(Distribution):
 
     def bounds(self) -> tuple[Value, Value]:
         return 0.0, inf
+
+    def moment(self, power: Value) -> Value:
+        """The mean of X ** power, which may be infinite."""
+        raise NotImplementedError
+
+
+def _gamma_moment(shape: Value, rate: Value, power: Value) -> Value:
+    return where(shape + power > 0, scipy.special.poch(shape, power) / np.power(rate, power), inf)
 
 
 class Gamma(Positive):
@@ -60,6 +68,9 @@ class Gamma(Positive):
 
     def tails(self, x: Value) -> tuple[Value, Value]:
         return log_lower_gamma(self.shape, self.rate * x), log_upper_gamma(self.shape, self.rate * x)
+
+    def moment(self, power: Value) -> Value:
+        return _gamma_moment(self.shape, self.rate, power)
 
     @cached_property
     def mean(self) -> Value:
@@ -101,6 +112,9 @@ class Exponential(Positive):
     def tails(self, x: Value) -> tuple[Value, Value]:
         return log_complement(-self.rate * x), -self.rate * x
 
+    def moment(self, power: Value) -> Value:
+        return _gamma_moment(1.0, self.rate, power)
+
     @cached_property
     def mean(self) -> Value:
         return 1 / self.rate
@@ -132,6 +146,9 @@ class InverseGamma(Positive):
     def tails(self, x: Value) -> tuple[Value, Value]:
         gamma = np.divide(self.scale, x)
         return log_upper_gamma(self.shape, gamma), log_lower_gamma(self.shape, gamma)
+
+    def moment(self, power: Value) -> Value:
+        return _gamma_moment(self.shape, self.scale, -power)
 
     @cached_property
     def mean(self) -> Value:
@@ -178,6 +195,9 @@ class HalfCauchy(Positive):
     def tails(self, x: Value) -> tuple[Value, Value]:
         return np.log(2 / math.pi * np.arctan2(x, self.scale)), np.log(2 / math.pi * np.arctan2(self.scale, x))
 
+    def moment(self, power: Value) -> Value:
+        return where(np.abs(power) < 1, np.power(self.scale, power) / np.cos(math.pi / 2 * power), inf)
+
     def narrowed(self, reach: float) -> Distribution:
         return Exponential(scale=self.scale, size=self.size)
 
@@ -207,6 +227,9 @@ class LogNormal(Positive):
         z = (np.log(x) - self.meanlog) / self.sdlog
         return scipy.special.log_ndtr(z), scipy.special.log_ndtr(-z)
 
+    def moment(self, power: Value) -> Value:
+        return np.exp(power * self.meanlog + (power * self.sdlog) ** 2 / 2)
+
     @cached_property
     def mean(self) -> Value:
         return np.exp(self.meanlog + self.sdlog**2 / 2)
@@ -220,18 +243,18 @@ class LogNormal(Positive):
 
 
 class InverseGaussian(Positive):
-    """`InverseGaussian(mean=, shape=)`: variance mean³ / shape."""
+    """`InverseGaussian(mean=, shape=)`: variance mean³ / shape. An infinite mean gives Lévy's distribution."""
 
-    domains = {"mean": POSITIVE, "shape": POSITIVE}
+    domains = {"mean": Domain("positive", POSITIVE.low, inf), "shape": POSITIVE}
     keywords_only = "Some texts give the dispersion, which is 1 / shape."
     vectorised = False
     shape: Value
 
     def sample(self, rng: Rng) -> Value:
         # Michael, Schucany and Haas (1976), arranged so that nothing cancels when the mean is huge.
-        w = self.mean * rng.standard_normal() ** 2 / (2 * self.shape)
-        ratio = 1 + w + math.sqrt(w) * math.sqrt(w + 2)
-        return self.mean / ratio + TINY if rng.random() * (1 + ratio) <= ratio else self.mean * ratio
+        w = rng.standard_normal() ** 2 / (2 * self.shape)
+        x = 1 / (1 / self.mean + w + math.sqrt(w) * math.sqrt(w + 2 / self.mean) + TINY)
+        return x + TINY if rng.random() * (1 + x / self.mean) <= 1 else self.mean * (self.mean / x)
 
     def log_pdf(self, x: Value) -> Value:
         kernel = -1.5 * np.log(x) - np.divide(self.shape * (x / self.mean - 1) ** 2, 2 * x)
@@ -243,6 +266,11 @@ class InverseGaussian(Positive):
         extra = 2 * self.shape / self.mean + scipy.special.log_ndtr(-root * (x / self.mean + 1))
         right = scipy.special.log_ndtr(-z)
         return np.logaddexp(scipy.special.log_ndtr(z), extra), right + log_complement(extra - right)
+
+    def moment(self, power: Value) -> Value:
+        ratio = np.clip(self.shape / self.mean, TINY, 1e9)  # beyond this, SciPy's Bessel function is NaN
+        bessel = scipy.special.kve(power - 0.5, ratio) / scipy.special.kve(0.5, ratio)
+        return where(self.mean < inf, np.power(self.mean, power) * bessel, _gamma_moment(0.5, self.shape / 2, -power))
 
     @cached_property
     def variance(self) -> Value:

@@ -1,6 +1,7 @@
 """A distribution whose arguments are symbolic."""
 
 import itertools
+from collections.abc import Callable
 from math import inf
 from typing import Any, NamedTuple
 
@@ -13,9 +14,10 @@ from gibbs.distributions import Distribution
 from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
+from gibbs.symbolic.lists import following_lists
 from gibbs.symbolic.printing import Hoist, Keyword, render
 from gibbs.symbolic.tracing import OPAQUE, Operand, Symbolic, Tracer, Untraceable
-from gibbs.types import Values
+from gibbs.types import Shape, Values
 
 LONGEST = 3000  # characters, roughly
 
@@ -51,22 +53,41 @@ class Law(NamedTuple):
             return scipy.special.xlogy(x, self.given["p"]) + scipy.special.xlogy(1 - x, 1 - self.given["p"])
         if self.family is families.Categorical:
             ((spelling, weights),) = ((k, v) for k, v in self.given.items() if k != "size")
-            rows = () if weights.ndim == 1 else (np.arange(len(weights)) if x.ndim else slice(None),)
-            logs = weights[*rows, x] if spelling == "logits" else np.log(weights[*rows, x])
+            logs = _chosen(weights, x) if spelling == "logits" else np.log(_chosen(weights, x))
             return logs - _log_total(spelling, weights)
+        if self.family is families.Multinomial:
+            counted = np.sum(scipy.special.xlogy(x, self.given["p"]), axis=-1)
+            return counted - self.given["n"] * _log_total("p", self.given["p"])
         if self.family is families.MultivariateNormal and "mean" in self.given and x.ndim == 1:
-            mean = self.given["mean"]
+            mean, (number, matrix) = self.given["mean"], self._precision_parts()
             offset = x if not mean.tracer.names_in(mean) and not np.any(mean.value) else x - mean
-            return -(offset @ (self.precision() @ offset)) / 2
+            return len(x) * np.log(number) / 2 - number * (offset @ (matrix @ offset)) / 2
         if self.family.axes:
             raise Untraceable(f"no rule covers this use of {self.family.__name__}")
         return self.kernels().log_pdf(x)
 
     def precision(self) -> Any:
         """A multivariate normal's, however it was given."""
+        number, matrix = self._precision_parts()
+        return number * matrix
+
+    def _precision_parts(self) -> tuple[Symbolic, Symbolic]:
+        """A number and a matrix, whose product is the precision."""
         if (root := self.given.get("precision_root")) is not None:
-            return root @ root.T
-        return self.given["precision"] if "precision" in self.given else np.linalg.inv(self.given["cov"])
+            return root.tracer.wrap(1), root @ root.T
+        number, matrix = factors(self.given.get("precision", self.given.get("cov")), 1)
+        return (number, matrix) if "precision" in self.given else (1 / number, np.linalg.inv(matrix))
+
+    def simplest(self) -> "Law":
+        """The same distribution; but a multivariate normal with an unknown diagonal matrix is so many normals."""
+        spelling = "cov" if "cov" in self.given else "precision"
+        if self.family is not families.MultivariateNormal or not {"mean", spelling} <= self.given.keys():
+            return self
+        rest, matrix = factors(self.given[spelling], 2)
+        diagonal = _diagonal(matrix) if matrix.tracer.random_in(self.given[spelling]) else None
+        if diagonal is None:
+            return self
+        return Law(families.Normal, {"mean": self.given["mean"], spelling.replace("cov", "var"): rest * diagonal})
 
     def support(self) -> tuple[Any, Any]:
         """The least and greatest values."""
@@ -81,9 +102,58 @@ class Law(NamedTuple):
         return lower, upper
 
 
+Term = tuple[Law, Symbolic]  # an entry's distribution, and its value
+
+
+def made_by(value: Operand) -> tuple[str, tuple[Any, ...]]:
+    """The kind of atom that a value is, and its arguments; no kind for a number or arithmetic."""
+    if not (isinstance(value, Symbolic) and value.expr.is_Symbol):
+        return "", ()
+    return value.tracer.atoms[value.expr][:2]
+
+
+def is_elementwise(value: object, name: str) -> bool:
+    """Whether each element of a value involves only the same element of a variable."""
+    if not isinstance(value, Symbolic):
+        return True
+    for kind, args, names, _ in map(value.tracer.atoms.__getitem__, value.expr.free_symbols):
+        function = getattr(scipy.special, short := kind.rpartition(".")[2], getattr(np, short, None))
+        pointwise = kind in ("name", "number", "where") or (isinstance(function, np.ufunc) and not function.signature)
+        looked_up = kind == "index" and isinstance(args[1], Symbolic) and name not in value.tracer.names_in(args[0])
+        if name in names and not ((pointwise or looked_up) and all(is_elementwise(arg, name) for arg in args)):
+            return False
+    return True
+
+
+def factors(product: Symbolic, axes: int) -> tuple[Symbolic, Symbolic]:
+    """A product's factors with fewer than this many axes, and its others."""
+    tracer = product.tracer
+    large = [symbol for symbol in product.expr.free_symbols if np.ndim(tracer.atoms[symbol].value) >= axes]
+    few, many = product.expr.as_independent(*large, as_Add=False) if large else (product.expr, sympy.Integer(1))
+    return tracer.wrap(few), tracer.wrap(many)
+
+
+def _diagonal(matrix: Symbolic) -> Operand | None:
+    """A matrix's diagonal, if it always has zeros elsewhere."""
+    kind, args = made_by(matrix)
+    if kind == "np.diag" and len(args) == 1:
+        return matrix.tracer.wrap(args[0])
+    if kind == "inv" and (inner := _diagonal(args[0])) is not None:
+        return 1 / inner
+    if matrix.tracer.random_in(matrix) or np.any(matrix.concrete() != np.diag(diagonal := np.diag(matrix.value))):
+        return None
+    return float(diagonal[0]) if np.ptp(diagonal) == 0 else np.diag(matrix)
+
+
+def _chosen(weights: Symbolic, x: Symbolic) -> Symbolic:
+    """Each row's weight for its own x."""
+    rows = () if weights.ndim == 1 else (np.arange(len(weights)) if x.ndim else slice(None),)
+    return weights[*rows, x]
+
+
 def _log_total(spelling: str, weights: Symbolic) -> Any:
     plain = np.exp(weights) if spelling == "logits" else weights
-    return np.log(np.sum(plain, axis=1) if plain.ndim > 1 else np.sum(plain))
+    return np.log(np.sum(plain, axis=-1) if plain.ndim > 1 else np.sum(plain))
 
 
 def constant(value: Any) -> float | None:
@@ -97,6 +167,42 @@ def tighter(pick: Function, a: Operand, b: Operand) -> Any:
     if constant(a) is not None and constant(b) is not None:
         return pick(constant(a), constant(b))
     return b if constant(a) in (inf, -inf) else a if constant(b) in (inf, -inf) else pick(a, b)
+
+
+def terms_of(tracer: Tracer, name: str, variable: Symbolic) -> list[Term]:
+    """The terms of the joint that involve a variable, its own first, with this symbol for it."""
+    graph = tracer.graph
+    entries = graph.involving([name])
+    values = [variable, *(tracer.wrap(0) if e in graph.factors else tracer.name(e) for e in entries[1:])]
+    laws = [trace(tracer, graph, graph.nodes[entry], {name: variable}).simplest() for entry in entries]
+    return list(zip(laws, values, strict=True))
+
+
+def log_kernel(tracer: Tracer, terms: list[Term], name: str, by_element: bool) -> Symbolic:
+    """The sum of the terms, without the parts that are constant in `name`."""
+    total = tracer.wrap(0)
+    for law, x in terms:
+        parts = sympy.Add.make_args(tracer.wrap(law.log_density(x)).expr)
+        term = tracer.wrap(sympy.Add(*(p for p in parts if name in tracer.names_in(p) or made_by(x)[0] == "fixed")))
+        if by_element and x.ndim == 2 and not law.family.axes:  # each element has a row of children
+            term = np.sum(spread(term, x.shape), axis=1)
+        if not (by_element or law.family.axes) and term.size < x.size:  # it counts for each element that shares it
+            term = term * (tracer.atom("count", x.size, x) if not term.ndim else x.size // term.size)
+        total = total + (term if by_element or not term.ndim else np.sum(term))
+    return total
+
+
+def log_odds(tracer: Tracer, name: str, terms_at: Callable[[Symbolic], list[Term]]) -> Symbolic:
+    """For each element of a variable of zeros and ones, how much these terms favour 1."""
+    tracer.keep_xlogy = True
+    shape, fixed = tracer.name(name).shape, {value: tracer.fixed(name, value) for value in (1, 0)}
+    one, zero = (log_kernel(tracer, terms_at(x), name, bool(shape)) for x in fixed.values())
+    return spread(tracer.wrap((one - zero).expr.subs({x.expr: value for value, x in fixed.items()})), shape)
+
+
+def spread(value: Symbolic, shape: Shape) -> Symbolic:
+    """A value, repeated to fill a shape."""
+    return value if value.shape == shape else value.tracer.atom("spread", value.value + np.zeros(shape), value, shape)
 
 
 def _is_too_long(value: object) -> bool:
@@ -114,7 +220,9 @@ def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
         return name in values or name not in graph.derived or known.keys().isdisjoint(graph.parents([name]))
 
     def call(formula: Formula) -> object:
-        return formula.function(*(values[name] if name in values else tracer.name(name) for name in formula.names))
+        return following_lists(formula.function)(
+            *(values[name] if name in values else tracer.name(name) for name in formula.names)
+        )
 
     def as_law(d: object) -> Law:
         if not isinstance(d, Distribution) or hasattr(d, "frozen"):

@@ -54,6 +54,14 @@ FORMS = {
     "counts": ("np.bincount({0}, minlength={1})", "n({0} = j)", "n_{{{0} = j}}"),
     "sums": ("np.bincount({0}, weights={1}, minlength={2})", "Σ[{0} = j]({1})", r"\textstyle\sum_{{{0} = j}}({1})"),
     "reshape": ("np.reshape({0}, {1})", "{0}", "{0}"),
+    "flat": ("np.ravel({0})", "{0}", "{0}"),
+    "integers": ("{p[0]}.astype(np.int64)", "{0}", "{0}"),
+    "places": ("np.arange({0}).reshape({1})", "place", r"\mathrm{{place}}"),
+    "cell": ("({p[0]} * {2} + {p[1]})", "({0}, {1})", "({0}, {1})"),
+    "members": ("({p[0]} == np.arange({1})[:, None])", "[{0} = j]", "{0} = j"),
+    "largest": ("np.max(np.where({0}, {1}, -np.inf), axis=1)", "max{0}({1})", r"\textstyle\max_{{{0}}}({1})"),
+    "smallest": ("np.min(np.where({0}, {1}, np.inf), axis=1)", "min{0}({1})", r"\textstyle\min_{{{0}}}({1})"),
+    "root": ("np.sqrt({0})", "sqrt({0})", r"\sqrt{{{0}}}"),
     "gammaln": ("scipy.special.gammaln({0})", "log Γ({0})", r"\log\Gamma({0})"),
     "xlogy": ("scipy.special.xlogy({0}, {1})", "{p[0]}·log({1})", r"{p[0]} \log({1})"),
     "xlog1py": ("scipy.special.xlog1py({0}, {1})", "{p[0]}·log(1 + {p[1]})", r"{p[0]} \log(1 + {p[1]})"),
@@ -144,7 +152,11 @@ def render(thing: Any, mode: str, hoist: Hoist | None = None, bare: bool = False
         return f"{thing.name if mode != 'latex' else name_in(thing.name, mode)}={render(thing.value, mode, hoist)}"
     if isinstance(thing, tuple | list):
         inside = ", ".join(render(item, mode, hoist) for item in thing)
+        if isinstance(thing, list) and mode == "code":
+            return f"[{inside}]"
         return inside if bare else f"({inside}{',' * (len(thing) == 1)})"
+    if thing is Ellipsis:
+        return "..."
     if isinstance(thing, slice):
         ends = [thing.start, thing.stop] + [thing.step] * (thing.step is not None)
         return ":".join("" if end is None else render(end, mode, hoist) for end in ends)

@@ -150,7 +150,8 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         if name == "dot":
             return np.matmul(*args)
         module = "np.linalg" if "linalg" in function.__module__ else "np"
-        kind = name if name in printing.FORMS and not options else f"{module}.{name}"
+        has_axis = options or (name in ("sum", "transpose") and len(args) > 1)
+        kind = name if name in printing.FORMS and not has_axis else f"{module}.{name}"
         return self.tracer.atom(kind, value, *args, *(printing.Keyword(*item) for item in options.items()))
 
     def __getitem__(self, key: Any) -> "Symbolic":

@@ -84,7 +84,7 @@ OTHERS = {
     "a uniform's end": (Joint(t=lambda: Gamma(shape=9, rate=1), y=lambda t: Uniform(0, t)), {"y": Y}, ["Truncated"]),
     "a constant that the rules overlook": (Joint(m=lambda: Normal(mean=0, sd=1), y=lambda m: Truncated(Normal(mean=m, sd=1), lower=0)), {"y": Y}, [None]),
     "two rates": (Joint(r=lambda: Gamma(shape=1, rate=1, size=2), y=lambda r, x: Poisson(np.where(x < 0.5, r[0], r[1]))), {"y": [1, 0, 4, 6], "x": X}, ["Gamma"]),
-    "selection": (Joint(g=lambda: Bernoulli(0.5, size=2), b=lambda: Normal(mean=0, sd=1, size=2), y=lambda g, b, x: Normal(mean=x @ (g * b), sd=1)), {"y": Y, "x": np.c_[X, X**2]}, [None, "MultivariateNormal"]),
+    "selection": (Joint(g=lambda: Bernoulli(0.5, size=2), b=lambda: Normal(mean=0, sd=1, size=2), y=lambda g, b, x: Normal(mean=x @ (g * b), sd=1)), {"y": Y, "x": np.c_[X, X**2]}, ["Bernoulli", "MultivariateNormal"]),
 }
 # fmt: on
 

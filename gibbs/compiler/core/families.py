@@ -35,7 +35,7 @@ def _field(kind: Kind, name: str) -> Kind:
 
 
 def _flag(kind: Kind, name: str) -> int:
-    """A family's class attribute. A truncated or shifted one has its base's."""
+    """A family's class attribute. A modified one has its base's."""
     value = getattr(family_of(kind), name)
     return value if isinstance(value, int) else _flag(_field(kind, "base"), name)
 

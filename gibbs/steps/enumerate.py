@@ -1,0 +1,60 @@
+"""`Enumerate`: a Gibbs step for each element of a discrete array in turn."""
+
+import math
+
+import numpy as np
+
+from gibbs.distributions import Categorical, Distribution
+from gibbs.engine.plan import gaps_of
+from gibbs.engine.update import Update
+from gibbs.errors import GibbsError
+from gibbs.model.density import Given, conditional_density
+from gibbs.model.fields import read_only
+from gibbs.model.formula import Formula
+from gibbs.model.graph import Graph
+from gibbs.steps.independence import with_element
+from gibbs.steps.indicators import regression_on, switching
+from gibbs.steps.named import NamedStep
+from gibbs.types import Ints, Rng
+
+
+class Enumerate(NamedStep):
+    """Draw each element of a finite discrete array in turn, by weighing each of its values with the joint.
+
+    The elements may depend on one another. Indicators that switch a normal regression's columns take a shortcut.
+    """
+
+    def bind(self, graph: Graph) -> Update:
+        name = self.variables[0]
+        density, given = conditional_density(graph, name)
+        values = count_values(graph, name)
+        if len(self.variables) > 1 or values == math.inf:
+            raise GibbsError(f"{self} needs one array whose elements have finitely many values. Use Slice.")
+        if regression := regression_on(graph, name):
+            return switching(graph, name, regression)
+
+        def update(rng: Rng, x: Ints, free: Ints, prior: Distribution, given: Given) -> Ints:
+            lower, upper = prior.bounds()
+            values = np.arange(int(np.min(lower)), int(np.max(upper)) + 1)
+            logs, height, x = np.empty(len(values)), density(x, given), x.copy()
+            for i in free:
+                for k, value in enumerate(values):
+                    logs[k] = height if value == x.ravel()[i] else density(with_element(x, i, value), given)
+                if logs.max() > -math.inf:  # from an impossible start, another element may have to move first
+                    k = Categorical(logits=logs).draw(rng)
+                    x.ravel()[i], height = values[k], logs[k]
+            return x
+
+        gaps = gaps_of(graph, name)
+        free = read_only(np.arange(np.size(graph.example[name]))) if gaps is None else gaps
+        prior: Formula = graph.nodes[name]
+        return Update(update, ("rng", name, free, prior, given), cost=60 * values * len(free))
+
+
+def count_values(graph: Graph, name: str) -> float:
+    """How many values each element of a discrete array may take; infinite for any other variable."""
+    prior = graph.distribution(name)
+    if not prior.discrete or prior.axes or not np.size(graph.example[name]) or not np.ndim(graph.example[name]):
+        return math.inf
+    lower, upper = prior.support
+    return float(np.max(upper) - np.min(lower) + 1)

@@ -1,0 +1,41 @@
+"""`np.array([0, a, b])` and `np.r_[0, a]`, which unlike most of NumPy don't hand the call over to a symbol."""
+
+from types import FunctionType
+
+import numpy as np
+
+from gibbs.model.formula import Function
+from gibbs.symbolic.tracing import Symbolic
+
+
+def _has_symbol(items: object) -> bool:
+    return isinstance(items, list | tuple) and any(isinstance(item, Symbolic) for item in items)
+
+
+class _Joiner:
+    def __getitem__(self, items: tuple[object, ...]) -> object:
+        return np.hstack(items) if _has_symbol(items) else np.r_[items]
+
+
+class _NumPy:
+    """NumPy, with those two replaced by functions that symbols can follow."""
+
+    r_ = _Joiner()
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(np, name)
+
+    def array(self, items: list[object], *args: object, **options: object) -> object:
+        if args or options or not _has_symbol(items):
+            return np.array(items, *args, **options)
+        return np.stack(tuple(items)) if np.ndim(items[0]) else np.hstack(tuple(items))
+
+
+def following_lists(function: Function) -> Function:
+    """A copy of a function that sees this NumPy in place of the real one."""
+    if not isinstance(function, FunctionType):
+        return function
+    scope = {name: _NumPy() if value is np else value for name, value in function.__globals__.items()}
+    copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, function.__closure__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
