@@ -131,7 +131,9 @@ def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:
     available = storable(graph)
     if keep is None and graph.model and graph.model.keep is not None:
         keep = [*as_names(graph.model.keep, "keep"), *graph.missing]
-    names = tuple(available if keep is None else dict.fromkeys(as_names(keep, "keep")))
+    if keep is None:  # cut points padded with ±inf are only a means to a constraint
+        keep = [n for n in available if not (np.ndim(graph.example[n]) and np.isinf(graph.example[n]).any())]
+    names = tuple(dict.fromkeys(as_names(keep, "keep")))
     for name in sorted(set(names) - set(available)):
         raise GibbsError(f"`keep` lists `{name}`, which the run doesn't draw. {suggest(name, available)}")
     if not names:

@@ -7,7 +7,7 @@ import numpy as np
 from gibbs import distributions as families
 from gibbs.derivation.scalars import LOG, LOG_1M, NO_RULE, Collector, cell
 from gibbs.symbolic.affine import affine_in
-from gibbs.symbolic.laws import Law, Term, spread
+from gibbs.symbolic.laws import Law, Term, as_integers, spread
 from gibbs.symbolic.tracing import Symbolic, Untraceable
 
 
@@ -24,8 +24,7 @@ def dirichlet(collector: Collector, prior: Law, children: list[Term]) -> Law:
     """Each category's count is added to its parameter."""
     tracer, alpha, k = collector.tracer, prior.given["alpha"], collector.variable.shape[-1]
     for law, x in children:
-        p = law.given.get("p")
-        if law.family in (families.Categorical, families.Multinomial) and p is not None:
+        if law.family in (families.Categorical, families.Multinomial) and "p" in law.given:
             alpha = alpha + _counts(collector, law, x)
             continue
         # Any other term must be a product of powers of the probabilities. In a pair, each is 1 less the other.
@@ -44,19 +43,9 @@ def _counts(collector: Collector, law: Law, x: Symbolic) -> Symbolic:
     if p.shape[-1] != k or np.any(places.value % k != np.arange(k)):
         raise Untraceable("its probabilities are not used as whole rows")
     if law.family is families.Multinomial:
-        if _is_variable(collector, p) and x.ndim == p.ndim + 1:
-            return np.sum(x, axis=0)
         return tracer.wrap(collector.total(x.expr, p, x))
-    x = x if np.asarray(x.value).dtype.kind == "i" else tracer.atom("integers", np.asarray(x.value, int), x)
-    if not stack:
-        return collector.tally(x)
-    try:
-        rows = collector.places(p, tuple(stack))
-    except IndexError:  # the index mentions the last axis too, as in p[z, :]
-        rows = places[..., 0] // k
-    if rows.shape != p.shape[:-1] or np.any(rows.value != places.value[..., 0] // k):
-        rows = places[..., 0] // k
-    return collector.tally(cell(rows, x, k))
+    x = as_integers(x)
+    return collector.tally(cell(collector.places(p, tuple(stack)), x, k) if stack else x)
 
 
 def wishart(collector: Collector, prior: Law, children: list[Term]) -> Law:

@@ -13,7 +13,7 @@ from sympy import Expr
 from gibbs import distributions as families
 from gibbs.derivation.scalars import Collector, X
 from gibbs.model.formula import Function
-from gibbs.symbolic.laws import Law, constant, made_by, tighter
+from gibbs.symbolic.laws import Law, as_integers, constant, made_by, tighter
 from gibbs.symbolic.printing import Keyword
 from gibbs.symbolic.tracing import Operand, Symbolic, Untraceable, plain
 
@@ -107,8 +107,7 @@ class Bounds:
         else:
             first, count = category.expr.as_coeff_Add()
             z, cuts = self._cut_points(self.tracer.wrap(count))
-            y = y - int(first)
-            y = y if y.value.dtype.kind == "i" else self.tracer.atom("integers", y.value.astype(int), y)
+            y = as_integers(y - int(first))
             padded = np.hstack((-inf, cuts, inf))
             self._compare(z - padded[y], True, cases)
             self._compare(z - padded[y + 1], False, cases)
@@ -270,13 +269,18 @@ def _larger_first(comparison: Symbolic) -> tuple[Symbolic, Symbolic]:
 
 
 def _not(holds: Symbolic | bool) -> Symbolic | bool:
-    return not holds if isinstance(holds, bool) else np.logical_not(holds)
+    if isinstance(holds, bool):
+        return not holds
+    kind, args = made_by(holds)
+    return args[0] if kind == "np.logical_not" else np.logical_not(holds)
 
 
 def _only(cases: Cases, interval: Interval) -> Interval:
     """Bounds that apply in these cases, and no others."""
     ends = list(interval)
     for condition, outcome in cases:
+        if made_by(condition)[0] == "np.logical_not":
+            condition, outcome = _not(condition), not outcome
         for side, none in enumerate(FREE):
             if isinstance(condition, bool) or constant(ends[side]) == none:
                 ends[side] = ends[side] if condition is outcome else none

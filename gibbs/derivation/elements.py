@@ -33,6 +33,7 @@ def _weighing(name: str) -> Line:
 
 
 def _switching(name: str, regression: Regression) -> list[Line]:
+    from gibbs.symbolic.laws import made_by
     from gibbs.symbolic.printing import render
 
     odds, design, b, residuals, precision = regression
@@ -41,7 +42,10 @@ def _switching(name: str, regression: Regression) -> list[Line]:
     column, g = design[:, j], tracer.name(name)
     r.value = residuals.value
     without = residuals + g[j] * b[j] * column
-    logit = odds[j] + precision * (b[j] * (column.T @ r) - b[j] ** 2 * (column.T @ column) / 2)
+    prior = made_by(odds)[1][0] if made_by(odds)[0] == "spread" else odds
+    logit = (prior[j] if prior.ndim else prior) + precision * (
+        b[j] * (column.T @ r) - b[j] ** 2 * (column.T @ column) / 2
+    )
     text, latex = ([render(part, mode) for part in (r, without, g[j], logit)] for mode in ("text", "latex"))
     return [
         Line(

@@ -4,7 +4,6 @@ Each term of the joint is split into statistics of the variable (log x, x, x², 
 coefficients add up, and the statistics that occur name the family.
 """
 
-import operator
 from collections import defaultdict
 from math import inf
 
@@ -20,7 +19,6 @@ Kernel = dict[Expr, Expr]  # each statistic's coefficient, as SymPy expressions
 X = sympy.Dummy("x", positive=True)
 LOG, LOG_1M = sympy.log(X), sympy.log(1 - X)
 NO_RULE = "no rule matches it to a standard family"
-REARRANGING = {"index": operator.getitem, "transpose": np.transpose, "reshape": np.reshape}
 
 
 class Collector:
@@ -60,16 +58,16 @@ class Collector:
         if kind == "name":
             size = int(np.prod(shape))
             return self.tracer.atom("places", np.arange(size).reshape(shape), size, shape)
-        if kind not in REARRANGING or self.involved(args[1:]):
+        if kind == "transpose":
+            return self.places(args[0], shape).T
+        if kind != "index" or self.involved(args[1]):
             raise Untraceable(NO_RULE)
-        if kind == "index" and made_by(args[0])[0] == "name":  # labels are positions already
-            keys = args[1] if isinstance(args[1], tuple) else (args[1],)
-            if len(keys) == len(shape) == 1 and _is_labels(keys[0]):
-                return self.tracer.wrap(keys[0])
-            if len(keys) == len(shape) == 2 and all(map(_is_labels, keys)):
-                return cell(keys[0], keys[1], shape[1])
-        found: Symbolic = REARRANGING[kind](self.places(args[0], shape), *args[1:])
-        return found
+        keys = list(args[1]) if isinstance(args[1], tuple) else [args[1]]
+        while len(keys) > 1 and _is_all(keys[-1]) and not any(key is ... for key in keys):
+            keys.pop()  # p[z, :] is p[z]
+        if made_by(args[0])[0] == "name" and len(keys) == len(shape) <= 2 and all(map(_is_labels, keys)):
+            return keys[0] if len(keys) == 1 else cell(keys[0], keys[1], shape[1])  # labels are positions already
+        return self.places(args[0], shape)[tuple(keys) if len(keys) > 1 else keys[0]]
 
     def kernel(self, log_density: Symbolic, x: Symbolic) -> Kernel:
         """One term's coefficients, summed over its elements. `x` is the value whose density it is."""
@@ -102,8 +100,10 @@ class Collector:
         if not self.variable.ndim:
             summed = tracer.atom("count", whole.size, whole) if each.expr == 1 else np.sum(spread(each, whole.shape))
             return outside.expr * summed.expr
+        if use.expr == self.variable.expr and use.shape == whole.shape[1:]:
+            return outside.expr * np.sum(spread(each, whole.shape), axis=0).expr
         if places.shape != whole.shape:
-            places = places + np.zeros(whole.shape, int)
+            places = tracer.atom("repeated", places.value + np.zeros(whole.shape, int), places, whole.shape)
         return outside.expr * self.tally(places, None if each.expr == 1 else spread(each, whole.shape)).expr
 
     def tally(self, places: Symbolic, amounts: Symbolic | None = None) -> Symbolic:
@@ -115,6 +115,10 @@ class Collector:
         else:
             summed = tracer.atom("sums", np.zeros(size), flat(places), flat(amounts), size)
         return summed if len(shape) == 1 else tracer.atom("reshape", summed.value.reshape(shape), summed, shape)
+
+
+def _is_all(key: object) -> bool:
+    return isinstance(key, slice) and all(end is None for end in (key.start, key.stop, key.step))
 
 
 def _is_labels(key: object) -> bool:

@@ -60,7 +60,7 @@ class Distribution:
                 self.__dict__ = {"is_symbolic": True, "given": given}  # for `gibbs.derive`
                 return
             checked[name] = self.domains[name].checked(value, family.__name__, name)
-            single = single and type(checked[name]) is float
+            single = single and (type(checked[name]) is float or getattr(value, "size", 0) is None)
         if not single:
             self._check_core_shapes(checked)
         self.__dict__ = self.parameters_from(checked)
@@ -97,7 +97,7 @@ class Distribution:
         self.size = shape or None
 
     def _check_rule(self, given: dict[str, Value]) -> None:
-        if not np.all(self.consistent()):
+        if (obeyed := self.consistent()) is not True and not np.all(obeyed):
             values = ", ".join(f"{name} = {show(value)}" for name, value in given.items())
             raise ParameterError(f"{type(self).__name__}: {self.rule}, but {values}.")
 

@@ -7,8 +7,10 @@ from math import inf
 import numpy as np
 import scipy
 
+from gibbs.distributions import truncation
 from gibbs.distributions.base import ABSENT, Distribution
 from gibbs.distributions.domains import POSITIVE, REAL, Domain
+from gibbs.distributions.gamma_tails import gamma_between
 from gibbs.distributions.numerics import (
     CEILING,
     FLOOR,
@@ -58,6 +60,11 @@ class Gamma(Positive):
 
     def sample(self, rng: Rng) -> Value:
         return rng.gamma(self.shape, 1.0, self.size) / self.rate + TINY
+
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
+        rate = float(self.rate)
+        x = gamma_between(rng, float(self.shape), lower * rate, upper * rate) / rate + TINY
+        return min(max(x, lower), upper) if x > 0 else truncation.sample_between(self, rng, lower, upper)
 
     def log_pdf(self, x: Value) -> Value:
         kernel = scipy.special.xlogy(self.shape - 1, x) - self.rate * x
@@ -135,6 +142,11 @@ class InverseGamma(Positive):
 
     def sample(self, rng: Rng) -> Value:
         return 1 / (rng.standard_gamma(self.shape, self.size) / self.scale + TINY)
+
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
+        scale = float(self.scale)
+        x = 1 / (gamma_between(rng, float(self.shape), scale / upper, scale / (lower + TINY)) / scale + TINY)
+        return min(max(x, lower), upper) if x > 0 else truncation.sample_between(self, rng, lower, upper)
 
     def log_pdf(self, x: Value) -> Value:
         kernel = where(x > 0, -(self.shape + 1) * np.log(x) - np.divide(self.scale, x), -inf)

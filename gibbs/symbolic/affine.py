@@ -54,7 +54,8 @@ def _as_product(use: Symbolic) -> tuple[Symbolic, Symbolic]:
     axis = getattr(args[-1], "value", args[-1]) if args else None
     if kind == "matmul":
         left, right = map(tracer.wrap, args)
-        matrix, vector = (right.T, left) if left.ndim < right.ndim else (left, right)
+        flipped = made_by(right)[1][0] if made_by(right)[0] == "transpose" else right.T
+        matrix, vector = (flipped, left) if left.ndim < right.ndim else (left, right)
     elif kind == "np.sum" and len(args) == 2 and args[0].ndim == 2 and axis in (1, -1):
         matrix, vector = args[0], tracer.wrap(1)
     else:

@@ -87,7 +87,9 @@ class Law(NamedTuple):
         diagonal = _diagonal(matrix) if matrix.tracer.random_in(self.given[spelling]) else None
         if diagonal is None:
             return self
-        return Law(families.Normal, {"mean": self.given["mean"], spelling.replace("cov", "var"): rest * diagonal})
+        mean = self.given["mean"]
+        mean = mean.tracer.wrap(0) if made_by(mean)[0] == "array" and not mean.value.any() else mean
+        return Law(families.Normal, {"mean": mean, spelling.replace("cov", "var"): rest * diagonal})
 
     def support(self) -> tuple[Any, Any]:
         """The least and greatest values."""
@@ -148,7 +150,7 @@ def _diagonal(matrix: Symbolic) -> Operand | None:
 def _chosen(weights: Symbolic, x: Symbolic) -> Symbolic:
     """Each row's weight for its own x."""
     rows = () if weights.ndim == 1 else (np.arange(len(weights)) if x.ndim else slice(None),)
-    return weights[*rows, x]
+    return weights[*rows, as_integers(x)]
 
 
 def _log_total(spelling: str, weights: Symbolic) -> Any:
@@ -198,6 +200,12 @@ def log_odds(tracer: Tracer, name: str, terms_at: Callable[[Symbolic], list[Term
     shape, fixed = tracer.name(name).shape, {value: tracer.fixed(name, value) for value in (1, 0)}
     one, zero = (log_kernel(tracer, terms_at(x), name, bool(shape)) for x in fixed.values())
     return spread(tracer.wrap((one - zero).expr.subs({x.expr: value for value, x in fixed.items()})), shape)
+
+
+def as_integers(labels: Symbolic) -> Symbolic:
+    """Labels that can be used as an index, though the data may hold them as floats."""
+    values = np.asarray(labels.value)
+    return labels if values.dtype.kind == "i" else labels.tracer.atom("integers", values.astype(int), labels)
 
 
 def spread(value: Symbolic, shape: Shape) -> Symbolic:

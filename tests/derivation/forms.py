@@ -6,8 +6,25 @@ import numpy as np
 from numpy import inf
 
 from gibbs import (
-    Bernoulli, Beta, Binomial, Categorical, Dirichlet, Exponential, Factor, Flat, Gamma, InverseGamma, Joint, LogNormal,
-    Multinomial, MultivariateNormal, Normal, Poisson, Reciprocal, StudentT, Truncated, Uniform,
+    Bernoulli,
+    Beta,
+    Binomial,
+    Categorical,
+    Dirichlet,
+    Exponential,
+    Factor,
+    Flat,
+    Gamma,
+    InverseGamma,
+    Joint,
+    LogNormal,
+    Multinomial,
+    MultivariateNormal,
+    Normal,
+    Poisson,
+    Reciprocal,
+    StudentT,
+    Uniform,
 )
 
 rng = np.random.default_rng(0)
