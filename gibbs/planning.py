@@ -123,7 +123,8 @@ def storable(graph: Graph) -> tuple[str, ...]:
     """The unknowns, and the derived quantities that are numbers or arrays of them."""
     values = {name: as_data(graph.example[name]) for name in graph.derived}
     numeric = [n for n, x in values.items() if not isinstance(x, tuple) and np.asarray(x).dtype.kind in "bif"]
-    return (*graph.unknowns, *numeric)
+    padded = [n for n in numeric if np.ndim(values[n]) and np.isinf(values[n]).any()]  # as cut points are, with ±inf
+    return (*graph.unknowns, *(name for name in numeric if name not in padded))
 
 
 def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:
@@ -131,9 +132,7 @@ def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:
     available = storable(graph)
     if keep is None and graph.model and graph.model.keep is not None:
         keep = [*as_names(graph.model.keep, "keep"), *graph.missing]
-    if keep is None:  # cut points padded with ±inf are only a means to a constraint
-        keep = [n for n in available if not (np.ndim(graph.example[n]) and np.isinf(graph.example[n]).any())]
-    names = tuple(dict.fromkeys(as_names(keep, "keep")))
+    names = tuple(available if keep is None else dict.fromkeys(as_names(keep, "keep")))
     for name in sorted(set(names) - set(available)):
         raise GibbsError(f"`keep` lists `{name}`, which the run doesn't draw. {suggest(name, available)}")
     if not names:

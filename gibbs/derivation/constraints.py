@@ -115,8 +115,8 @@ class Bounds:
     def _cut_points(self, count: Symbolic) -> tuple[Symbolic, Symbolic]:
         """What is classified, and the cut points in order, from a count of those that lie below it."""
         tracer, (kind, args) = self.tracer, made_by(count)
-        if kind in ("np.searchsorted", "np.digitize"):
-            z, cuts = map(tracer.wrap, args[:2] if kind == "np.digitize" else args[1::-1])
+        if kind == "np.searchsorted":
+            cuts, z = map(tracer.wrap, args[:2])
             self._must_increase(cuts)
             return z, cuts
         if kind in ("np.sum", "np.count_nonzero"):

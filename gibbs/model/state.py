@@ -81,7 +81,8 @@ def evaluate(name: str, entry: Formula, state: State) -> Any:
         with np.errstate(all="ignore"):
             result = as_distribution(entry.function(*inputs))
     except Exception as error:
-        kind = ParameterError if isinstance(error, BAD_LUCK) else GibbsError
+        unlucky = isinstance(error, BAD_LUCK) or "monotonically" in str(error)  # np.digitize's bins are out of order
+        kind = ParameterError if unlucky else GibbsError
         problem = f"The joint's entry `{name}` failed. {reason(error)}"
         raise kind(Later(lambda: f"{problem} Inputs: {state.inputs(entry.names)}.")) from error
     if result is None:

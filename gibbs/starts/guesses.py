@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 
 import numpy as np
 
@@ -89,11 +89,21 @@ class Guesser:
         last = np.inf
         with np.errstate(all="ignore"):
             while 0 < (count := sum((broken := self.broken(values)).values())) < last:
+                values = self._in_order(values, fixed, broken.keys()) if last == np.inf else values
                 for name in reversed(self.graph.unknowns):  # latent values first
                     if name not in fixed and not broken.keys().isdisjoint(self.entries(name)):
                         values = self.leap(name, values, until_possible=True)
                         broken = self.broken(values)
                 last = count
+        return values
+
+    def _in_order(self, values: State, fixed: Collection[str], broken: Set[str]) -> State:
+        """Sort the short vectors in a broken constraint. Latent values can't fit between cut points until then."""
+        for name in (name for name in self.graph.unknowns if name not in (*fixed, *self.graph.missing)):
+            x = np.asarray(values[name])
+            if x.ndim == 1 and x.size <= FEW and not broken.isdisjoint(self.graph.children(name)):
+                trial = values | {name: as_data(np.sort(x))}
+                values = trial if self.broken(trial).keys() <= broken else values
         return values
 
     def broken(self, values: State) -> dict[str, int]:

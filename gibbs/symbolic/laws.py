@@ -14,8 +14,8 @@ from gibbs.distributions import Distribution
 from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
-from gibbs.symbolic.lists import following_lists
 from gibbs.symbolic.printing import Hoist, Keyword, render
+from gibbs.symbolic.stand_ins import with_stand_ins
 from gibbs.symbolic.tracing import OPAQUE, Operand, Symbolic, Tracer, Untraceable
 from gibbs.types import Shape, Values
 
@@ -228,7 +228,7 @@ def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
         return name in values or name not in graph.derived or known.keys().isdisjoint(graph.parents([name]))
 
     def call(formula: Formula) -> object:
-        return following_lists(formula.function)(
+        return with_stand_ins(formula.function)(
             *(values[name] if name in values else tracer.name(name) for name in formula.names)
         )
 

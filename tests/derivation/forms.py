@@ -138,6 +138,7 @@ ORDINALS = {
     "each threshold": ordinal(lambda z, y, c: Bernoulli(np.all((z[:, None] > c) == (y[:, None] > np.arange(2)), axis=1))),
     "scalars in an array": ordinal(between, p=lambda a, b: np.array([-inf, a, b, inf]), **TWO, families=[T, "Uniform", T]),
     "scalars, counted": ordinal(lambda z, y, a, b: Bernoulli((z > a).astype(int) + (z > b) == y), **TWO, order=lambda a, b: Bernoulli(a < b), families=[T, "Uniform", T]),
+    "scalars in a list": ordinal(lambda z, y, a, b: Bernoulli(np.digitize(z, [a, b]) == y), **TWO, order=lambda a, b: Bernoulli(a < b), families=[T, "Uniform", T]),
     "scalars, nested": ordinal(lambda z, y, a, b: Bernoulli(np.where(z < a, 0, np.where(z < b, 1, 2)) == y), **TWO, families=[T, "Uniform", T]),
     "an empty category": ordinal(between, y=GAP, p=padded),
     "an empty category, in order": ordinal(between, y=GAP, p=padded, order=lambda c: Bernoulli(np.all(c[1:] > c[:-1])), families=[None, T]),

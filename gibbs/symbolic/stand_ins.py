@@ -1,6 +1,7 @@
-"""`np.array([0, a, b])` and `np.r_[0, a]`, which unlike most of NumPy don't hand the call over to a symbol."""
+"""The few parts of NumPy that symbols can't follow as they stand, such as `np.array([0, a, b])` and `np.r_[0, a]`."""
 
 from types import FunctionType
+from typing import Literal
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class _Joiner:
 
 
 class _NumPy:
-    """NumPy, with those two replaced by functions that symbols can follow."""
+    """NumPy, with stand-ins for those."""
 
     r_ = _Joiner()
 
@@ -30,8 +31,14 @@ class _NumPy:
             return np.array(items, *args, **options)
         return np.stack(tuple(items)) if np.ndim(items[0]) else np.hstack(tuple(items))
 
+    def searchsorted(self, a: Symbolic, v: Symbolic, side: Literal["left", "right"] = "left") -> object:
+        return np.searchsorted(np.hstack(tuple(a)) if _has_symbol(a) else a, v, side=side)
 
-def following_lists(function: Function) -> Function:
+    def digitize(self, x: Symbolic, bins: Symbolic, right: bool = False) -> object:
+        return self.searchsorted(bins, x, "left" if right else "right")  # an example's bins may be out of order
+
+
+def with_stand_ins(function: Function) -> Function:
     """A copy of a function that sees this NumPy in place of the real one."""
     if not isinstance(function, FunctionType):
         return function
