@@ -11,14 +11,14 @@ import sympy
 from sympy import Expr
 
 from gibbs import distributions as families
-from gibbs.derivation.scalars import Collector, X
+from gibbs.derivation.scalars import Collector, X, flat
 from gibbs.model.formula import Function
 from gibbs.symbolic.laws import Law, as_integers, constant, made_by, tighter
 from gibbs.symbolic.printing import Keyword
 from gibbs.symbolic.tracing import Operand, Symbolic, Untraceable, plain
 
 Interval = tuple[Operand, Operand]
-Cases = tuple[tuple[Symbolic, bool], ...]  # the elements at which each of these conditions has this outcome
+Cases = tuple[tuple[Symbolic | bool, bool], ...]  # the elements at which each of these conditions has this outcome
 FREE = (-inf, inf)
 ABOVE = {"greater": True, "greater_equal": True, "less": False, "less_equal": False}
 AND, OR = ("bitwise_and", "np.logical_and"), ("np.bitwise_or", "np.logical_or")
@@ -45,7 +45,7 @@ class Bounds:
             if kind == "where" and -inf in map(constant, args[1:]):
                 self.require(args[0], constant(args[2]) == -inf)
                 return not self.involved(args[1:])
-        elif law.family is families.Bernoulli and _is_condition(law.given["p"]):
+        elif law.family is families.Bernoulli and "p" in law.given and _is_condition(law.given["p"]):
             always = entry in graph.observed and entry not in graph.missing and bool(np.all(x.value == 1))
             tracer.used_values |= {entry} if always else set()
             self.require(law.given["p"], True if always else x == 1)
@@ -75,15 +75,18 @@ class Bounds:
         elif kind in AND or condition.expr.is_Mul:
             for part in args or map(self.tracer.wrap, condition.expr.args):
                 self.require(part, True, cases)
-        elif kind in OR and not (
-            all(map(self.involved, args)) and np.any(plain(self._may_hold(args[0]) & self._may_hold(args[1])))
-        ):
+        elif kind in OR and self._are_alternatives(*args):
             for one, other in (args, args[::-1]):  # each must hold wherever the other can't
                 self.require(one, True, (*cases, (self._may_hold(other), False)))
         elif kind == "equal" and not all(map(self.involved, args)):
-            self._classify(*map(self.tracer.wrap, args if self.involved(args[0]) else args[::-1]), cases)
+            category, y = map(self.tracer.wrap, args if self.involved(args[0]) else args[::-1])
+            self._classify(category, y, cases)
         else:
             raise Untraceable(NOT_A_BOUND)
+
+    def _are_alternatives(self, a: Symbolic, b: Symbolic) -> bool:
+        """Whether the rest of the state settles which of two conditions is left for the variable to meet."""
+        return not (self.involved(a) and self.involved(b) and np.any(plain(self._may_hold(a) & self._may_hold(b))))
 
     def _may_hold(self, condition: Symbolic) -> Symbolic | bool:
         """A condition, with all that involves the variable taken to be true."""
@@ -122,11 +125,11 @@ class Bounds:
         if kind in ("np.sum", "np.count_nonzero"):
             z, cuts = _larger_first(args[0])
             z, cuts = (made_by(v)[1][0] if v.ndim == 2 and made_by(v)[0] == "index" else v for v in (z, cuts))
-            return z, np.sort(cuts)
+            return z, tracer.wrap(np.sort(cuts))
         sides = [_larger_first(tracer.wrap(part)) for part in sympy.Add.make_args(count.expr)]
         if any(z.expr != sides[0][0].expr for z, _ in sides):
             raise Untraceable(NOT_A_BOUND)
-        return sides[0][0], np.sort(np.hstack(tuple(cut for _, cut in sides)))
+        return sides[0][0], tracer.wrap(np.sort(np.hstack(tuple(cut for _, cut in sides))))
 
     def _compare(self, gap: Symbolic, positive: Symbolic | bool, cases: Cases) -> None:
         """In these cases, a gap is positive where `positive`, and negative elsewhere."""
@@ -141,7 +144,7 @@ class Bounds:
         edge = tracer.wrap(-line.subs(X, 0) / slope)
         rising = bool(slope > 0) if slope.is_number else tracer.wrap(slope) > 0
         above = positive if rising is True else _not(positive) if rising is False else rising == positive
-        lower, upper = _only(((above, True),), (edge, inf))[0], _only(((above, False),), (-inf, edge))[1]
+        lower, upper = _when(above, True, edge, -inf), _when(above, False, edge, inf)
         self._limit(tracer.wrap(uses[0]), _only(cases, (lower, upper)))
 
     def _rise_in(self, gap: Symbolic) -> Symbolic | None:
@@ -210,7 +213,7 @@ class Bounds:
         if constant(bound) in FREE:
             return bound
         if _only_adds_axes(key):
-            return np.ravel(bound) if np.ndim(bound) else bound
+            return flat(bound) if isinstance(bound, Symbolic) and bound.ndim else bound
         if size > MOST_GROUPS:
             raise Untraceable(NOT_A_BOUND)
         labels = key.concrete() if isinstance(key, Symbolic) else None
@@ -272,25 +275,28 @@ def _not(holds: Symbolic | bool) -> Symbolic | bool:
     if isinstance(holds, bool):
         return not holds
     kind, args = made_by(holds)
-    return args[0] if kind == "np.logical_not" else np.logical_not(holds)
+    return args[0] if kind == "np.logical_not" else holds.tracer.wrap(np.logical_not(holds))
 
 
 def _only(cases: Cases, interval: Interval) -> Interval:
     """Bounds that apply in these cases, and no others."""
-    ends = list(interval)
+    lower, upper = interval
     for condition, outcome in cases:
-        if made_by(condition)[0] == "np.logical_not":
-            condition, outcome = _not(condition), not outcome
-        for side, none in enumerate(FREE):
-            if isinstance(condition, bool) or constant(ends[side]) == none:
-                ends[side] = ends[side] if condition is outcome else none
-            else:
-                ends[side] = np.where(condition, *((ends[side], none) if outcome else (none, ends[side])))
-    return ends[0], ends[1]
+        lower, upper = _when(condition, outcome, lower, -inf), _when(condition, outcome, upper, inf)
+    return lower, upper
+
+
+def _when(condition: Symbolic | bool, outcome: bool, bound: Operand, none: float) -> Operand:
+    """A bound where a condition has this outcome, and `none` elsewhere."""
+    if isinstance(condition, bool) or constant(bound) == none:
+        return bound if condition is outcome else none
+    if made_by(condition)[0] == "np.logical_not":
+        return _when(_not(condition), not outcome, bound, none)
+    return condition.tracer.wrap(np.where(condition, bound, none) if outcome else np.where(condition, none, bound))
 
 
 def _at(interval: Interval, key: object) -> Interval:
-    lower, upper = (end[key] if np.ndim(end) else end for end in interval)
+    lower, upper = (end[key] if isinstance(end, Symbolic) and end.ndim else end for end in interval)
     return lower, upper
 
 

@@ -118,9 +118,8 @@ class Working:
         """Multiply the terms' kernels, and intersect their bounds."""
         tracer, kernels, prior = self.tracer, [], terms[0][0]
         bounds = Bounds(self.collector, *prior.support())
-        rest = terms[:1] + [
-            term for entry, term in zip(self.entries[1:], terms[1:], strict=True) if not bounds.absorb(entry, *term)
-        ]
+        children = zip(self.entries[1:], terms[1:], strict=True)
+        rest = [terms[0], *(term for entry, term in children if not bounds.absorb(entry, *term))]
         lower, upper = bounds.interval()
         try:
             for law, x in rest:
@@ -134,14 +133,13 @@ class Working:
         self.lines.append(self.product("Drop what is constant in it:", [kernel for kernel in kernels if kernel]))
         if sum(map(bool, kernels)) > 1:
             self.lines.append(self.product("Collect the powers and the exponents:", [added(kernels)]))
-        if (
-            raised := law.given.get("base", law) if law.family is families.Truncated else law
-        ).family is families.Raised:
-            self.lines.append(self.change_of_variable(raised))
+        whole = law.given["base"] if law.family is families.Truncated else law
+        if whole.family is families.Raised:
+            self.lines.append(self.change_of_variable(whole))
         return law
 
     def change_of_variable(self, raised: Law) -> Line:
-        """σ² | rest ~ InverseGamma(...)"""
+        """The conditional of the power that has a standard family."""
         power, base = self.collector.variable ** (1 / raised.given["to"]), raised.given["base"]
         return Line(
             "Change the variable, multiplying by the Jacobian. Apart from any bounds:",

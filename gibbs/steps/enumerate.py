@@ -10,7 +10,6 @@ from gibbs.engine.update import Update
 from gibbs.errors import GibbsError
 from gibbs.model.density import Given, conditional_density
 from gibbs.model.fields import read_only
-from gibbs.model.formula import Formula
 from gibbs.model.graph import Graph
 from gibbs.steps.independence import with_element
 from gibbs.steps.indicators import regression_on, switching
@@ -27,8 +26,8 @@ class Enumerate(NamedStep):
     def bind(self, graph: Graph) -> Update:
         name = self.variables[0]
         density, given = conditional_density(graph, name)
-        values = count_values(graph, name)
-        if len(self.variables) > 1 or values == math.inf:
+        count = count_values(graph, name)
+        if len(self.variables) > 1 or count == math.inf:
             raise GibbsError(f"{self} needs one array whose elements have finitely many values. Use Slice.")
         if regression := regression_on(graph, name):
             return switching(graph, name, regression)
@@ -38,7 +37,8 @@ class Enumerate(NamedStep):
             values = np.arange(int(np.min(lower)), int(np.max(upper)) + 1)
             logs, height, x = np.empty(len(values)), density(x, given), x.copy()
             for i in free:
-                for k, value in enumerate(values):
+                for k in range(len(values)):
+                    value = int(values[k])
                     logs[k] = height if value == x.ravel()[i] else density(with_element(x, i, value), given)
                 if logs.max() > -math.inf:  # from an impossible start, another element may have to move first
                     k = Categorical(logits=logs).draw(rng)
@@ -47,8 +47,7 @@ class Enumerate(NamedStep):
 
         gaps = gaps_of(graph, name)
         free = read_only(np.arange(np.size(graph.example[name]))) if gaps is None else gaps
-        prior: Formula = graph.nodes[name]
-        return Update(update, ("rng", name, free, prior, given), cost=60 * values * len(free))
+        return Update(update, ("rng", name, free, graph.nodes[name], given), cost=60 * count * len(free))
 
 
 def count_values(graph: Graph, name: str) -> float:

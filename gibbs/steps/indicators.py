@@ -114,21 +114,19 @@ def _read(graph: Graph, name: str) -> Regression | None:
 
 def _agrees(graph: Graph, name: str, update: Update) -> bool:
     """The exact test: from one set of indicators to another, the joint must change as the regression says."""
-    rng, compared = np.random.default_rng(0), 0
+    rng, verdicts = np.random.default_rng(0), []
     for _ in range(8):
         with contextlib.suppress(*BAD_LUCK):
             state = draw_start(graph, rng, {}, 2)
-            _, g, odds, columns, _, b, residuals, precision = arguments(update.reads, state)
-            change = (1 - 2 * g) * (rng.random(len(g)) < 0.7) * np.isfinite(odds)
-            other = state | {name: as_data(g + change)}
-            shift = (change * b) @ columns
-            claimed = odds[change != 0] @ change[change != 0] + precision * shift @ (residuals - shift / 2)
+            g, odds, columns, _, b, residuals, precision = map(np.asarray, arguments(update.reads[1:], state))
+            flipped = (rng.random(len(g)) < 0.7) & np.isfinite(odds)
+            change = np.where(flipped, 1 - 2 * g, 0)
+            shift = (change * b) @ columns  # in the mean
+            claimed = odds[flipped] @ change[flipped] + precision * shift @ (residuals - shift / 2)
             before, after = (
-                np.concatenate([terms(graph, n, one).ravel() for n in graph.involving([name])])
-                for one in (state, other)
+                np.concatenate([terms(graph, node, one).ravel() for node in graph.involving([name])])
+                for one in (state, state | {name: as_data(g + change)})
             )
             if np.isfinite(error := np.sum(after - before) - claimed):
-                if abs(error) > 1e-11 * (1 + np.abs(before).sum() + np.abs(after).sum()):
-                    return False
-                compared += 1
-    return compared > 0
+                verdicts.append(abs(error) < 1e-11 * (1 + np.abs(before).sum() + np.abs(after).sum()))
+    return bool(verdicts) and all(verdicts)

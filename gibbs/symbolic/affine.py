@@ -44,7 +44,7 @@ def affine_in(mean: Symbolic, name: str) -> Affine:
             raise Untraceable(NOT_LINEAR)
         parts.append((slope[:, None] * design, scale) if slope.ndim else (design, slope * scale))
     if len(parts) == 1:
-        return Affine(*parts[0], offset)
+        return Affine(parts[0][0], parts[0][1], offset)
     return Affine(tracer.wrap(sum(design * scale for design, scale in parts)), one, offset)
 
 

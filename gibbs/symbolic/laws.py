@@ -49,7 +49,7 @@ class Law(NamedTuple):
         """Element by element. A truncated or multivariate one lacks its normalising constant."""
         if self.family is families.Truncated:
             return self.given["base"].log_density(x)
-        if self.family is families.Bernoulli:
+        if self.family is families.Bernoulli and "p" in self.given:
             return scipy.special.xlogy(x, self.given["p"]) + scipy.special.xlogy(1 - x, 1 - self.given["p"])
         if self.family is families.Categorical:
             ((spelling, weights),) = ((k, v) for k, v in self.given.items() if k != "size")
@@ -75,8 +75,10 @@ class Law(NamedTuple):
         """A number and a matrix, whose product is the precision."""
         if (root := self.given.get("precision_root")) is not None:
             return root.tracer.wrap(1), root @ root.T
-        number, matrix = factors(self.given.get("precision", self.given.get("cov")), 1)
-        return (number, matrix) if "precision" in self.given else (1 / number, np.linalg.inv(matrix))
+        if "precision" in self.given:
+            return factors(self.given["precision"], 1)
+        number, matrix = factors(self.given["cov"], 1)
+        return 1 / number, matrix.tracer.wrap(np.linalg.inv(matrix))
 
     def simplest(self) -> "Law":
         """The same distribution; but a multivariate normal with an unknown diagonal matrix is so many normals."""
@@ -144,7 +146,7 @@ def _diagonal(matrix: Symbolic) -> Operand | None:
         return 1 / inner
     if matrix.tracer.random_in(matrix) or np.any(matrix.concrete() != np.diag(diagonal := np.diag(matrix.value))):
         return None
-    return float(diagonal[0]) if np.ptp(diagonal) == 0 else np.diag(matrix)
+    return float(diagonal[0]) if np.ptp(diagonal) == 0 else matrix.tracer.wrap(np.diag(matrix))
 
 
 def _chosen(weights: Symbolic, x: Symbolic) -> Symbolic:

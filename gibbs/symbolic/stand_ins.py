@@ -1,12 +1,12 @@
 """The few parts of NumPy that symbols can't follow as they stand, such as `np.array([0, a, b])` and `np.r_[0, a]`."""
 
 from types import FunctionType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from gibbs.model.formula import Function
-from gibbs.symbolic.tracing import Symbolic
+from gibbs.symbolic.tracing import Operand, Symbolic
 
 
 def _has_symbol(items: object) -> bool:
@@ -14,7 +14,7 @@ def _has_symbol(items: object) -> bool:
 
 
 class _Joiner:
-    def __getitem__(self, items: tuple[object, ...]) -> object:
+    def __getitem__(self, items: tuple[Operand, ...]) -> object:
         return np.hstack(items) if _has_symbol(items) else np.r_[items]
 
 
@@ -26,7 +26,7 @@ class _NumPy:
     def __getattr__(self, name: str) -> object:
         return getattr(np, name)
 
-    def array(self, items: list[object], *args: object, **options: object) -> object:
+    def array(self, items: list[Operand], *args: Any, **options: Any) -> object:
         if args or options or not _has_symbol(items):
             return np.array(items, *args, **options)
         return np.stack(tuple(items)) if np.ndim(items[0]) else np.hstack(tuple(items))
