@@ -42,6 +42,9 @@ class Collector:
                 yes, no = (self.split_cases(expr.subs(symbol, tracer.wrap(arg).expr)) for arg in args[1:])
                 chosen = (1 * tracer.wrap(args[0])).expr
                 return chosen * yes + (1 - chosen) * no
+            if kind == "index" and (items := _listed(args[0])) and _is_labels(args[1]) and not self.involved(args[1]):
+                cases = (self.split_cases(expr.subs(symbol, tracer.wrap(item).expr)) for item in items)
+                return sympy.Add(*((1 * (args[1] == i)).expr * case for i, case in enumerate(cases)))
             if kind == "index" and not args[0].expr.is_Symbol:
                 parts = [Symbolic(tracer, s, tracer.atoms[s].value) for s in args[0].expr.free_symbols]
                 indexed = {part.expr: spread(part, args[0].shape)[args[1]].expr for part in parts if part.ndim}
@@ -115,6 +118,12 @@ class Collector:
         else:
             summed = tracer.atom("sums", np.zeros(size), flat(places), flat(amounts), size)
         return summed if len(shape) == 1 else tracer.atom("reshape", summed.value.reshape(shape), summed, shape)
+
+
+def _listed(vector: Symbolic) -> tuple[Symbolic, ...]:
+    """The numbers in a vector that was written as `np.array([a, b])`; none for any other."""
+    kind, args = made_by(vector)
+    return tuple(args[0]) if kind == "np.hstack" and len(args[0]) == vector.size else ()
 
 
 def _is_all(key: object) -> bool:

@@ -79,7 +79,7 @@ class Working:
 
     def terms(self, variable: Symbolic) -> list[Term]:
         """Each term's distribution and value, with this symbol for the variable."""
-        return terms_of(self.tracer, self.name, variable)
+        return terms_of(self.tracer, self.entries, variable)
 
     def solve(self) -> tuple[Law, str]:
         """The conditional, and the name of its family."""

@@ -8,7 +8,6 @@ The residuals are carried from each column to the next, so a sweep costs rows ×
 """
 
 import contextlib
-import itertools
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -96,17 +95,17 @@ def _read(graph: Graph, name: str) -> Regression | None:
     from gibbs.symbolic.tracing import Tracer
 
     tracer = Tracer(graph)
-    g = tracer.name(name)
-    every = terms_of(tracer, name, g)
-    apart = [x.shape == g.shape and is_elementwise(law.log_density(x), name) for law, x in every]
-    if apart.count(False) != 1:
+    g, entries = tracer.name(name), graph.involving([name])
+    every = dict(zip(entries, terms_of(tracer, entries, g), strict=True))
+    apart = [e for e, (law, x) in every.items() if x.shape == g.shape and is_elementwise(law.log_density(x), name)]
+    if len(apart) != len(entries) - 1:
         return None
-    law, y = every[apart.index(False)]
+    ((law, y),) = (term for entry, term in every.items() if entry not in apart)
     if law.family is not Normal or y.ndim != 1 or name in tracer.names_in(sd := law.kernels().sd):
         return None
     design, b, _ = affine_in(law.given["mean"], name)
     residuals = y - law.given["mean"]
-    odds = log_odds(tracer, name, lambda x: list(itertools.compress(terms_of(tracer, name, x), apart)))
+    odds = log_odds(tracer, name, lambda x: terms_of(tracer, apart, x))
     if sd.ndim:
         design, residuals, sd = design / sd[:, None], residuals / sd, tracer.wrap(1)
     return Regression(odds, design, spread(b, g.shape), residuals, 1 / sd**2)

@@ -60,6 +60,10 @@ def _as_product(use: Symbolic) -> tuple[Symbolic, Symbolic]:
         matrix, vector = args[0], tracer.wrap(1)
     else:
         raise Untraceable(NOT_LINEAR)
+    for symbol in matrix.expr.free_symbols:  # g[None, :] is g
+        kind, args, _, value = tracer.atoms[symbol]
+        if kind == "index" and args[0].ndim == 1 and np.shape(value) == (1, len(args[0])):
+            matrix = tracer.wrap(matrix.expr.subs(symbol, args[0].expr))
     scale, matrix = factors(matrix, matrix.ndim) if matrix.ndim == 2 else (tracer.wrap(1), matrix)
     return matrix, scale * vector
 

@@ -173,10 +173,9 @@ def tighter(pick: Function, a: Operand, b: Operand) -> Any:
     return b if constant(a) in (inf, -inf) else a if constant(b) in (inf, -inf) else pick(a, b)
 
 
-def terms_of(tracer: Tracer, name: str, variable: Symbolic) -> list[Term]:
-    """The terms of the joint that involve a variable, its own first, with this symbol for it."""
-    graph = tracer.graph
-    entries = graph.involving([name])
+def terms_of(tracer: Tracer, entries: list[str], variable: Symbolic) -> list[Term]:
+    """Some terms of the joint, with this symbol for the first one's variable."""
+    graph, name = tracer.graph, entries[0]
     values = [variable, *(tracer.wrap(0) if e in graph.factors else tracer.name(e) for e in entries[1:])]
     laws = [trace(tracer, graph, graph.nodes[entry], {name: variable}).simplest() for entry in entries]
     return list(zip(laws, values, strict=True))

@@ -166,6 +166,12 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         """Only a condition may be converted: it is already read as 0 or 1."""
         return self if np.asarray(self.value).dtype == bool else self.concrete()
 
+    def reshape(self, *shape: Any) -> Any:
+        """Only a vector may be reshaped, into a column."""
+        if self.ndim != 1 or np.reshape(self.value, plain(shape if shape[1:] else shape[0])).shape != (len(self), 1):
+            raise Untraceable(OPAQUE)
+        return self[:, None]
+
     @property
     def T(self) -> "Symbolic":
         return self.tracer.atom("transpose", self.value.T, self)
