@@ -22,6 +22,7 @@ from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.conditional import Conditional
 from gibbs.steps.draw import Draw
+from gibbs.steps.enumerate import Enumerate
 from gibbs.steps.metropolis import Metropolis
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
@@ -40,6 +41,7 @@ __all__ = [
     "ConvergenceWarning",
     "Counts",
     "Draw",
+    "Enumerate",
     "Estimate",
     "GibbsError",
     "Interval",

@@ -147,7 +147,8 @@ def storable(graph: Graph) -> tuple[str, ...]:
     """The unknowns, and the derived quantities that are numbers or arrays of them."""
     values = {name: as_data(graph.example[name]) for name in graph.derived}
     numeric = [n for n, x in values.items() if not isinstance(x, tuple) and np.asarray(x).dtype.kind in "bif"]
-    return (*graph.unknowns, *numeric)
+    padded = [n for n in numeric if np.ndim(values[n]) and np.isinf(values[n]).any()]  # as cut points are, with ±inf
+    return (*graph.unknowns, *(name for name in numeric if name not in padded))
 
 
 def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:

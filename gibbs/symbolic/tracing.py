@@ -150,7 +150,8 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         if name == "dot":
             return np.matmul(*args)
         module = "np.linalg" if "linalg" in function.__module__ else "np"
-        kind = name if name in printing.FORMS and not options else f"{module}.{name}"
+        has_axis = options or (name in ("sum", "transpose") and len(args) > 1)
+        kind = name if name in printing.FORMS and not has_axis else f"{module}.{name}"
         return self.tracer.atom(kind, value, *args, *(printing.Keyword(*item) for item in options.items()))
 
     def __getitem__(self, key: Any) -> "Symbolic":
@@ -168,6 +169,12 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
     def astype(self, _: object) -> "Symbolic":
         """Only a condition may be converted: it is already read as 0 or 1."""
         return self if np.asarray(self.value).dtype == bool else self.concrete()
+
+    def reshape(self, *shape: Any) -> Any:
+        """Only a vector may be reshaped, into a column."""
+        if self.ndim != 1 or np.reshape(self.value, plain(shape if shape[1:] else shape[0])).shape != (len(self), 1):
+            raise Untraceable(OPAQUE)
+        return self[:, None]
 
     @property
     def T(self) -> "Symbolic":
