@@ -6,7 +6,6 @@ from gibbs import distributions
 from gibbs.checking.check import check
 from gibbs.comparison.report import Report
 from gibbs.decision.losses import losses, register_loss
-from gibbs.derivation.derive import Auto, derive
 from gibbs.distributions import *  # noqa: F403
 from gibbs.engine.update import Step, Update
 from gibbs.errors import CompileError, CompileWarning, ConvergenceWarning, GibbsError, ParameterError, SamplingError
@@ -14,6 +13,7 @@ from gibbs.inference import sample, sweeps
 from gibbs.model.density import conditional_density
 from gibbs.model.fields import Counts, Labels, Matrix, Vector, refuse_entries
 from gibbs.model.model import Joint, Model
+from gibbs.planning.auto import Auto, derive
 from gibbs.posterior.posterior import Posterior, load
 from gibbs.posterior.results import Answer, Estimate, Interval
 from gibbs.reading.read import from_file

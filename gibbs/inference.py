@@ -161,11 +161,12 @@ def begin(
     keep_burn: bool,
     progress: bool | None = False,
     thorough: bool = True,
+    plan: Plan | None = None,
 ) -> Run:
-    """A run that is ready to go: its plan, its chains at their starts, and room for its draws."""
+    """A run that is ready to go: its plan, unless one is given; its chains at their starts; and room for its draws."""
     streams = generator.spawn(settings.chains)
     starts = given_starts(source, start, streams)
-    plan, shared = make_plan(source, steps, starts[0], settings.scan, keep), _global_position()
+    plan, shared = plan or make_plan(source, steps, starts[0], settings.scan, keep), _global_position()
     chains = start_chains(plan, streams, starts, progress, thorough)
     if _global_position() != shared:
         message = "A step draws from np.random, so the seed won't repeat this run. Give it the parameter `rng`."

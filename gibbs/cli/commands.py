@@ -15,9 +15,9 @@ import typer
 from gibbs import inference
 from gibbs.checking.check import check
 from gibbs.cli import loading, output, starter, teaching
-from gibbs.derivation.derive import derive
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 from gibbs.model.model import describe_invalid
+from gibbs.planning.auto import derive
 from gibbs.posterior.posterior import Posterior, load
 from gibbs.posterior.results import Answer, answers_of
 from gibbs.report.page import write_report

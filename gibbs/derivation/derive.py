@@ -1,4 +1,4 @@
-"""`gibbs.derive` and `Auto`. Nothing is shown or used until it has passed the exact test against the joint."""
+"""One variable's derived conditional. Nothing is shown or used until it has passed the exact test against the joint."""
 
 import contextlib
 import functools
@@ -15,17 +15,16 @@ from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
 from gibbs.comparison.target import bounded_sum
 from gibbs.derivation.elements import without_closed_form
-from gibbs.derivation.results import Derivation, Derived, Line
+from gibbs.derivation.results import Derived, Line
 from gibbs.distributions.numerics import ALMOST_ONE
 from gibbs.engine.plan import Plan, bind
 from gibbs.engine.update import Step, Update
 from gibbs.errors import BAD_LUCK, GibbsError, suggest
-from gibbs.model.building import graph_of
 from gibbs.model.density import log_density
 from gibbs.model.fields import as_data
 from gibbs.model.formula import Formula, Statistic
 from gibbs.model.graph import Graph
-from gibbs.model.model import Model, same
+from gibbs.model.model import same
 from gibbs.model.support import edge_depends_on
 from gibbs.starts.guesses import Guesser
 from gibbs.steps.conditional import drawing_from
@@ -52,14 +51,6 @@ class Found(NamedTuple):
 _found: dict[Hashable, Found] = {}  # a study asks again for every data set
 
 
-class Auto(NamedStep):
-    """Update a variable from its derived conditional, or by `Slice` if it has no closed form."""
-
-    def bind(self, graph: Graph) -> Update:
-        (name,) = self.variables
-        return Deriver(graph).step(name).bind(graph)
-
-
 class ClosedForm(NamedStep):
     """A conditional that was derived."""
 
@@ -75,14 +66,6 @@ class ClosedForm(NamedStep):
 
     def bind(self, graph: Graph) -> Update:
         return drawing_from(self.conditional(graph), graph, self.variables)
-
-
-def derive(model: Model, *names: str) -> Derivation:
-    """Derive each unknown's full conditional from the joint, or only those named, with the working shown."""
-    if not isinstance(model, Model) or model.joint is None:
-        raise GibbsError("derive needs a model with a joint, such as Visitors().")
-    deriver = Deriver(graph_of(model))
-    return Derivation({name: deriver.find(name).derived for name in names or deriver.graph.unknowns})
 
 
 class Deriver:

@@ -1,5 +1,6 @@
 """What `gibbs.derive` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,8 +46,18 @@ class Derived:
         )
 
 
+class Planned(NamedTuple):
+    """A step of the plan: in short, why it is there, and ready to paste."""
+
+    step: str
+    why: str
+    python: str
+
+
 class Derivation(dict[str, Derived]):
-    """Each unknown's derivation, by name."""
+    """Each unknown's derivation, by name; and the `plan`, the steps that a model with no `conditionals` takes."""
+
+    plan: Sequence[Planned] = ()
 
     @property
     def latex(self) -> str:
@@ -57,11 +68,15 @@ class Derivation(dict[str, Derived]):
 
     @property
     def python(self) -> str:
-        """The list of conditionals. It may use `np` and `scipy`."""
-        return "\n".join(["conditionals = [", *(f"    {derived.python}," for derived in self.values()), "]"])
+        """The plan as a list to edit; or the conditionals, if only some were asked for. It may use `np` and `scipy`."""
+        lines = [f"    # {step.why}\n    {step.python}," for step in self.plan]
+        return "\n".join(["conditionals = [", *(lines or (f"    {one.python}," for one in self.values())), "]"])
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self.values()))
+        plan = "".join(f"\n  {step.step}\n    {step.why}" for step in self.plan)
+        return "\n\n".join([*map(repr, self.values()), *[f"The plan for a sweep{plan}"] * bool(plan)])
 
     def _repr_markdown_(self) -> str:
-        return "\n\n".join(derived._repr_markdown_() for derived in self.values())
+        plan = "".join(f"\n1. `{step.step}`: {step.why}" for step in self.plan)
+        working = (derived._repr_markdown_() for derived in self.values())
+        return "\n\n".join([*working, *[f"**The plan for a sweep**\n{plan}"] * bool(plan)])

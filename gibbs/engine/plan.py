@@ -24,7 +24,7 @@ class Plan:
     updates: tuple[Update, ...]
     scan: Scan = in_order
     kept: tuple[str, ...] = ()
-    scouting: tuple[Step, ...] = ()  # the steps that search for starting values, unless they are the same
+    scouting: "Plan | None" = None  # the steps that search for starting values, unless they are the same
 
     @classmethod
     def of(cls, graph: Graph, steps: Sequence[Step], scan: Scan = in_order, kept: Sequence[str] = ()) -> "Plan":

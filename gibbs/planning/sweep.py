@@ -1,21 +1,23 @@
 """Which steps a sweep takes: the user's, derived ones for any that are left to us, and those for missing data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from gibbs.derivation.derive import Auto
 from gibbs.engine.plan import Plan, label
-from gibbs.engine.sweep import SCANS, in_order
+from gibbs.engine.sweep import SCANS, Scan, in_order
 from gibbs.engine.update import Step
 from gibbs.errors import GibbsError, show, suggest
 from gibbs.model.building import graph_of
 from gibbs.model.data import refuse_unused_fields
 from gibbs.model.fields import as_data
+from gibbs.model.formula import Formula, Read, Statistic
 from gibbs.model.graph import Graph
 from gibbs.model.model import Model
 from gibbs.model.reach import refuse_idle_data
-from gibbs.planning.choices import Planner, to_plan
+from gibbs.planning.auto import Auto
+from gibbs.planning.choices import Planner, listing, to_plan
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.impute import Impute
@@ -55,9 +57,8 @@ def make_plan(
     if listed is None:
         steps = [Auto(names) for names in [to_plan(graph)] if names]
     planner = Planner(graph)
-    steps = [one for step in steps for one in _expanded(planner, step)]
-    steps = _with_imputation(graph, steps)
-    plan = Plan.of(graph, steps, SCANS[scan])
+    written, steps = steps, _with_imputation(graph, [one for step in steps for one in _expanded(planner, step)])
+    plan = _bound(graph, steps, written, SCANS[scan])
     if graph.model:
         formulas = [*plan.updates, *graph.nodes.values(), *graph.derived.values(), *graph.constants.values()]
         used = {*graph.observed, *graph.unknowns, *(name for formula in formulas for name in formula.names)}
@@ -66,7 +67,32 @@ def make_plan(
     _check_collapsing(plan)
     kept = _kept(graph, keep)
     refuse_idle_data(plan.graph)
-    return Plan(plan.graph, plan.updates, plan.scan, kept, _for_scouts(planner, steps))
+    scouts = _for_scouts(planner, steps)
+    return replace(plan, kept=kept, scouting=_bound(graph, scouts, written, in_order) if scouts else None)
+
+
+def for_other_data(plan: Plan, model: Model) -> Plan:
+    """A plan that was made from the joint alone, for the same model with other observations."""
+    graph = graph_of(model).reading(name for update in plan.updates for name in update.names)
+
+    def refreshed(read: Read) -> Read:
+        if isinstance(read, Statistic):
+            return Statistic.of(read, graph.data)
+        if isinstance(read, Formula):
+            return replace(read, reads=tuple(map(refreshed, read.reads)))
+        return tuple(map(refreshed, read)) if isinstance(read, tuple) else read
+
+    updates = tuple(replace(update, reads=tuple(map(refreshed, update.reads))) for update in plan.updates)
+    return replace(plan, graph=graph, updates=updates, scouting=plan.scouting and for_other_data(plan.scouting, model))
+
+
+def _bound(graph: Graph, steps: Sequence[Step], written: Sequence[Step], scan: Scan) -> Plan:
+    """The plan of these steps. Messages call one that the user didn't write by its variables alone."""
+    plan = Plan.of(graph, steps, scan)
+    updates = (
+        u if u.step in written else replace(u, label=f"The step for {listing(u.variables)}") for u in plan.updates
+    )
+    return replace(plan, updates=tuple(updates))
 
 
 def _expanded(planner: Planner, step: Step) -> list[Step]:

@@ -17,6 +17,7 @@ from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
 from gibbs.model.support import fixed_support, is_certain
 from gibbs.posterior import traps
+from gibbs.posterior.advice import advice
 from gibbs.posterior.evaluate import over_draws
 from gibbs.posterior.health import Health, examine, least_mixed, problems
 from gibbs.types import Array, Arrays, Values
@@ -43,6 +44,7 @@ class Draws:
         self.missing: Values = {name: np.isnan(run.data[name]) for name in gapped}
         self._health: dict[str, dict[str, Health]] = {}
         self._suspects: dict[str, list[str]] = {}
+        self._advice: dict[str, str] = {}
         for array in [*run.draws.values(), *run.burn.values()]:
             read_only(array)
 
@@ -169,7 +171,12 @@ class Draws:
             for name in dict.fromkeys(name.partition("[")[0] for name in names)
             if self._strays(name)
         ]
-        return strays + problems(self.health(names), self.settings.draws) + self._traps
+        return strays + problems(self.health(names), self.settings.draws, self._advise) + self._traps
+
+    def _advise(self, label: str) -> str:
+        if label not in self._advice:
+            self._advice[label] = advice(self.run, label, self[label])
+        return self._advice[label]
 
     @cached_property
     def _traps(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Whether a run can be trusted, in plain words."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -64,8 +65,8 @@ def least_mixed(draws: Floats, count: int) -> NDArray[np.intp]:
     return np.union1d(np.argsort(-drift)[:count], np.argmax(opening))
 
 
-def problems(health: dict[str, Health], draws: int) -> list[str]:
-    """What is wrong with these series, and what to try."""
+def problems(health: dict[str, Health], draws: int, advice: Callable[[str], str]) -> list[str]:
+    """What is wrong with these series, and what to try. `advice` says what would help one that mixes slowly."""
     if draws < diagnostics.LEAST_DRAWS:
         return [f"With {draws} draws a chain, convergence and Monte Carlo error can't be judged. Ask for more draws."]
     stuck = [name for name, one in health.items() if one.stuck]
@@ -92,7 +93,7 @@ def problems(health: dict[str, Health], draws: int) -> list[str]:
     if slow:
         found.append(
             f"There are too few effective draws of {_some(slow)} (ESS down to {health[slow[0]].ess:.0f}; aim for "
-            f"{LEAST_ESS}). Try more draws, or update correlated variables together as a block."
+            f"{LEAST_ESS}). {advice(slow[0])}"
         )
     return found
 

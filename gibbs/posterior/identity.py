@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from gibbs.distributions.frozen import as_distribution
 from gibbs.engine.chain import Chain
-from gibbs.engine.plan import Plan
+from gibbs.engine.plan import Plan, quoted
 from gibbs.engine.run import Run
 from gibbs.engine.update import Update
 from gibbs.model.density import terms
@@ -31,7 +31,7 @@ MOST_DRAWS = 2000  # of the first chain, to look through
 
 def identity_of(plan: Plan) -> dict[str, str]:
     """The steps, the variables' shapes, and a digest of each piece of data."""
-    graph, found = plan.graph, {"the steps": ", ".join(update.label for update in plan.updates)}
+    graph, found = plan.graph, {"the steps": ", ".join(_name(update) for update in plan.updates)}
     for name in graph.fields:
         value = graph.data[name]
         numeric = isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "bif"
@@ -62,7 +62,7 @@ def behaviour_of(plan: Plan, chains: list[Chain], draws: Values) -> Behaviour:
             tests = list(enumerate(states + extremes if update.conditional else states))
             first = [_digest(partial(_step, update, values, seed)) for seed, values in tests]
             again = first if update.conditional else [_digest(partial(_step, update, v, s)) for s, v in tests]
-            found[f"step {position}, {update.label},"] = (
+            found[f"step {position}, {_name(update)},"] = (
                 first if _close(first, again) else []
             )  # it has its own generator
     return found
@@ -84,6 +84,10 @@ def changes(old: Run, plan: Plan, chains: list[Chain]) -> list[str]:
         given = graph.model.model_fields_set if graph.model else graph.fields
         found = [f"`{name}`" for name in [*names, *(name for name in given if f"`{name}`" not in old.identity)]]
     return found or [f"the joint's entry `{n}`" for n in graph.derived if not _gives_its_draws(graph, n, old.draws)]
+
+
+def _name(update: Update) -> str:
+    return f"{type(update.step).__name__}({quoted(update.variables)})"
 
 
 def _gives_its_draws(graph: Graph, name: str, draws: Values) -> bool:

@@ -12,15 +12,21 @@ import numpy as np
 
 from gibbs.decision import diagnostics, rules, tails
 from gibbs.decision.losses import Loss, find_loss
+from gibbs.derivation.derive import ClosedForm, Deriver
 from gibbs.distributions import Truncated
 from gibbs.distributions.frozen import as_distribution
+from gibbs.engine.plan import bind
+from gibbs.engine.update import Update
 from gibbs.errors import ConvergenceWarning, GibbsError, element
 from gibbs.model.formula import Formula, Function
 from gibbs.posterior import predictive, storage
 from gibbs.posterior.draws import SMALL, Draws, Target
 from gibbs.posterior.intervals import interval_rule
 from gibbs.posterior.results import Estimate, Interval
+from gibbs.steps.block import Block
+from gibbs.steps.carry import Carry
 from gibbs.steps.named import as_names
+from gibbs.steps.newton import Newton
 from gibbs.types import Array, Floats, Seed, Value, Values
 
 if TYPE_CHECKING:  # slow to import
@@ -263,13 +269,23 @@ class Posterior(Draws):
 
     def conditional_of(self, target: Target, weighed_by: Sequence[str] = ()) -> Formula | None:
         """The function that gives a variable's conditional, if averaging that over the draws is valid."""
-        for update in self.run.plan.updates if self.run.plan else []:
+        for update in self._updates_of(target):
             conditional = update.conditional
             if self.graph and update.variables == (target,) and conditional and target not in self.missing:
                 reads = {name for name in self.graph.parents(conditional.names) if self.is_random(name)}
                 if reads <= set(self.variables) and {*weighed_by, *reads}.isdisjoint([target, *update.integrates_out]):
                     return conditional
         return None
+
+    def _updates_of(self, target: Target) -> list[Update]:
+        """The run's updates. A variable that moved with others may still have a derived conditional of its own."""
+        if not self.run.plan:
+            return []
+        graph, updates = self.run.plan.graph, list(self.run.plan.updates)
+        if any(isinstance(u.step, Block | Carry | Newton) and target in u.variables for u in updates):
+            step = Deriver(graph).step(str(target))
+            updates += [bind(step, graph, 0)] if isinstance(step, ClosedForm) else []
+        return updates
 
     def _conditional_moment(self, target: Target, moment: str, weighed_by: Sequence[str] = ()) -> Floats | None:
         """A variable's conditional "mean" or "variance" at each draw; None if it can't stand in for the draws."""

@@ -48,13 +48,12 @@ def start_chains(
     for name in {name for given in starts for name in given} - set(graph.unknowns):
         raise GibbsError(f"`start` gives `{name}`, which is not an unknown. {suggest(name, graph.unknowns)}")
     found: list[Values] = []
-    scouting = Plan.of(graph, plan.scouting) if plan.scouting else plan
     for i, (rng, given) in enumerate(zip(rngs, starts, strict=True)):
         try:
             if not graph.nodes:
                 found = [_without_joint(plan, rng, given)]
             elif not (i and same(sorted(given.items()), sorted(starts[i - 1].items()))):
-                found = Search(scouting, rng, given).starts(progress, thorough)
+                found = Search(plan.scouting or plan, rng, given).starts(progress, thorough)
         except SamplingError as error:
             error.locate(i + 1, 1)
             raise

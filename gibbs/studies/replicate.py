@@ -9,6 +9,7 @@ import numpy as np
 from gibbs import inference
 from gibbs.decision import diagnostics
 from gibbs.decision.losses import Loss
+from gibbs.engine.plan import Plan
 from gibbs.engine.run import Settings
 from gibbs.errors import GibbsError, reason
 from gibbs.model.building import graph_of
@@ -17,6 +18,7 @@ from gibbs.model.fields import as_data
 from gibbs.model.graph import Graph
 from gibbs.model.model import Model, field_values
 from gibbs.model.simulation import model_for, simulate
+from gibbs.planning.sweep import for_other_data, make_plan
 from gibbs.posterior.draws import Draws, Target
 from gibbs.types import Values
 
@@ -38,22 +40,26 @@ def run_batch(design: Design, seeds: list[np.random.SeedSequence]) -> list[Value
     """Each replicate's results, or the reason that it failed."""
     graph, results = graph_of(design.model), []
     trusted: set[object] = set()
+    planned = make_plan(design.model, None, {}, keep=graph.unknowns) if design.model.conditionals is None else None
     for seed in seeds:
         try:
-            result = run_one(design, graph, np.random.default_rng(seed), trusted)
+            result = run_one(design, graph, planned, np.random.default_rng(seed), trusted)
         except ValueError as error:  # ours, or pydantic's
             result = reason(error)
         results.append(result)
     return results
 
 
-def run_one(design: Design, graph: Graph, rng: np.random.Generator, trusted: set[object]) -> Values | str:
+def run_one(
+    design: Design, graph: Graph, planned: Plan | None, rng: np.random.Generator, trusted: set[object]
+) -> Values | str:
     """One replicate's results. Compiled code is compared with Python only until it is `trusted`."""
     true = simulate(graph, rng, design.truth, design.loose)
     model = design.model.replace(**field_values(model_for(graph, true)))
     kept = [name for name in graph.unknowns if name in true]
+    plan = planned and for_other_data(planned, model)
     for thorough in (False, True):  # a search for starts would take longer than most fits, and few need one
-        run = inference.begin(model, None, design.settings, rng, None, kept, False, thorough=thorough)
+        run = inference.begin(model, None, design.settings, rng, None, kept, False, thorough=thorough, plan=plan)
         assert run.plan
         path = inference.choose_path(run.plan, run.chains, run.draws, 0, design.compile, trusted)
         posterior = inference.finish(run, path)

@@ -241,7 +241,9 @@ def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
     def as_law(d: object) -> Law:
         if not isinstance(d, Distribution) or hasattr(d, "frozen"):
             raise Untraceable("it doesn't return one of gibbs's distributions")
-        given = {k: as_law(v) if isinstance(v, Distribution) else tracer.wrap(v) for k, v in d.arguments().items()}
+        given: Values = {
+            k: as_law(v) if isinstance(v, Distribution) else tracer.wrap(v) for k, v in d.arguments().items()
+        }
         if "logit" in given:  # so that each rule knows one spelling
             given["p"] = scipy.special.expit(given.pop("logit"))
         if "log_mean" in given:
