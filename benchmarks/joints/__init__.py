@@ -1,0 +1,1 @@
+"""Models that have a joint and no conditionals, for gibbs and its peers."""
