@@ -1,14 +1,5 @@
-# JAGS, NIMBLE and MCMCpack, for compare.py:  Rscript peers.R PEER MODEL DRAWS REPEATS FOLDER
-args <- commandArgs(TRUE)
-peer <- args[1]; name <- args[2]; draws <- as.integer(args[3]); repeats <- as.integer(args[4])
-package <- c(JAGS = "rjags", "JAGS-glm" = "rjags", NIMBLE = "nimble", MCMCpack = "MCMCpack")[[peer]]
-if (!suppressMessages(require(package, character.only = TRUE))) quit(status = 3)
-setwd(args[5])
-set.seed(1)
-
-y <- scan("y.txt", quiet = TRUE)
-n <- length(y)
-if (file.exists("x.txt")) x <- unname(as.matrix(read.table("x.txt")))
+# The models of compare.py for JAGS, NIMBLE and MCMCpack. worker.R runs them.
+y <- data$y; x <- data$x; g <- data$g; n <- length(y)
 
 # Each model in the BUGS language, its constants and starting values, and the columns to report.
 models <- list(
@@ -18,7 +9,7 @@ models <- list(
   pumps = function() list(
     code = "a ~ dexp(1) \n b ~ dgamma(0.1, 1)
             for (i in 1:n) { r[i] ~ dgamma(a, b) \n y[i] ~ dpois(r[i] * t[i]) }",
-    constants = list(n = n, t = scan("t.txt", quiet = TRUE)), start = list(a = 1, b = 1, r = rep(1, n)),
+    constants = list(n = n, t = data$t), start = list(a = 1, b = 1, r = rep(1, n)),
     report = c("a", "b")),
   changepoint = function() list(
     code = "r[1] ~ dgamma(0.5, 0.5) \n r[2] ~ dgamma(0.5, 0.5) \n k ~ dcat(even[1:m])
@@ -39,47 +30,23 @@ models <- list(
     code = "for (j in 1:k) { b[j] ~ dnorm(0, 1 / 25) }
             for (i in 1:n) { probit(q[i]) <- inprod(x[i, 1:k], b[1:k]) \n y[i] ~ dbern(q[i]) }",
     constants = list(n = n, k = ncol(x), x = x), start = list(b = rep(0, ncol(x))), report = "b"),
-  hierarchical = function() { g <- scan("g.txt", quiet = TRUE); list(
+  hierarchical = function() list(
     code = "mu ~ dnorm(0, 1 / 10000) \n between ~ dgamma(1, 1) \n within ~ dgamma(1, 1)
             for (j in 1:k) { m[j] ~ dnorm(mu, between) } \n for (i in 1:n) { y[i] ~ dnorm(m[g[i]], within) }",
     constants = list(n = n, k = max(g), g = g), start = list(mu = 5, between = 1, within = 1, m = rep(5, max(g))),
-    report = c("mu", "between", "within")) })
-model <- models[[name]]()
+    report = c("mu", "between", "within")))
+model <- c(models[[name]](), list(data = list(y = y)))
 
-# Each sets the sampler up. It gives `run`, which is timed, and `table`, which turns the result into a matrix.
-jags <- function() {
-  if (peer == "JAGS-glm") load.module("glm", quiet = TRUE)
-  sampler <- jags.model(textConnection(paste("model {", model$code, "}")), c(model$constants, list(y = y)),
-                        c(model$start, .RNG.name = "base::Mersenne-Twister", .RNG.seed = 1), n.adapt = 0, quiet = TRUE)
-  list(warm = function() { update(sampler, 1000, progress.bar = "none"); adapt(sampler, 0, end.adaptation = TRUE) },
-       run = function() jags.samples(sampler, model$report, draws, progress.bar = "none"),
-       table = function(s) do.call(cbind, lapply(s[model$report], function(v) matrix(v, draws, byrow = TRUE))))
-}
-nimble <- function() {
-  graph <- nimbleModel(str2lang(paste("{", model$code, "}")), model$constants, list(y = y), model$start)
+samplers$nimble <- function() {
+  graph <- nimbleModel(str2lang(paste("{", model$code, "}")), model$constants, model$data, model$start)
   chain <- buildMCMC(configureMCMC(graph, monitors = model$report, print = FALSE))
   sampler <- compileNimble(graph, chain)$chain
   list(warm = function() sampler$run(1000, progressBar = FALSE),
        run = function() sampler$run(draws, reset = FALSE, resetMV = TRUE, progressBar = FALSE),
        table = function(s) as.matrix(sampler$mvSamples)[, graph$expandNodeNames(model$report, returnScalarComponents = TRUE)])
 }
-mcmcpack <- function() list(
+samplers$MCMCpack <- function() list(
   warm = function() NULL,
   run = function() if (name == "probit") MCMCprobit(y ~ x - 1, B0 = 1 / 25, burnin = 100, mcmc = draws, seed = sample(1e6, 1))
                    else MCMCregress(y ~ x - 1, B0 = 1 / 100, c0 = 2, d0 = 2, burnin = 100, mcmc = draws, seed = sample(1e6, 1)),
   table = function(s) if (name == "probit") s else cbind(s[, -ncol(s)], 1 / s[, ncol(s)]))
-
-cpu <- function() sum(proc.time()[-3])  # with that of child processes, such as a C++ compiler
-began <- cpu()
-sampler <- switch(package, rjags = jags(), nimble = nimble(), MCMCpack = mcmcpack())
-seconds <- cpu() - began
-invisible(sampler$warm())
-out <- file("draws.bin", "wb")
-for (i in seq_len(repeats)) {
-  began <- cpu()
-  result <- sampler$run()
-  seconds <- c(seconds, cpu() - began)
-  writeBin(as.double(t(sampler$table(result))), out)
-}
-close(out)
-writeLines(sprintf("[%s]", toString(seconds)), "seconds.json")

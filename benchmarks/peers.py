@@ -1,26 +1,16 @@
-"""nutpie and NumPyro, for compare.py:  python peers.py PEER MODEL DRAWS REPEATS FOLDER
+"""nutpie and NumPyro, for compare.py. worker.py gives the arguments.
 
 Neither can sample a discrete unknown. The change point and the mixture's labels are summed out by hand, and the
 change point and next week's count are drawn afterwards, untimed.
 """
 
-import json
-import os
-import sys
 from functools import partial
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
+from worker import cpu, data, draws, name, peer, repeats, report, run_nutpie
 
-peer, name, draws, repeats, folder = *sys.argv[1:3], *map(int, sys.argv[3:5]), Path(sys.argv[5])
-data = {path.stem: np.loadtxt(path, ndmin=1) for path in folder.glob("*.txt")}
 y, x = data["y"], data.get("x")
 START = {"m": np.array([50.0, 80.0])} if name == "mixture" else {}
-
-
-def cpu():
-    return sum(os.times()[:4])
 
 
 def by_change_point(early, late, log):
@@ -53,12 +43,10 @@ def define(normal, gamma, poisson, simplex, factor, ops):
 
 
 def nutpie():
-    import nutpie
     import pymc as pm
     import pytensor.tensor as pt
 
-    began = cpu()
-    with pm.Model() as model:
+    def model():
         define(
             lambda key, mean, sd, size=None, observed=None: pm.Normal(key, mean, sd, size=size, observed=observed),
             lambda key, shape, rate, size=None: pm.Gamma(key, shape, rate, size=size),
@@ -67,16 +55,8 @@ def nutpie():
             partial(pm.Potential, "factor"),
             vars(pt) | {"logsumexp": pt.logsumexp, "log_ndtr": lambda z: pt.log(pt.erfc(-z / 2**0.5) / 2)},
         )
-    sample = partial(nutpie.sample, nutpie.compile_pymc_model(model, initial_points=START), tune=1000, chains=1)
-    sample = partial(sample, cores=1, progress_bar=False, save_warmup=False)
-    sample(draws=1, seed=0)
-    yield cpu() - began
-    for seed in range(repeats):  # it can't resume, so the time to tune is measured apart and taken off
-        began = cpu()
-        sample(draws=1, seed=seed)
-        tuned = cpu()
-        trace = sample(draws=draws, seed=seed).posterior
-        yield cpu() - 2 * tuned + began, {key: trace[key].values[0] for key in trace}
+
+    return run_nutpie(model, initial_points=START)
 
 
 def numpyro():
@@ -128,9 +108,4 @@ def columns(s, rng):
     return [s[key] for key in keys[name].split()]
 
 
-if not all(map(find_spec, {"nutpie": ["nutpie", "pymc"], "NumPyro": ["numpyro"]}[peer])):
-    sys.exit(3)
-setup, *runs = nutpie() if peer == "nutpie" else numpyro()
-generator = np.random.default_rng(0)
-np.array([np.column_stack(columns(samples, generator)) for _, samples in runs], float).tofile(folder / "draws.bin")
-(folder / "seconds.json").write_text(json.dumps([setup, *(seconds for seconds, _ in runs)]))
+report(nutpie() if peer == "nutpie" else numpyro(), partial(columns, rng=np.random.default_rng(0)))
