@@ -28,7 +28,7 @@ DRAWS = {  # what each peer makes in about a second
     "penicillin": (140_000, 27_000, 32_000),
     "pastes": (70_000, 70_000, 32_000),
     "cbpp": (43_000, 16_000, 40_000),
-    "grouseticks": (2_600, 3_000, 1_500),
+    "grouseticks": (3_000, 4_500, 1_500),
     "wtloss": (65_000, 60_000, 18_000),
     "loblolly": (30_000, 30_000, 15_000),
     "contraception": (8_400, 8_400, 20_000),

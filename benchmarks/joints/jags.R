@@ -58,12 +58,13 @@ models <- list(
       incidence[i] ~ dbin(p[i], cattle[i])
     }"),
 
+  # Centred, unlike models.py. Non-centred, the glm module gives sd_location a mean of 0.35, where the others give 0.54.
   grouseticks = list(
     start = list(b0 = 11.3, b_height = -0.0235, b96 = 1.2, b97 = -1, sd_brood = 0.8, sd_location = 0.5), code = "
     b0 ~ dnorm(0, 1e-4); b_height ~ dnorm(0, 0.01); b96 ~ dnorm(0, 0.01); b97 ~ dnorm(0, 0.01)
     sd_brood ~ dexp(0.2); sd_location ~ dexp(0.2)
-    for (j in 1:max(brood)) { z_brood[j] ~ dnorm(0, 1); u[j] <- sd_brood * z_brood[j] }
-    for (j in 1:max(location)) { z_location[j] ~ dnorm(0, 1); v[j] <- sd_location * z_location[j] }
+    for (j in 1:max(brood)) { u[j] ~ dnorm(0, 1 / sd_brood^2) }
+    for (j in 1:max(location)) { v[j] ~ dnorm(0, 1 / sd_location^2) }
     for (i in 1:length(ticks)) {
       log(m[i]) <- b0 + b_height * height[i] + b96 * (year[i] == 96) + b97 * (year[i] == 97) +
                    u[brood[i]] + v[location[i]]
