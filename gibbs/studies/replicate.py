@@ -36,11 +36,16 @@ class Design(NamedTuple):
     compile: bool
 
 
+def shared_plan(model: Model) -> Plan | None:
+    """The plan for every replicate, if it comes from the joint alone: planning takes longer than most fits."""
+    return make_plan(model, None, {}, keep=graph_of(model).unknowns) if model.conditionals is None else None
+
+
 def run_batch(design: Design, seeds: list[np.random.SeedSequence]) -> list[Values | str]:
     """Each replicate's results, or the reason that it failed."""
     graph, results = graph_of(design.model), []
     trusted: set[object] = set()
-    planned = make_plan(design.model, None, {}, keep=graph.unknowns) if design.model.conditionals is None else None
+    planned = shared_plan(design.model)
     for seed in seeds:
         try:
             result = run_one(design, graph, planned, np.random.default_rng(seed), trusted)

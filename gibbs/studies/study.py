@@ -21,7 +21,7 @@ from gibbs.model.building import graph_of
 from gibbs.model.model import Model
 from gibbs.planning.sweep import make_plan
 from gibbs.posterior.draws import Target
-from gibbs.studies.replicate import Design, run_batch, run_one
+from gibbs.studies.replicate import Design, run_batch, run_one, shared_plan
 from gibbs.types import Floats, Seed, Values
 
 if TYPE_CHECKING:  # slow to import
@@ -161,9 +161,10 @@ def _design(
     loose += [f for f in graph.factors if (needed - set(truth) - set(graph.data)).isdisjoint(graph.parents_of(f))]
     cost = replicates * settings.sweeps * python_cost(graph.example, plan.updates)
     design = Design(model, target, losses, truth, loose, settings, level, inference.wants_compiling(cost, "auto"))
+    planned = shared_plan(model)
     for attempt in range(5):
         try:
-            run_one(design, graph_of(model), np.random.default_rng(attempt), set())
+            run_one(design, graph_of(model), planned, np.random.default_rng(attempt), set())
             break
         except CompileError as error:
             warnings.warn(f"{error} The study stays in Python.", CompileWarning, stacklevel=3)

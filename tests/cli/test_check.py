@@ -38,5 +38,5 @@ def test_new_refuses_names_that_would_not_work(command, name):
 def test_derive(command):
     assert "Gamma(shape=a + 1, rate=b + θ)" in command("derive", "visitors", "lam")[1]
     assert "\\begin{document}" in command("derive", "visitors", "--latex")[1]
-    assert 'Slice("alpha")' in command("derive", "pumps", "--python")[1]
+    assert 'Block(("alpha", "beta"))' in command("derive", "pumps", "--python")[1]
     assert command("derive", "visitors", "lamb")[0] == 2

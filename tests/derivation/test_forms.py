@@ -11,7 +11,7 @@ import gibbs
 from gibbs import Categorical, Dirichlet, Flat, Joint, Normal, Uniform
 from gibbs.checking.check import Checker
 from gibbs.comparison.subject import Subject
-from gibbs.planning import make_plan
+from gibbs.planning.sweep import make_plan
 
 NO_STEP = ["stack: columns are not rows", "stack: part of a row"]  # Slice can't move a Dirichlet
 COMPILED = ["stack: latent classes", "stack: hidden chain", "spread: as in BUGS", "lasso: matrices", "ordinal: padded"]

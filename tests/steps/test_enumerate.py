@@ -7,7 +7,7 @@ from scipy import stats
 
 import gibbs
 from gibbs import Bernoulli, Binomial, Enumerate, Factor, Joint, Normal, Poisson
-from gibbs.planning import make_plan
+from gibbs.planning.sweep import make_plan
 from gibbs.steps import indicators
 
 rng = np.random.default_rng(0)
