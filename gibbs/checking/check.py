@@ -15,6 +15,7 @@ from gibbs.comparison.report import SWEEP, Fault, NotChecked, Report, Result
 from gibbs.comparison.subject import NO_STATE, Subject, noting_overflow, step_fails
 from gibbs.derivation.derive import Deriver
 from gibbs.engine.plan import python_cost
+from gibbs.engine.run import progress_bar
 from gibbs.engine.update import Step, Update
 from gibbs.errors import GibbsError
 from gibbs.inference import seeded
@@ -37,6 +38,7 @@ def check(
     effort: float = 1,
     data: Values | None = None,
     start: Values | None = None,
+    progress: bool | None = None,
 ) -> Report:
     """Test each of a model's steps against its joint, and explain any slip.
 
@@ -45,7 +47,7 @@ def check(
         rng: a seed, or anything else that `numpy.random.default_rng` takes.
         hints_only: name what is wrong without giving the right value.
         effort: multiplies the number of simulations. Four times as many find a slip half the size in a `Draw`.
-        data, start: as for `gibbs.sample`.
+        data, start, progress: as for `gibbs.sample`.
     """
     if not (isinstance(effort, int | float) and 0.1 <= effort <= 1000):
         raise GibbsError(f"`effort` must be between 0.1 and 1000, not {effort!r}.")
@@ -57,8 +59,9 @@ def check(
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         if subject.graph.nodes:
-            checker.exactly()
-            checker.statistically(effort)
+            with progress_bar(len(checker.updates), progress, "steps", "Checking") as bar:
+                checker.exactly()
+                checker.statistically(effort, bar.update)
         else:
             checker.without_joint(given)
     return checker.finish()
@@ -114,10 +117,11 @@ class Checker:
             if self.run(update, "exact", test, self.subject, update, self.verified, simulated):
                 self.verified.append(update)
 
-    def statistically(self, effort: float) -> None:
-        """Layers 2 and 3."""
+    def statistically(self, effort: float, advance: Callable[[], object] = lambda: None) -> None:
+        """Layers 2 and 3. `advance` is called as each step's turn comes."""
         subject = self.subject
         for update in self.updates:
+            advance()
             certain = all(map(partial(is_certain, subject.graph), update.variables))
             if update.conditional and not (certain or self.failed(update)):
                 self.run(update, "moments", check_moments, subject, update, subject.states, self.alpha)

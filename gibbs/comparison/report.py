@@ -65,7 +65,7 @@ class Report:
         if self.failures:
             return f"Wrong: {', '.join(failure.step for failure in self.failures)}."
         if self.untested:
-            return f"Not confirmed: nothing could test {', '.join(self.untested)}."
+            return f"Not confirmed: nothing could test {', '.join(self.untested)}.".replace(" The step", " the step")
         return "Every step agrees with the joint."
 
     def to_dict(self) -> Values:

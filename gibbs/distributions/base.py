@@ -172,9 +172,14 @@ class Distribution:
         """A random draw; with `like`, independent draws that fill an array of that shape."""
         if like is not None:
             return self.resized(_batch(like, self.axes)).draw(rng)
+        try:
+            draws = self.sample(rng) if self.vectorised or self.size is None else self._sample_items(rng)
+        except GibbsError:
+            raise
+        except ValueError as error:  # NumPy's, for a draw that would overflow
+            raise ParameterError(f"{self} can't be drawn from: {error}.") from error
         if self.size is None:
-            return int(self.sample(rng)) if self.discrete and not self.axes else self.sample(rng)
-        draws = self.sample(rng) if self.vectorised else self._sample_items(rng)
+            return int(np.asarray(draws)) if self.discrete and not self.axes else draws
         return np.asarray(draws, int if self.discrete else float).reshape(self.draw_shape)
 
     def _sample_items(self, rng: Rng) -> list[Value]:

@@ -16,7 +16,7 @@ from gibbs.model.graph import Graph
 from gibbs.model.support import is_certain
 from gibbs.planning.predictors import Names, effects_in, is_wide, linear_sets, size_of
 from gibbs.planning.ties import Ties
-from gibbs.planning.trial import autocorrelations
+from gibbs.planning.trial import Trial
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.impute import Impute
@@ -54,7 +54,7 @@ class Planner:
     """Plans the updates of one model's variables."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.deriver, self.ties = graph, Deriver(graph), Ties(graph)
+        self.graph, self.deriver, self.ties, self.trial = graph, Deriver(graph), Ties(graph), Trial(graph)
         self._alone: dict[str, Step] = {}
 
     def plan(self, names: Sequence[str]) -> list[Choice]:
@@ -71,17 +71,17 @@ class Planner:
         sets = [one for one in sets if size_of(graph, one) > 1 and not any(set(one) <= set(b) for b in blocks)]
 
         together = [self._block(group) for group in blocks]
-        optional = [one for one in sets if all(map(self._is_closed, one))]
-        together += [self._newton(one) for one in sets if one not in optional]
-        if optional := [one for one in optional if one[1:]]:
-            slowness = self._trial(names, together)
-            together += [self._newton(one) for one in optional if max(slowness[name] for name in one) > 0.5]
+        together += [self._newton(one) for one in sets if one[1:] or not self._is_closed(one[0])]
+        optional = [choice for choice in together if all(map(self._is_closed, choice.step.variables))]
         extras = [*self._carries(sets, real, small), *self._stretches(real)]
-        if extras:
-            slowness = self._trial(names, together) if not optional or together[len(blocks) :] else slowness
-            for choice, leaders, limit in extras:
-                if max(slowness[name] for name in leaders) > limit:
-                    together = [other for other in together if not self._replaces(choice.step, other.step)] + [choice]
+        slowness = self._trial(names, together) if optional or extras else {}
+        if optional:  # closed forms cost far less, so they win if they mix
+            plain = self._trial(names, [choice for choice in together if choice not in optional])
+            needless = [choice for choice in optional if max(plain[name] for name in choice.step.variables) < 0.5]
+            together = [choice for choice in together if choice not in needless]
+        for choice, leaders, limit in extras:
+            if max(slowness[name] for name in leaders) > limit:
+                together = [other for other in together if not self._replaces(choice.step, other.step)] + [choice]
         return self._in_order(names, together)
 
     def alone(self, name: str) -> Step:
@@ -117,7 +117,7 @@ class Planner:
         graph, found = self.graph, dict.fromkeys(names, 1.0)
         if set(names) >= set(to_plan(graph)):
             steps = [choice.step for choice in self._in_order(names, together)]
-            found |= autocorrelations(graph, steps + [Impute(name) for name in graph.missing if name not in names])
+            found |= self.trial.autocorrelations(steps + [Impute(name) for name in graph.missing if name not in names])
         return found
 
     def _one(self, name: str) -> Choice:

@@ -11,28 +11,39 @@ from gibbs.engine.update import Step
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph
 from gibbs.starts.search import Search
-from gibbs.types import Floats
+from gibbs.types import Floats, Values
 
 LENGTHS = 60, 240  # the fewest sweeps, and the most; the first quarter are dropped
 BUDGET = 2e5  # microseconds, judged by sizes and never by the clock
 FEW = 12  # elements are judged singly; a longer array by its average and its typical element
 
 
-def autocorrelations(graph: Graph, steps: Sequence[Step]) -> dict[str, float]:
-    """How alike each unknown's successive draws are, from about 0 to 1. Nothing, if the trial can't be run."""
-    plan, rng = Plan.of(graph, steps), np.random.default_rng(0)
-    cost = python_cost(plan.graph.example, plan.updates)
-    if cost > BUDGET:
-        return {}
-    length = int(np.clip(BUDGET / cost, *LENGTHS))
-    try:
-        with np.errstate(all="ignore"):
-            start = plan.graph.state({**Search(plan, rng, {}).starts(False, False)[0], **plan.fresh_memory()})
-            states = itertools.islice(sweeps(plan.updates, start, rng, in_order, True), length // 4, length)
-            draws = [[np.ravel(state[name]) for name in graph.unknowns] for state in states]
-    except GibbsError:
-        return {}
-    return {name: _worst(np.array(x, float)) for name, x in zip(graph.unknowns, zip(*draws, strict=True), strict=True)}
+class Trial:
+    """Short runs, each of which goes on from where the last one ended."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.rng, self.reached = graph, np.random.default_rng(0), Values()
+
+    def autocorrelations(self, steps: Sequence[Step]) -> dict[str, float]:
+        """How alike each unknown's successive draws are, from about 0 to 1. Nothing, if the trial can't be run."""
+        plan, names = Plan.of(self.graph, steps), self.graph.unknowns
+        cost = python_cost(plan.graph.example, plan.updates)
+        if cost > BUDGET:
+            return {}
+        length = int(np.clip(BUDGET / cost, *LENGTHS))
+        try:
+            with np.errstate(all="ignore"):
+                start = self.reached or Search(plan, self.rng, {}).starts(False, False)[0]
+                chain = sweeps(
+                    plan.updates, plan.graph.state({**start, **plan.fresh_memory()}), self.rng, in_order, True
+                )
+                draws = [
+                    {name: state[name] for name in names} for state in itertools.islice(chain, length // 4, length)
+                ]
+        except GibbsError:
+            return {}
+        self.reached = draws[-1]
+        return {name: _worst(np.array([np.ravel(draw[name]) for draw in draws], float)) for name in names}
 
 
 def _worst(draws: Floats) -> float:

@@ -105,9 +105,12 @@ def _learn(table: Floats, u: Floats, sweeps: float) -> None:
             sums[1 + i, j] += u[i] * u[j]
     if sweeps in FITS:
         n = sweeps * 2 / 3 if sweeps > 100 else 20.0
-        mean = sums[0] / n
-        cov = sums[1:] / n - np.outer(mean, mean)
-        lower = factor(cov + np.eye(d) * cov * (d / (n + d)) ** 3)  # few draws say little about correlations
+        mean, cov = sums[0] / n, np.empty((d, d))
+        for i in range(d):
+            for j in range(d):
+                cov[i, j] = sums[1 + i, j] / n - mean[i] * mean[j]
+            cov[i, i] *= 1 + (d / (n + d)) ** 3  # few draws say little about correlations
+        lower = factor(cov)
         if lower[-1, -1] > 0:
             np.copyto(centre, centre + times(root, mean))
             np.copyto(root, np.vecdot(root[:, None], lower.T))

@@ -114,10 +114,10 @@ def _follower(model: Linear) -> Function:
         for level in range(len(levels)):
             first, stop, _, groups = levels[level]
             gradient = dots(basis[first:stop], slopes, owners[level], groups)  # it is -ξ, where they are
-            own = xi[at : at + gradient.size].reshape(gradient.shape)
-            if np.isnan(own[0, 0]):
+            own = xi[at : at + len(gradient)]
+            if np.isnan(own[0]):
                 np.copyto(own, -gradient)
-            total, at = along(total, basis[first:stop], own + gradient, owners[level]), at + gradient.size
+            total, at = along(total, basis[first:stop], own + gradient, owners[level], groups), at + len(own)
         np.copyto(change, total[-len(change) :])
         return log_volume
 

@@ -1,4 +1,7 @@
-"""Sums within groups. Row i belongs to group `owner[i]`. A table has a line for each of some vectors of rows."""
+"""Sums within groups. Row i belongs to group `owner[i]`. A table has a line for each of some vectors of rows.
+
+Numbers that come one to a line and group lie in a flat vector: every group's for the first line, then for the second.
+"""
 
 import numpy as np
 
@@ -6,23 +9,29 @@ from gibbs.types import Floats, Ints
 
 
 def dots(table: Floats, vector: Floats, owner: Ints, groups: int) -> Floats:
-    """Each line's dot product with a vector, within each group: shape (lines, groups)."""
+    """Each line's dot product with a vector, within each group."""
     if groups == 1:
-        return (table @ vector)[:, None]
-    return np.array([np.bincount(owner, line * vector, groups) for line in table], float).reshape(-1, groups)
+        return table @ vector
+    return np.array([np.bincount(owner, line * vector, groups) for line in table], float).ravel()
 
 
-def add_multiples(table: Floats, multiples: Floats, vector: Floats, owner: Ints) -> None:
-    """Add a multiple of a vector to each line, in place. `multiples` has shape (lines, groups)."""
-    table += (multiples if multiples.shape[1] == 1 else multiples[:, owner]) * vector
+def sums(vector: Floats, owner: Ints, groups: int) -> Floats:
+    """A vector's sum within each group."""
+    return dots(vector[None], np.ones(len(vector)), owner, groups)
 
 
-def along(eta: Floats, directions: Floats, distances: Floats, owner: Ints) -> Floats:
+def add_multiples(table: Floats, multiples: Floats, vector: Floats, owner: Ints, groups: int) -> None:
+    """Add to each line each group's own multiple of a vector, in place."""
+    table += _by_row(multiples, owner, groups) * vector
+
+
+def along(eta: Floats, directions: Floats, distances: Floats, owner: Ints, groups: int) -> Floats:
     """Where η ends if each group goes its own distance along each direction."""
-    end = eta.copy()
-    for c in range(len(directions)):
-        add_multiples(end.reshape((1, -1)), distances[c : c + 1], directions[c], owner)
-    return end
+    return np.asarray(eta + np.sum(_by_row(distances, owner, groups) * directions, axis=0))
+
+
+def _by_row(numbers: Floats, owner: Ints, groups: int) -> Floats:
+    return numbers[:, None] if groups == 1 else numbers.reshape(-1, groups)[:, owner]
 
 
 def orthonormal(design: Floats, weights: Floats, levels: Ints, owners: Ints) -> tuple[Floats, float]:
@@ -34,14 +43,12 @@ def orthonormal(design: Floats, weights: Floats, levels: Ints, owners: Ints) -> 
     for level in range(len(levels)):
         first, stop, end, groups = levels[level]
         for c in range(first, stop):
-            column = basis[c].copy()
-            multiples = dots(basis[c:end], weights * column, owners[level], groups)
-            squared = multiples[0] + 1e-300
-            multiples = multiples / -squared  # these take the column out of each later one,
-            np.copyto(multiples[0], 1 / np.sqrt(squared))  # and this puts it back with length 1
-            basis[c].fill(0.0)
-            add_multiples(basis[c:end], multiples, column, owners[level])
-            log_volume -= np.log(squared).sum() / 2
+            column, owner = basis[c], owners[level]
+            products = dots(basis[c:end], weights * column, owner, groups)  # with itself, and with each later one
+            scale = 1 / np.sqrt(products[:groups] + 1e-300)
+            np.copyto(column, column * scale[owner])  # now it has length 1
+            add_multiples(basis[c + 1 : end], products[groups:], -column * scale[owner], owner, groups)
+            log_volume += np.sum(np.log(scale))
     return basis, log_volume
 
 

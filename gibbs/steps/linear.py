@@ -132,7 +132,9 @@ def _compare(graph: Graph, names: tuple[str, ...], model: Linear, state: State, 
     weights = np.abs(rows.weights[0](0 * eta, given[1]))
     for (first, stop, _, groups), owner in zip(model.levels, model.owners, strict=True):
         reach = 1 / np.abs(design[first:stop]).max(axis=1, keepdims=True)
-        moved = along(moved, design[first:stop], reach * rng.standard_normal((stop - first, groups)) / 2, owner)
+        moved = along(
+            moved, design[first:stop], np.ravel(reach * rng.standard_normal((stop - first, groups)) / 2), owner, groups
+        )
     size = sum(np.size(state[name]) for name in names)
     other = state | dict(zip(names, map(as_data, rows.moved(values, (moved - eta)[-size:])), strict=True))
     before, after = (np.concatenate([terms(graph, node, one).ravel() for node in nodes]) for one in (state, other))

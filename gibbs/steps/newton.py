@@ -20,7 +20,7 @@ from gibbs.errors import GibbsError
 from gibbs.model.density import Given
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
-from gibbs.steps.groups import along, average_in, dots, orthonormal, usable
+from gibbs.steps.groups import along, average_in, dots, orthonormal, sums, usable
 from gibbs.steps.linear import Linear, NoLinearModel, linear_model
 from gibbs.steps.named import JointStep, as_result
 from gibbs.types import Floats, Ints, Rng, Value
@@ -72,7 +72,7 @@ def _update(model: Linear, count: int, size: int) -> Function:
         for level in range(len(levels)):
             first, stop, _, groups = levels[level]
             gradient = dots(basis[first:stop], -w * eta, owners[level], groups)
-            eta = along(eta, basis[first:stop], gradient + rng.standard_normal(gradient.shape), owners[level])
+            eta = along(eta, basis[first:stop], gradient + rng.standard_normal(len(gradient)), owners[level], groups)
         return eta
 
     def propose(
@@ -91,14 +91,15 @@ def _update(model: Linear, count: int, size: int) -> Function:
         for level in range(len(levels)):
             first, stop, _, groups = levels[level]
             directions, owner, sizes = basis[first:stop], owners[level], memory[at : at + groups]
+            group = np.arange(len(directions) * groups) % groups  # of each coefficient
             # Go a share h of Newton's step. Far from the mode that can be wild, so it is cut off at a random length.
-            h, longest = np.minimum(sizes, 1.0), 3 / (rng.random() ** 2 + 1e-12)
-            noise, sd = rng.standard_normal((stop - first, groups)), np.sqrt(h * (2 - h))
-            z = h * _cut(dots(directions, slopes, owner, groups), longest) + sd * noise
-            eta1 = along(eta, directions, z, owner)
+            h, longest = np.minimum(sizes[group], 1.0), 3 / (rng.random() ** 2 + 1e-12)
+            noise, sd = rng.standard_normal(len(group)), np.sqrt(h * (2 - h))
+            z = _step(dots(directions, slopes, owner, groups), h, longest) + sd * noise
+            eta1 = along(eta, directions, z, owner, groups)
             heights1, slopes1 = log_terms(eta1, w, given)
-            back = (z + h * _cut(dots(directions, slopes1, owner, groups), longest)) / sd  # the noise that would return
-            log_ratio = np.bincount(owner, heights1 - heights, groups) + (noise * noise - back * back).sum(axis=0) / 2
+            back = (z + _step(dots(directions, slopes1, owner, groups), h, longest)) / sd  # the noise that would return
+            log_ratio = sums(heights1 - heights, owner, groups) + sums(noise * noise - back * back, group, groups) / 2
             accepted = log_ratio > -rng.standard_exponential(groups)
             new = accepted[owner]
             eta, heights, slopes = (
@@ -110,7 +111,7 @@ def _update(model: Linear, count: int, size: int) -> Function:
                 np.copyto(sizes, np.minimum(sizes * np.exp((accepted - 0.5) * (3 / memory[TUNED] ** 0.6)), 2.0))
             else:
                 memory[TRIED] += 1
-                memory[MOVED] += accepted.mean()
+                memory[MOVED] += np.sum(accepted) / groups
             at += groups
         return eta
 
@@ -137,8 +138,8 @@ def _update(model: Linear, count: int, size: int) -> Function:
     return update
 
 
-def _cut(gradient: Floats, longest: float) -> Floats:
-    return np.where(np.abs(gradient) < longest, gradient, np.where(gradient > 0, longest, -longest))
+def _step(gradient: Floats, h: Floats, longest: float) -> Floats:
+    return h * np.fmin(np.fmax(gradient, -longest), longest)
 
 
 def _acceptance(memory: Floats) -> float:

@@ -9,29 +9,45 @@ from gibbs.types import Floats, Ints
 
 @helper
 def dots(table: Floats, vector: Floats, owner: Ints, groups: int) -> Floats:
-    out = np.zeros((len(table), groups))
+    out = np.zeros(len(table) * groups)
     for c in range(len(table)):
+        total, group = 0.0, 0
         if groups == 1:
-            total = 0.0
             for i in range(len(vector)):
                 total = add(total, table[c, i] * vector[i])
-            out[c, 0] = total
         else:
             for i in range(len(vector)):
-                out[c, np.uint64(owner[i])] += table[c, i] * vector[i]
+                if owner[i] != group:  # a group's rows are mostly neighbours, so its sum stays in a register
+                    out[np.uint64(c * groups + group)] += total
+                    total, group = 0.0, owner[i]
+                total += table[c, i] * vector[i]
+        out[c * groups + group] += total
     return out
 
 
 @helper
-def add_multiples(table: Floats, multiples: Floats, vector: Floats, owner: Ints) -> None:
+def _add_multiple(line: Floats, multiples: Floats, first: int, vector: Floats, owner: Ints, groups: int) -> None:
+    if groups == 1:
+        multiple = multiples[first]
+        for i in range(len(vector)):
+            line[i] += multiple * vector[i]
+    else:
+        for i in range(len(vector)):
+            line[i] += multiples[np.uint64(first + owner[i])] * vector[i]
+
+
+@helper
+def add_multiples(table: Floats, multiples: Floats, vector: Floats, owner: Ints, groups: int) -> None:
     for c in range(len(table)):
-        if multiples.shape[1] == 1:
-            multiple = multiples[c, 0]
-            for i in range(len(vector)):
-                table[c, i] += multiple * vector[i]
-        else:
-            for i in range(len(vector)):
-                table[c, i] += multiples[c, np.uint64(owner[i])] * vector[i]
+        _add_multiple(table[c], multiples, c * groups, vector, owner, groups)
 
 
-FUNCTIONS.update({grouped.dots: dots, grouped.add_multiples: add_multiples})
+@helper
+def along(eta: Floats, directions: Floats, distances: Floats, owner: Ints, groups: int) -> Floats:
+    end = eta.copy()
+    for c in range(len(directions)):
+        _add_multiple(end, distances, c * groups, directions[c], owner, groups)
+    return end
+
+
+FUNCTIONS.update({grouped.dots: dots, grouped.add_multiples: add_multiples, grouped.along: along})
