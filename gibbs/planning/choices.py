@@ -22,7 +22,7 @@ from gibbs.steps.carry import Carry
 from gibbs.steps.impute import Impute
 from gibbs.steps.independence import find_owners
 from gibbs.steps.levels import FEW
-from gibbs.steps.linear import NoLinearModel, linear_model
+from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
 from gibbs.steps.stretch import Stretch
@@ -148,21 +148,23 @@ class Planner:
         return Choice(Block(group), f"{shared}, with no closed form for {awkward}; the burn-in learns the covariance")
 
     def _newton(self, names: Names) -> Choice:
-        model = linear_model(self.graph, names)
-        why = f"{'they enter' if names[1:] else 'it enters'} one linear predictor, so "
-        why += "a Newton step makes the proposal" if model.rows.curved else "the draw is an exact normal one"
+        model = nearly_linear_model(self.graph, names)
+        why = f"{'they enter' if names[1:] else 'it enters'} one {'curve' if model.rows.bent else 'linear predictor'}"
+        why += ", so the draw is an exact normal one" if model.is_normal else ", so a Newton step makes the proposal"
         if (effects := effects_in(model.chains)) and len(model.levels) > 1:
             why += f"; the fixed effects move against {listing(effects)}"
         return Choice(Newton(names), why)
 
     def _carries(self, sets: list[Names], real: list[str], small: list[str]) -> Iterator[tuple[Choice, Names, float]]:
         """For each chain of effects: the step, the variables that it would help, and how slow they must be."""
-        graph = self.graph
-        chains = [chain for one in sets for chain in linear_model(graph, one).chains if chain[0].groups > 1]
+        graph, is_effect = self.graph, self.ties.is_effect
+        chains = [chain for one in sets for chain in nearly_linear_model(graph, one).chains]
         towed = [tuple(n for n in real if any(n in level.names for level in chain)) for chain in chains]
+        towed = [
+            one for one, chain in zip(towed, chains, strict=True) if effects_in([chain]) or any(map(is_effect, one))
+        ]
         linear = {name for one in sets for name in one}
-        others = [name for name in real if name not in linear and is_wide(graph, name) and size_of(graph, [name]) > FEW]
-        towed += [(name,) for name in others if self.ties.sides(name)[1]]
+        towed += [(name,) for name in real if name not in linear and is_wide(graph, name) and is_effect(name)]
         for effects in towed:
             step = Carry("any", effects=effects)
             try:
@@ -173,7 +175,7 @@ class Planner:
             skipped = linear if len(model.nodes) > len(effects) else set()
             leaders = tuple(name for name in small if name in behind and name not in (*effects, *skipped))
             if 0 < size_of(graph, leaders) <= MOST_IN_A_BLOCK and len(model.chains) == 1:
-                pinned = listing(effects_in(model.chains) or effects)
+                pinned = listing(effects_in(model.chains) or filter(is_effect, effects))
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
                 fewest = min(level.groups for level in model.chains[0] if level.groups > 1 or not model.chains[0][1:])
                 yield Choice(Carry(leaders, effects=effects), why), leaders, 0.3 if fewest < FEW_GROUPS else 0.65

@@ -28,7 +28,10 @@ def is_wide(graph: Graph, name: str) -> bool:
 
 
 def linear_sets(graph: Graph, ties: Ties, group: Names) -> list[Names]:
-    """Sets of these tied variables that are jointly linear: all of them; or else as many as fit, smallest first."""
+    """Sets of these tied variables that are jointly linear: all of them; or else as many as fit, smallest first.
+
+    If that would leave out some random effects, as in a growth curve, they all go by the curve's tangent instead.
+    """
     if size_of(graph, group) == 1:
         return []
     if _is_linear(graph, group):
@@ -39,7 +42,9 @@ def linear_sets(graph: Graph, ties: Ties, group: Names) -> list[Names]:
             wider = ((i, tuple(n for n in group if n in (*one, name))) for i, one in enumerate(sets))
             i, one = next(((i, one) for i, one in wider if _is_linear(graph, one)), (len(sets), (name,)))
             sets[i : i + 1] = [one]
-    return [part for one in sets for part in ties.groups(one, with_effects=True) if _is_linear(graph, part)]
+    sets = [part for one in sets for part in ties.groups(one, with_effects=True) if _is_linear(graph, part)]
+    left_out = [name for name in group if ties.is_effect(name) and not any(name in one for one in sets)]
+    return [group] if left_out and _is_linear(graph, group, bent=True) else sets
 
 
 def effects_in(chains: list[list[Level]]) -> Names:
@@ -47,9 +52,9 @@ def effects_in(chains: list[list[Level]]) -> Names:
     return tuple(dict.fromkeys(name for chain in chains for level in chain if level.groups > 1 for name in level.names))
 
 
-def _is_linear(graph: Graph, names: Names) -> bool:
+def _is_linear(graph: Graph, names: Names, bent: bool = False) -> bool:
     try:
-        linear_model(graph, names)
+        linear_model(graph, names, bent=bent)
     except NoLinearModel:
         return False
     return True

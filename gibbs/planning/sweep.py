@@ -21,6 +21,7 @@ from gibbs.planning.choices import Planner, listing, to_plan
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.impute import Impute
+from gibbs.steps.linear import nearly_linear_model
 from gibbs.steps.lists import as_steps
 from gibbs.steps.named import Names, as_names
 from gibbs.steps.newton import Newton
@@ -101,7 +102,8 @@ def _expanded(planner: Planner, step: Step) -> list[Step]:
 
 def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
     """The steps that search for a start, if they differ. A block is still untuned, so each variable goes alone."""
-    untuned = [step for step in steps if isinstance(step, Block | Carry | Stretch)]
+    bent = [s for s in steps if isinstance(s, Newton) and nearly_linear_model(planner.graph, s.variables).rows.bent]
+    untuned = [step for step in steps if isinstance(step, Block | Carry | Stretch) or step in bent]
     covered = {name for step in steps if step not in untuned for name in step.variables}
     found: list[Step] = []
     for step in steps:

@@ -34,6 +34,10 @@ class Ties:
             self._sides[node] = [located, parents - located]
         return self._sides[node]
 
+    def is_effect(self, name: str) -> bool:
+        """Whether a variable is an array whose spread is unknown."""
+        return bool(np.size(self.graph.example[name]) > 1 and self.sides(name)[1])
+
     def groups(self, names: Iterable[str], with_effects: bool = False) -> list[tuple[str, ...]]:
         """These variables, split where no tie joins them. `with_effects`, a variable is also tied to its own mean."""
         found = {name: {name} for name in names}

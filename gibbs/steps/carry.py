@@ -18,8 +18,9 @@ from gibbs.steps.block import TUNED, mover, untuned
 from gibbs.steps.charts import coordinates
 from gibbs.steps.densities import stable_density
 from gibbs.steps.groups import along, average_in, dots, orthonormal, usable
-from gibbs.steps.linear import Linear, NoLinearModel, linear_model
+from gibbs.steps.linear import Linear, NoLinearModel, linear_model, nearly_linear_model
 from gibbs.steps.named import JointStep, Names, as_names
+from gibbs.steps.tangent import straightener
 from gibbs.types import Floats, Ints, Rng, Value
 
 Values = tuple[Value, ...]
@@ -42,14 +43,14 @@ class Carry(JointStep):
     def model(self, graph: Graph) -> Linear:
         """The effects' linear model; or if their likelihood has none, that of their priors."""
         try:
-            return linear_model(graph, self.effects)
+            return nearly_linear_model(graph, self.effects)
         except NoLinearModel:
             return linear_model(graph, self.effects, priors_only=True)
 
     def is_exact(self, graph: Graph) -> bool:
         """Whether the effects are exactly normal, so that the step draws them afresh too."""
         model = self.model(graph)
-        return not model.rows.curved and model.nodes == graph.involving(self.effects)
+        return model.is_normal and model.nodes == graph.involving(self.effects)
 
     def bind(self, graph: Graph) -> Update:
         density, given = stable_density(graph, self.variables)
@@ -63,8 +64,8 @@ class Carry(JointStep):
         rows, size = model.rows, sum(np.size(graph.example[name]) for name in self.effects)
         reads = (model.design, model.levels, model.owners, rows.predictor[1], rows.weights[1], rows.curve[1])
         inputs, fixed = inputs_at(graph, self.leaders, reads)
-        follow, predictor, moved, curved = _follower(model), rows.predictor[0], rows.moved, rows.curved
-        exact, count = self.is_exact(graph), model.owners.shape[1]
+        follow, predictor, moved = _follower(model), rows.predictor[0], rows.moved
+        exact, is_normal, count = self.is_exact(graph), model.is_normal, model.owners.shape[1]
 
         def log_f(point: Floats, held: Held) -> float:
             effects, xi, usual, change, fixed, given = held
@@ -85,9 +86,9 @@ class Carry(JointStep):
             tuning: bool,
         ) -> Values:
             start, usual, change = np.concatenate(points), memory[-count:], np.zeros(size)
-            if tuning and curved:
+            if tuning and not is_normal:
                 eta = predictor(effects, inputs(to_values(start)[0], fixed)[3])
-                average_in(usual[:curved], eta, memory[TUNED])
+                average_in(usual, eta, memory[TUNED])
             xi = rng.standard_normal(size) if exact else np.full(size, np.nan)
             held = effects, xi, usual, change, fixed, given
             end = move(rng, start, log_f(start, held), held, memory, tuning)  # its last evaluation is at the end
@@ -100,12 +101,15 @@ class Carry(JointStep):
 
 
 def _follower(model: Linear) -> Function:
-    (predictor, _), (weigh, _), (curve, _), _, curved, *_ = model.rows
+    straighten, weigh, curve = straightener(model.rows), model.rows.weights[0], model.rows.curve[0]
+    curved = model.rows.curved
 
     def follow(effects: Values, inputs: Inputs, usual: Floats, xi: Floats, change: Floats) -> float:
         """Find the change that takes the effects to ξ, and give the log Jacobian. A ξ of NaN becomes where they are."""
-        design, levels, owners, for_eta, for_weights, for_curve = inputs
-        eta, w, tangents = predictor(effects, for_eta), usable(weigh(usual, for_weights)), np.zeros(len(usual))
+        columns, levels, owners, for_eta, for_weights, for_curve = inputs
+        design, eta = straighten(effects, usual[-len(xi) :], columns, levels, owners, for_eta)
+        w = usable(weigh(usual, for_weights))
+        tangents = -w * usual
         if curved:  # such a row stands in as the normal one that touches it at its usual η
             curve(usual, np.empty(len(usual)), tangents, for_curve)
         slopes = np.where(np.abs(tangents) < np.inf, tangents, 0.0) - w * (eta - usual)

@@ -58,5 +58,5 @@ def usable(weights: Floats) -> Floats:
 
 
 def average_in(usual: Floats, eta: Floats, sweeps: float) -> None:
-    """Add the first rows of η to a running average, which soon forgets where the chain began."""
-    np.copyto(usual, usual + (eta[: len(usual)] - usual) * (5 / (sweeps + 5)))
+    """Add η to a running average, which soon forgets where the chain began."""
+    np.copyto(usual, usual + (eta - usual) * (5 / (sweeps + 5)))

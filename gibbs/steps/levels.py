@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gibbs.types import Floats, Ints, Shape
+from gibbs.types import Array, Floats, Ints, Shape
 
-Response = Callable[[Floats], Floats]  # from a change in the flat coefficients to the change in each row's η
+Response = Callable[[Floats], Array]  # from a change in the flat coefficients to whether each row notices it
 FEW = 5  # an array this short counts as fixed effects
 MOST_FIXED = 300  # a sweep costs the square of this for each row
 NONE = -1  # the owner of a row that a level doesn't involve
@@ -38,7 +38,9 @@ def chains_of(shapes: dict[str, Shape], response: Response, may_group: bool) -> 
     everything = np.zeros(len(response(np.zeros(total))), int)
     for (name, shape), places in zip(shapes.items(), np.split(np.arange(total), np.cumsum(sizes)), strict=False):
         ways = [places[None], places.reshape(shape[0], -1).T, places.reshape(-1, shape[-1])] if shape else []
-        found = (_grouped(name, way, total, response) for way in ways if may_group and way.shape[1] > FEW)
+        found = (
+            _grouped(name, way, total, response) for way in ways if may_group and way.size > FEW and way.shape[1] > 1
+        )
         level = next(filter(None, found), None) or Level((name,), places[:, None], everything)
         twin = next((i for i, other in enumerate(levels) if _has_same_groups(level, other)), len(levels))
         levels[twin : twin + 1] = [_merged(levels[twin], level) if twin < len(levels) else level]
@@ -51,20 +53,16 @@ def chains_of(shapes: dict[str, Shape], response: Response, may_group: bool) -> 
 
 
 def _grouped(name: str, places: Ints, total: int, response: Response) -> Level | None:
-    """The level with these groups, unless some row involves two of them."""
-
-    def moving(column: Ints, by: Floats) -> Floats:
-        return response(np.bincount(column, by, total).astype(float))
-
-    groups, rng = places.shape[1], np.random.default_rng(0)
-    slopes = np.array([moving(column, np.ones(groups)) for column in places])
-    labelled = np.array([moving(column, np.arange(1.0, groups + 1)) for column in places])
-    labels = np.divide(labelled, slopes, out=np.zeros(slopes.shape), where=slopes != 0)
-    owner = np.rint(labels.max(axis=0)).clip(0, groups).astype(int) - 1
-    trial = rng.standard_normal(places.shape)
-    parts = slopes * trial[:, owner]
-    error = np.abs(moving(places.ravel(), trial.ravel()) - parts.sum(axis=0))
-    return Level((name,), places, owner) if np.all(error <= 1e-9 * np.abs(parts).sum(axis=0)) else None
+    """The level with these groups, unless some row involves two. Each bit of its group's number takes two probes."""
+    groups, amounts = np.arange(places.shape[1]), 1 + np.random.default_rng(0).random(total)
+    owner: Ints = np.zeros(1, int)
+    for bit in range(int(groups[-1]).bit_length()):
+        halves = (places[:, (groups >> bit) % 2 == side].ravel() for side in (0, 1))
+        low, high = (response(np.bincount(half, minlength=total) * amounts) for half in halves)
+        if np.any(low & high):
+            return None
+        owner = owner + 2**bit * high
+    return Level((name,), places, np.where(low | high, owner, NONE))
 
 
 def _has_same_groups(a: Level, b: Level) -> bool:

@@ -17,7 +17,8 @@ from gibbs.model.state import State
 from gibbs.steps.groups import along, orthonormal
 from gibbs.steps.independence import probing_states
 from gibbs.steps.levels import MOST_FIXED, Level, chains_of
-from gibbs.types import Floats, Ints, Value
+from gibbs.steps.tangent import bender, straightener
+from gibbs.types import Array, Floats, Ints, Value
 
 if TYPE_CHECKING:  # SymPy is slow to import
     from gibbs.symbolic.rows import Rows
@@ -36,9 +37,16 @@ class Linear:
     nodes: list[str]  # the entries of the joint that it covers
     rows: "Rows"
     chains: list[list[Level]]
-    design: Floats | Formula  # shape (columns, rows). Each row sees the coefficients of its own group
+    design: (
+        Floats | Formula
+    )  # shape (columns, rows). Each row sees its own group's coefficients. If bent, see `tangent`
     levels: Ints  # for each: its first column, the end of its columns, the end of its chain's, and its groups
     owners: Ints  # shape (levels, rows)
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether the coefficients' conditional is exactly normal."""
+        return not (self.rows.curved or self.rows.bent)
 
     @property
     def cost(self) -> float:
@@ -47,18 +55,34 @@ class Linear:
         return float(40 * columns + 100 * len(self.levels) + 0.005 * self.owners.shape[1] * columns**2)
 
 
-_found: weakref.WeakKeyDictionary[Graph, dict[tuple[tuple[str, ...], bool], Linear]] = weakref.WeakKeyDictionary()
+_found: weakref.WeakKeyDictionary[Graph, dict[object, Linear | str]] = weakref.WeakKeyDictionary()
 
 
-def linear_model(graph: Graph, names: tuple[str, ...], priors_only: bool = False) -> Linear:
+def linear_model(graph: Graph, names: tuple[str, ...], priors_only: bool = False, bent: bool = False) -> Linear:
     """The linear model that these variables are the coefficients of. Raises NoLinearModel with the reason."""
-    if (names, priors_only) not in _found.setdefault(graph, {}):
+    found, key = _found.setdefault(graph, {}), (names, priors_only, bent)
+    if key not in found:
         nodes = [node for node in graph.involving(names) if node in names or not priors_only]
-        _found[graph][names, priors_only] = _find(graph, names, nodes)
-    return _found[graph][names, priors_only]
+        try:
+            found[key] = _find(graph, names, nodes, bent)
+        except NoLinearModel as why:
+            found[key] = str(why)
+    if isinstance(model := found[key], str):
+        raise NoLinearModel(model)
+    return model
 
 
-def _find(graph: Graph, names: tuple[str, ...], nodes: list[str]) -> Linear:
+def nearly_linear_model(graph: Graph, names: tuple[str, ...]) -> Linear:
+    """Their linear model; or else one in which a normal's mean is bent."""
+    try:
+        return linear_model(graph, names)
+    except NoLinearModel:
+        with contextlib.suppress(NoLinearModel):
+            return linear_model(graph, names, bent=True)
+        raise
+
+
+def _find(graph: Graph, names: tuple[str, ...], nodes: list[str], bent: bool) -> Linear:
     from gibbs.symbolic.rows import rows_of
     from gibbs.symbolic.tracing import Untraceable
 
@@ -67,7 +91,7 @@ def _find(graph: Graph, names: tuple[str, ...], nodes: list[str]) -> Linear:
             raise NoLinearModel(f"`{name}` is not a continuous parameter of the joint")
     try:
         with np.errstate(all="ignore"):
-            model = _laid_out(graph, names, nodes, rows_of(graph, names, nodes))
+            model = _laid_out(graph, names, nodes, rows_of(graph, names, nodes, bent))
             _test(graph, names, model)
     except Untraceable as error:
         raise NoLinearModel(str(error)) from error
@@ -80,7 +104,15 @@ def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Row
     shapes = {name: np.shape(graph.example[name]) for name in names}
     size, probe = sum(np.size(graph.example[name]) for name in names), _prober(rows)
     values, given = arguments((names, rows.predictor[1]), [*probing_states(graph), graph.example][0])
-    chains = chains_of(shapes, lambda change: probe(values, change[None], given)[0], not rows.switches)
+
+    def notices(change: Floats) -> Array:
+        if rows.bent:  # a curve may be flat just here, but it can't hide a NaN
+            return np.asarray(np.isnan(rows.predictor[0](rows.moved(values, np.where(change, np.nan, 0)), given)))
+        return np.asarray(probe(values, change[None], given)[0] != 0)
+
+    chains = chains_of(shapes, notices, not rows.switches)
+    if rows.bent and chains[1:]:
+        raise NoLinearModel("they are crossed effects in a curve")
     levels, changes = [], list[Floats]()
     for chain in chains:
         end = len(changes) + sum(len(level.places) for level in chain)
@@ -89,12 +121,13 @@ def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Row
         for level in chain:
             levels.append((len(changes), len(changes) + len(level.places), end, level.groups))
             changes += [np.bincount(column, minlength=size).astype(float) for column in level.places]
-    design = Formula(probe, (names, read_only(np.array(changes)), rows.predictor[1]))
-    owners = np.array([np.maximum(level.owner, 0) for chain in chains for level in chain])
-    fixed = None if rows.varies else read_only(probe(values, np.array(changes), given))
-    return Linear(
-        nodes, rows, chains, design if fixed is None else fixed, read_only(np.array(levels)), read_only(owners)
-    )
+    columns = read_only(np.array(changes))
+    owners = read_only(np.array([np.maximum(level.owner, 0) for chain in chains for level in chain]))
+    design: Floats | Formula = columns
+    if not rows.bent:
+        varying = Formula(probe, (names, columns, rows.predictor[1]))
+        design = varying if rows.varies else read_only(probe(values, columns, given))
+    return Linear(nodes, rows, chains, design, read_only(np.array(levels)), owners)
 
 
 def _prober(rows: "Rows") -> Function:
@@ -127,15 +160,15 @@ def _compare(graph: Graph, names: tuple[str, ...], model: Linear, state: State, 
     """Whether the rows and the joint agree about a move from this state; nothing if the joint can't say."""
     rows, nodes = model.rows, model.nodes
     values, design, *given = arguments((names, model.design, rows.predictor[1], rows.weights[1], rows.curve[1]), state)
-    assert isinstance(design, np.ndarray)
-    eta = moved = rows.predictor[0](values, given[0])
+    eta, size = rows.predictor[0](values, given[0]), sum(np.size(state[name]) for name in names)
+    design, moved = straightener(rows)(values, eta[-size:], design, model.levels, model.owners, given[0])
     weights = np.abs(rows.weights[0](0 * eta, given[1]))
     for (first, stop, _, groups), owner in zip(model.levels, model.owners, strict=True):
         reach = 1 / np.abs(design[first:stop]).max(axis=1, keepdims=True)
         moved = along(
             moved, design[first:stop], np.ravel(reach * rng.standard_normal((stop - first, groups)) / 2), owner, groups
         )
-    size = sum(np.size(state[name]) for name in names)
+    moved = bender(rows)(moved, (values, eta[-size:], given[0]))
     other = state | dict(zip(names, map(as_data, rows.moved(values, (moved - eta)[-size:])), strict=True))
     before, after = (np.concatenate([terms(graph, node, one).ravel() for node in nodes]) for one in (state, other))
     if not np.isfinite(before.sum() + after.sum()):

@@ -8,7 +8,8 @@ Each term of the joint is a row, with a linear predictor η and a weight w, whic
 2. So Newton's step is just the gradient. Propose that plus standard normal noise, and accept or reject for each group
    (Gamerman 1997). If every row is normal, the proposal is the exact conditional.
 
-The weights are taken at η's average over the burn-in, so they don't depend on the point that is being moved.
+The weights are taken at η's average over the burn-in, so they don't depend on the point that is being moved. A
+normal's mean may also be a curve, such as a growth curve; then the design is its tangent there.
 """
 
 import math
@@ -21,12 +22,14 @@ from gibbs.model.density import Given
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.steps.groups import along, average_in, dots, orthonormal, sums, usable
-from gibbs.steps.linear import Linear, NoLinearModel, linear_model
+from gibbs.steps.linear import Linear, NoLinearModel, nearly_linear_model
 from gibbs.steps.named import JointStep, as_result
+from gibbs.steps.tangent import bender, straightener
 from gibbs.types import Floats, Ints, Rng, Value
 
-# A step's memory: these counters, then the curved rows' usual η, then a step size for each group.
-TUNED, TRIED, MOVED, USUAL = range(4)
+# A step's memory: these counters, then a step size for each group, then each row's usual η.
+TUNED, TRIED, MOVED, SIZES = range(4)
+Held = tuple[tuple[tuple[Value, ...], Floats, Given], Given]  # what `bend` and `curve` need
 
 
 class Newton(JointStep):
@@ -34,23 +37,24 @@ class Newton(JointStep):
 
     def bind(self, graph: Graph) -> Update:
         try:
-            model = linear_model(graph, self.variables)
+            model = nearly_linear_model(graph, self.variables)
         except NoLinearModel as why:
             raise GibbsError(f"{self} can't update these variables, since {why}. Use Block or Slice.") from why
-        rows = model.rows
+        rows, size = model.rows, sum(np.size(graph.example[name]) for name in self.variables)
         given = (rows.predictor[1], rows.weights[1], rows.curve[1])
+        memory = np.concatenate([np.zeros(SIZES), np.ones(model.levels[:, 3].sum()), np.zeros(model.owners.shape[1])])
         return Update(
-            _update(model, len(self.variables), sum(np.size(graph.example[name]) for name in self.variables)),
+            _update(model, len(self.variables), size),
             ("rng", self.variables, model.design, model.levels, model.owners, given),
-            memory=np.concatenate([np.zeros(USUAL + rows.curved), np.ones(model.levels[:, 3].sum())]),
-            acceptance=_acceptance if rows.curved else None,
+            memory=memory[:0] if model.is_normal else memory,
+            acceptance=None if model.is_normal else _acceptance,
             cost=model.cost,
         )
 
 
 def _update(model: Linear, count: int, size: int) -> Function:
-    (predictor, _), (weigh, _), (curve, _), moved, curved, *_ = model.rows
-    finish = as_result(count)
+    (predictor, _), (weigh, _), (curve, _), moved, *_ = model.rows
+    finish, straighten, bend, exact = as_result(count), straightener(model.rows), bender(model.rows), model.is_normal
 
     def log_terms(eta: Floats, w: Floats, given: Given) -> tuple[Floats, Floats]:
         """Each row's log density, and its slope."""
@@ -65,7 +69,7 @@ def _update(model: Linear, count: int, size: int) -> Function:
         basis: Floats,
         levels: Ints,
         owners: Ints,
-        given: Given,
+        given: Held,
         memory: Floats,
         tuning: bool,
     ) -> Floats:
@@ -82,12 +86,12 @@ def _update(model: Linear, count: int, size: int) -> Function:
         basis: Floats,
         levels: Ints,
         owners: Ints,
-        given: Given,
+        given: Held,
         memory: Floats,
         tuning: bool,
     ) -> Floats:
-        heights, slopes = log_terms(eta, w, given)
-        at = USUAL + curved
+        heights, slopes = log_terms(eta, w, given[1])
+        at = SIZES
         for level in range(len(levels)):
             first, stop, _, groups = levels[level]
             directions, owner, sizes = basis[first:stop], owners[level], memory[at : at + groups]
@@ -96,8 +100,8 @@ def _update(model: Linear, count: int, size: int) -> Function:
             h, longest = np.minimum(sizes[group], 1.0), 3 / (rng.random() ** 2 + 1e-12)
             noise, sd = rng.standard_normal(len(group)), np.sqrt(h * (2 - h))
             z = _step(dots(directions, slopes, owner, groups), h, longest) + sd * noise
-            eta1 = along(eta, directions, z, owner, groups)
-            heights1, slopes1 = log_terms(eta1, w, given)
+            eta1 = bend(along(eta, directions, z, owner, groups), given[0])
+            heights1, slopes1 = log_terms(eta1, w, given[1])
             back = (z + _step(dots(directions, slopes1, owner, groups), h, longest)) / sd  # the noise that would return
             log_ratio = sums(heights1 - heights, owner, groups) + sums(noise * noise - back * back, group, groups) / 2
             accepted = log_ratio > -rng.standard_exponential(groups)
@@ -115,7 +119,7 @@ def _update(model: Linear, count: int, size: int) -> Function:
             at += groups
         return eta
 
-    move: Function = propose if curved else draw
+    move: Function = draw if exact else propose
 
     def update(
         rng: Rng,
@@ -127,13 +131,16 @@ def _update(model: Linear, count: int, size: int) -> Function:
         memory: Floats,
         tuning: bool,
     ) -> object:
-        eta, usual = predictor(values, given[0]), memory[USUAL : USUAL + curved]
-        if tuning and curved:
+        eta = predictor(values, given[0])
+        usual, own = memory[-len(eta) :], eta[-size:]
+        if not exact and (tuning or not memory[TUNED]):
             average_in(usual, eta, memory[TUNED])
             memory[TUNED] += 1
+        columns, _ = straighten(values, usual[-size:], design, levels, owners, given[0])
         w = usable(weigh(usual, given[1]))
-        end = move(rng, eta, w, orthonormal(design, w, levels, owners)[0], levels, owners, given[2], memory, tuning)
-        return finish(moved(values, end[-size:] - eta[-size:]))
+        basis, _ = orthonormal(columns, w, levels, owners)
+        end = move(rng, eta, w, basis, levels, owners, ((values, own, given[0]), given[2]), memory, tuning)
+        return finish(moved(values, end[-size:] - own))
 
     return update
 

@@ -15,6 +15,9 @@ REARRANGING |= {"np.concatenate", "np.stack", "np.hstack", "np.vstack", "np.colu
 JOINING = {"where": 1, "np.append": 0}  # from this one on
 # or it is linear in any one argument.
 PRODUCTS = {"matmul", "np.outer", "np.inner", "np.vecdot", "np.einsum", "np.kron"}
+# These bend, but have no jumps, and pass on a NaN.
+CURVES = {"np.abs", "np.absolute", "np.maximum", "np.minimum", "np.sin", "np.cos", "np.tanh", "np.arctan"}
+CURVES |= {"np.log1p", "np.log10", "np.log2", "np.expm1", "scipy.special.expit", "scipy.special.ndtr"}
 
 
 class NotLinear(Untraceable):
@@ -53,6 +56,18 @@ def is_linear(tracer: Tracer, thing: object, names: Set[str]) -> bool:
     except NotLinear:
         return False
     return True
+
+
+def is_continuous(tracer: Tracer, thing: object, names: Set[str]) -> bool:
+    """Whether these variables reach a formula only through arithmetic and known curves."""
+    if isinstance(thing, tuple | list):
+        return all(is_continuous(tracer, part, names) for part in thing)
+    atoms = [tracer.atoms[symbol] for symbol in getattr(getattr(thing, "expr", thing), "free_symbols", ())]
+    return all(
+        atom.kind in {*REARRANGING, *PRODUCTS, *CURVES} and is_continuous(tracer, atom.args, names)
+        for atom in atoms
+        if atom.kind != "name" and not names.isdisjoint(atom.names)
+    )
 
 
 def may_switch(tracer: Tracer, thing: object) -> bool:

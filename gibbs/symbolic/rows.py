@@ -20,7 +20,7 @@ from gibbs.model.graph import Graph
 from gibbs.symbolic.code import Writer
 from gibbs.symbolic.curves import LogNdtr, split
 from gibbs.symbolic.laws import Law, constant, trace
-from gibbs.symbolic.linearity import NotLinear, factors, may_switch
+from gibbs.symbolic.linearity import NotLinear, factors, is_continuous, may_switch
 from gibbs.symbolic.tracing import Symbolic, Tracer
 from gibbs.types import Shape
 
@@ -34,6 +34,7 @@ class Rows(NamedTuple):
     moved: Function  # from the coefficients, and a flat change in them, to the new coefficients
     curved: int  # how many rows are
     varies: bool  # whether η's slopes depend on other unknowns or on the observations
+    bent: bool  # whether some normal rows' η is not linear in the coefficients
     switches: bool  # whether other unknowns may decide which elements a row involves
 
 
@@ -50,14 +51,18 @@ class Term(NamedTuple):
         return math.prod(self.shape)
 
 
-def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str]) -> Rows:
-    """The rows of these nodes, for these variables. Raises Untraceable if there is no such form."""
+def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool) -> Rows:
+    """The rows of these nodes, for these variables. Raises Untraceable if there is no such form.
+
+    If `bent`, a normal's mean may be any continuous function of them.
+    """
     tracer = Tracer(graph)
     known, eta = {name: tracer.name(name) for name in names}, tracer.name("_eta", 0.0)
     curved, normal, last = [], [], {name: Term(x.shape, x.expr, sympy.Integer(0)) for name, x in known.items()}
     for node in nodes:
         law = trace(tracer, graph, graph.nodes[node], known)
-        term = _term(law, tracer.wrap(0) if node in graph.factors else tracer.name(node), set(names), eta)
+        x = tracer.wrap(0) if node in graph.factors else tracer.name(node)
+        term = (bent and _residuals(law, x, set(names))) or _term(law, x, set(names), eta)
         if term and term.height is not None:
             curved.append(term)
         elif term and node in last and known.keys().isdisjoint(tracer.names_in(term.predictor - known[node].expr)):
@@ -65,10 +70,13 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str]) -> Rows:
         elif term:
             normal.append(term)
     terms = [*curved, *normal, *last.values()]
-    multipliers = factors(tracer, [term.predictor for term in terms], set(names))
+    etas = [term.predictor for term in terms]
+    if bent and not is_continuous(tracer, etas, set(names)):
+        raise NotLinear("they enter through a function whose slope is unknown")
+    multipliers = etas if bent else factors(tracer, etas, set(names))
 
     writer, room = Writer(tracer, {*names, "_eta"}), f"_out = np.empty({sum(term.size for term in terms)})"
-    predictors = _filling(writer, "_out", terms, [term.predictor for term in terms])
+    predictors = _filling(writer, "_out", terms, etas)
     weights = _filling(writer, "_out", terms, [term.weight for term in terms])
     heights = _filling(writer, "_heights", curved, [term.height for term in curved])
     slopes = _filling(writer, "_slopes", curved, [sympy.diff(term.height, eta.expr) for term in curved])
@@ -79,7 +87,8 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str]) -> Rows:
         _mover([term.shape for term in last.values()]),
         sum(term.size for term in curved),
         not graph.sources(tracer.names_in(multipliers)).isdisjoint([*graph.unknowns, *graph.observed]),
-        may_switch(tracer, multipliers),
+        bent,
+        may_switch(tracer, multipliers) and not bent,
     )
 
 
@@ -125,6 +134,16 @@ def _term(law: Law, x: Symbolic, names: Set[str], eta: Symbolic) -> Term | None:
     if bend == 0:
         raise NotLinear("a term doesn't bend")
     return Term(shape, sympy.cancel(-sympy.diff(height, eta.expr) / bend).subs(eta.expr, predictor), bend)
+
+
+def _residuals(law: Law, x: Symbolic, names: Set[str]) -> Term | None:
+    """A normal entry's rows, however these variables enter its mean."""
+    if law.family is not families.Normal:
+        return None
+    ((spelling, spread),) = ((key, value) for key, value in law.given.items() if key not in ("mean", "size"))
+    if not names.isdisjoint(x.tracer.names_in(spread)):
+        return None
+    return Term(x.shape, (x - law.given["mean"]).expr, spread.expr ** {"sd": -2, "var": -1, "precision": 1}[spelling])
 
 
 def _whitened(law: Law, residual: Symbolic) -> Symbolic:
