@@ -14,20 +14,17 @@ from gibbs.engine.update import Step
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph
 from gibbs.model.support import is_certain
-from gibbs.planning.predictors import Names, effects_in, is_wide, linear_sets, size_of
+from gibbs.planning.predictors import MOST_IN_A_BLOCK, Names, effects_in, is_small, is_wide, linear_sets, size_of
 from gibbs.planning.ties import Ties
 from gibbs.planning.trial import Trial
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.impute import Impute
-from gibbs.steps.independence import find_owners
-from gibbs.steps.levels import FEW
 from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
 from gibbs.steps.stretch import Stretch
 
-MOST_IN_A_BLOCK = 50  # numbers; the burn-in can't learn a larger covariance matrix
 MANY_TERMS = 50  # then a lone number goes as a Block, which evaluates them less often than Slice does
 FEW_GROUPS = 20  # then a spread may have mass near zero that a short trial doesn't visit
 
@@ -63,7 +60,7 @@ class Planner:
         self.deriver.require(names)
         continuous = [n for n in names if not (n in graph.missing or graph.distribution(n).discrete)]
         real = [n for n in continuous if graph.children(n) and not is_certain(graph, n)]
-        small = [name for name in real if self._is_small(name)]
+        small = [name for name in real if is_small(graph, name)]
         groups = self.ties.groups((name for name in real if is_wide(graph, name)), with_effects=True)
         tied = [group for group in groups if group[1:] or not self._is_closed(group[0])]
         sets = [part for group in tied for part in linear_sets(graph, self.ties, group)]
@@ -132,11 +129,6 @@ class Planner:
     def _is_closed(self, name: str) -> bool:
         return not isinstance(self.alone(name), Slice | Block)
 
-    def _is_small(self, name: str) -> bool:
-        """Whether a variable is a few numbers, rather than many independent effects."""
-        size = size_of(self.graph, [name])
-        return size <= FEW or (size <= MOST_IN_A_BLOCK and find_owners(self.graph, name) is None)
-
     def _needs_a_block(self, group: Names, sets: list[Names]) -> bool:
         if not 1 < size_of(self.graph, group) <= MOST_IN_A_BLOCK or any(set(group) <= set(one) for one in sets):
             return False
@@ -186,7 +178,7 @@ class Planner:
         for node in (n for n in graph.observed if n in graph.nodes and n not in graph.missing):
             inside = [name for name in real if name in graph.parents_of(node) and is_wide(graph, name)]
             located = {parent for name in inside for parent in self.ties.sides(name)[0]}
-            leaders = tuple(name for name in real if name in located or (name in inside and self._is_small(name)))
+            leaders = tuple(name for name in real if name in located or (name in inside and is_small(graph, name)))
             if inside and leaders and set(inside) - set(leaders) and _sees_only_order(graph, node, inside):
                 scaled = tuple(name for name in real if name in (*inside, *leaders))
                 yield Choice(Stretch(scaled), f"`{node}` is the same when all these are scaled together"), leaders, 0.85

@@ -8,15 +8,23 @@ from gibbs.distributions import Uniform, Wishart
 from gibbs.model.graph import Graph
 from gibbs.model.support import fixed_support
 from gibbs.planning.ties import Ties
-from gibbs.steps.levels import Level
+from gibbs.steps.independence import find_owners
+from gibbs.steps.levels import FEW, Level
 from gibbs.steps.linear import NoLinearModel, linear_model
 
 Names = tuple[str, ...]
+MOST_IN_A_BLOCK = 50  # numbers; the burn-in can't learn a larger covariance matrix
 
 
 def size_of(graph: Graph, names: Iterable[str]) -> int:
     """How many numbers these variables hold."""
     return sum(np.size(graph.example[name]) for name in names)
+
+
+def is_small(graph: Graph, name: str) -> bool:
+    """Whether a variable is a few numbers, rather than many independent effects."""
+    size = size_of(graph, [name])
+    return size <= FEW or (size <= MOST_IN_A_BLOCK and find_owners(graph, name) is None)
 
 
 def is_wide(graph: Graph, name: str) -> bool:
@@ -43,8 +51,9 @@ def linear_sets(graph: Graph, ties: Ties, group: Names) -> list[Names]:
             i, one = next(((i, one) for i, one in wider if _is_linear(graph, one)), (len(sets), (name,)))
             sets[i : i + 1] = [one]
     sets = [part for one in sets for part in ties.groups(one, with_effects=True) if _is_linear(graph, part)]
-    left_out = [name for name in group if ties.is_effect(name) and not any(name in one for one in sets)]
-    return [group] if left_out and _is_linear(graph, group, bent=True) else sets
+    left_out = [name for name in group if not any(name in one for one in sets)]
+    has_effects = any(ties.is_effect(name) or not is_small(graph, name) for name in left_out)
+    return [group] if has_effects and _is_linear(graph, group, bent=True) else sets
 
 
 def effects_in(chains: list[list[Level]]) -> Names:

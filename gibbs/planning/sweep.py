@@ -111,6 +111,7 @@ def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
             found.append(Newton(step.effects))
             covered.update(step.effects)
         found += [planner.alone(name) for name in step.variables if name not in covered] if step in untuned else [step]
+        found += [step] * (step in bent)
         covered.update(step.variables)
     return tuple(found) if untuned else ()
 

@@ -26,7 +26,9 @@ from gibbs.starts.basins import WINDOW, Trail, rivals
 from gibbs.starts.guesses import FEW, Guesser
 from gibbs.starts.propriety import refuse_improper
 from gibbs.steps.general import General, GeneralUpdate
+from gibbs.steps.linear import nearly_linear_model
 from gibbs.steps.named import JointStep
+from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
 from gibbs.types import Rng, Value, Values
 
@@ -41,6 +43,7 @@ class Recipe(NamedTuple):
 
     style: str
     width: str = ""  # "data", "link" (a few units) or "vast"; with none, it just follows the steps
+    pooled: bool = False  # whether one curve is first fitted to all the groups
 
 
 RECIPES = [Recipe("zero", "data"), Recipe("data", "data"), Recipe("narrow"), Recipe("zero", "link")]
@@ -93,7 +96,8 @@ class Search:
         if self.skips_effects:
             return RECIPES[:2]
         may_be_a_curve = self.guesser.covariates and self.general.intersection(self.shapers)
-        return RECIPES + [Recipe("curve")] * (2 if may_be_a_curve else 0)
+        pooled = [Recipe(style, "link", True) for style in ("narrow", "curve", "narrow") if self.has_curved_effects]
+        return pooled + RECIPES + [Recipe("curve")] * (2 if may_be_a_curve else 0)
 
     def _scout(self, recipe: Recipe, climbing: bool) -> Trail:
         """One scout's last few states."""
@@ -107,6 +111,10 @@ class Search:
             values = self._sweep(values, [name for name in free if np.asarray(values[name]).dtype.kind == "i"])
         if recipe.style == "curve":
             values = self._fit_curve(values)
+        if recipe.pooled:
+            values = self._climb(self._pool(values), set(free) - self.hierarchy[1], leaping=False)[-1][0]
+            values = self._climb(self._widen(values, recipe.width), set(free) - self.hierarchy[1], leaping=False)[-1][0]
+            return self._climb(values, free, leaping=False)
         if recipe.width:
             # Spreads first fit the guess. Then the rest fit the data, before the effects can take their place.
             effects, spreads = self.hierarchy
@@ -178,6 +186,21 @@ class Search:
                 new = step(values | self.memory, self.rng, True)
                 values = values | {name: new[name] for name in moving}
         return values
+
+    def _pool(self, values: State) -> State:
+        """Put the effects at their mean, with spreads so small that they can only move together."""
+        for name in (name for name in self.free if name in self.hierarchy[0]):
+            mean = self.graph.distribution(name, values).mean
+            values = values | {name: as_data(mean + 1e-3 * (values[name] - mean))}
+        for sweep in range(3):
+            values = self._sweep(values, self.hierarchy[1], leaping=sweep == 0)
+        return values
+
+    @cached_property
+    def has_curved_effects(self) -> bool:
+        """Whether each group has a curve of its own, which alone might fit in several ways."""
+        newtons = [update.variables for update in self.plan.updates if isinstance(update.step, Newton)]
+        return bool(self.hierarchy[0]) and any(nearly_linear_model(self.graph, names).rows.bent for names in newtons)
 
     def _widen(self, values: State, width: str) -> State:
         """Fit the spreads to effects that are widely scattered, so that the real ones are free to follow the data."""
