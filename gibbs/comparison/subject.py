@@ -179,7 +179,8 @@ class Subject:
         for attempt in range(60):
             try:
                 values = draw_start(self.graph, self.rng, self._start(), reach_of(4 * (attempt % 5)))
-                values = guesser.satisfy(values)
+                if len(far) < 4 or self.constraints or self.graph.factors:  # else it has only overflowed
+                    values = guesser.satisfy(values)
             except BAD_LUCK:
                 continue
             if self.is_possible(values):

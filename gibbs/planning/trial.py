@@ -1,15 +1,17 @@
 """A short trial run in Python, to see which variables need more than a plain sweep. Its seed is fixed."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from gibbs.engine.plan import Plan, python_cost
 from gibbs.engine.sweep import in_order, sweeps
 from gibbs.engine.update import Step
-from gibbs.errors import GibbsError
+from gibbs.errors import BAD_LUCK, GibbsError
+from gibbs.model.density import log_density
 from gibbs.model.graph import Graph
+from gibbs.model.state import State
 from gibbs.starts.search import Search
 from gibbs.types import Floats, Values
 
@@ -37,13 +39,22 @@ class Trial:
                 chain = sweeps(
                     plan.updates, plan.graph.state({**start, **plan.fresh_memory()}), self.rng, in_order, True
                 )
-                draws = [
-                    {name: state[name] for name in names} for state in itertools.islice(chain, length // 4, length)
-                ]
-        except GibbsError:
+                _settle(plan.graph, chain, length // 4)
+                draws = [{name: state[name] for name in names} for state in itertools.islice(chain, length * 3 // 4)]
+        except (GibbsError, *BAD_LUCK):
             return {}
         self.reached = draws[-1]
         return {name: _worst(np.array([np.ravel(draw[name]) for draw in draws], float)) for name in names}
+
+
+def _settle(graph: Graph, chain: Iterator[State], length: int) -> None:
+    """Drop runs of sweeps for as long as the chain is still climbing towards the posterior."""
+    last = log_density(graph, next(chain))
+    for _ in range(12):
+        height = log_density(graph, next(itertools.islice(chain, length, None)))
+        if height < last + 10:
+            return
+        last = height
 
 
 def _worst(draws: Floats) -> float:
