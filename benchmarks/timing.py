@@ -46,14 +46,18 @@ def columns(posterior: gibbs.Posterior, keep: list[str]) -> np.ndarray:
     return np.concatenate([posterior[name].reshape(*posterior[name].shape[:2], -1) for name in keep], axis=-1)
 
 
-def draws_in_a_second(model: gibbs.Model, pilot: gibbs.Posterior) -> int:
-    """Extend a run by ever more draws, until their time can be measured."""
-    count, seconds = 25, 0.0
-    while seconds < 0.25:
-        count, began = 4 * count, time.process_time()
+def draws_in(seconds: float, model: gibbs.Model, pilot: gibbs.Posterior) -> int:
+    """Extend a run by ever more draws, until their time stands out from that of planning."""
+
+    def extend(count: int) -> float:
+        began = time.process_time()
         gibbs.sample(model, draws=count, resume=pilot)
-        seconds = time.process_time() - began
-    return max(round(count / seconds), 100)
+        return time.process_time() - began
+
+    count, planning = 1000, extend(1)
+    while (spent := extend(count) - planning) < max(0.25, planning / 2):
+        count *= 4
+    return round(count / spent * max(seconds, 3 * planning))
 
 
 def run_gibbs(model: gibbs.Model, keep: list[str], draws: int | None = None) -> Result:
@@ -65,7 +69,7 @@ def run_gibbs(model: gibbs.Model, keep: list[str], draws: int | None = None) -> 
         return time.process_time() - began, posterior
 
     (first, pilot), seeds = run(1, 0), range(1, REPEATS + 1)
-    draws = draws or draws_in_a_second(model, pilot)
+    draws = draws or draws_in(1, model, pilot)
     warm_ups = [min(run(1, seed)[0] for _ in range(2)) for seed in seeds]
     seconds, posteriors = zip(*(run(draws, seed) for seed in seeds), strict=True)
     tables = np.concatenate([columns(posterior, keep) for posterior in posteriors])

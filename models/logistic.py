@@ -7,30 +7,10 @@ import scipy
 from pydantic import model_validator
 
 import gibbs
-from gibbs import Binomial, Conditional, Gamma, Joint, Metropolis, MultivariateNormal, Normal, Slice
+from gibbs import Binomial, Conditional, Gamma, Joint, Metropolis, MultivariateNormal, Newton, Normal, Slice
 
 from . import linear
 from .common import Positive
-
-
-class AlongDirections:
-    """Metropolis steps for β, along directions in which it is nearly uncorrelated."""
-
-    variables = ("beta",)
-
-    def bind(self, graph: Any) -> gibbs.Update:
-        log_density, given = gibbs.conditional_density(graph, "beta")
-
-        def update(rng: np.random.Generator, beta: gibbs.Vector, directions: gibbs.Matrix, given: Any) -> gibbs.Vector:
-            current, height = beta.copy(), log_density(beta, given)
-            for direction in directions:
-                new = current + direction * (2 * rng.standard_normal() * np.exp(rng.standard_exponential() / 2))
-                new_height = log_density(new, given)
-                if new_height > height - rng.standard_exponential():
-                    current, height = new, new_height
-            return current
-
-        return gibbs.Update(update, reads=("rng", "beta", "directions", given))
 
 
 class Logistic(gibbs.Model):
@@ -42,7 +22,7 @@ class Logistic(gibbs.Model):
     rest, so they all move at once. For 0/1 data, set trials=1.
 
     If `centred`, the intercept's prior is for the covariates at their means. Covariates far from 0 tie their
-    slopes to the intercept, so β then gets a second step, which moves them together.
+    slopes to the intercept, so a Newton step then moves them together, and against u.
     """
 
     successes: gibbs.Counts = [10, 23, 23, 26, 17, 5, 53, 55, 32, 46, 10, 8, 10, 8, 23, 0, 3, 22, 15, 32, 3]
@@ -75,7 +55,7 @@ class Logistic(gibbs.Model):
             Metropolis("u"),
             Conditional("tau", lambda u, a, b: Gamma(shape=a + len(u) / 2, rate=b + np.sum(u**2) / 2)),
         ]
-        return [*steps, AlongDirections()] if self.centred else steps
+        return [*steps, Newton(("beta", "u"))] if self.centred else steps
 
     def default_priors(self) -> dict[str, object]:
         """Each coefficient's prior follows the scale of its covariate. The effects u have no units."""
@@ -98,8 +78,3 @@ class Logistic(gibbs.Model):
     @property
     def root0(self) -> gibbs.Matrix:
         return linear.root_given(self.design, self.centred, self.sd0)
-
-    @property
-    def directions(self) -> gibbs.Matrix:
-        """Each row is about one standard deviation long: a trial carries at most 1/4 of a unit of information."""
-        return np.linalg.inv(linear.root_given(self.design, self.centred, self.sd0, weights=self.trials / 4).T).T
