@@ -26,6 +26,7 @@ from gibbs.steps.slice import Slice
 from gibbs.steps.stretch import Stretch
 
 MANY_TERMS = 50  # then a lone number goes as a Block, which evaluates them less often than Slice does
+FEW_NUMBERS = 12  # then a Block mixes about as well as Newton
 FEW_GROUPS = 20  # then a spread may have mass near zero that a short trial doesn't visit
 
 
@@ -70,7 +71,7 @@ class Planner:
         together = [self._block(group) for group in blocks]
         together += [self._newton(one) for one in sets if one[1:] or not self._is_closed(one[0])]
         optional = [choice for choice in together if all(map(self._is_closed, choice.step.variables))]
-        extras = [*self._carries(sets, real, small), *self._stretches(real)]
+        extras = [*self._backups(sets, small), *self._carries(sets, real, small), *self._stretches(real)]
         slowness = self._trial(names, together) if optional or extras else {}
         if optional:  # closed forms cost far less, so they win if they mix
             plain = self._trial(names, [choice for choice in together if choice not in optional])
@@ -107,6 +108,8 @@ class Planner:
 
     def _replaces(self, step: Step, other: Step) -> bool:
         moved = {*self._updated_by(step)}
+        if isinstance(step, Block):
+            return isinstance(other, Block) and set(other.variables) <= moved
         return set(other.variables) <= (set(step.variables) if moved and isinstance(other, Block) else moved)
 
     def _trial(self, names: Sequence[str], together: list[Choice]) -> dict[str, float]:
@@ -171,6 +174,14 @@ class Planner:
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
                 fewest = min(level.groups for level in model.chains[0] if level.groups > 1 or not model.chains[0][1:])
                 yield Choice(Carry(leaders, effects=effects), why), leaders, 0.3 if fewest < FEW_GROUPS else 0.65
+
+    def _backups(self, sets: list[Names], small: list[str]) -> Iterator[tuple[Choice, Names, float]]:
+        """The same for a few coefficients whose conditional may be far from the normal that Newton proposes."""
+        for one in (one for one in sets if not nearly_linear_model(self.graph, one).is_normal):
+            beside = {parent for name in one for child in self.graph.children(name) for parent in self.graph.parents_of(child)}
+            names = tuple(name for name in small if name in one or (name in beside and not self._is_closed(name)))
+            if set(one) <= set(names) and size_of(self.graph, names) <= FEW_NUMBERS:
+                yield Choice(Block(names), "they are far from normal, and the burn-in learns their covariance"), one, 0.45
 
     def _stretches(self, real: list[str]) -> Iterator[tuple[Choice, Names, float]]:
         """The same for latent data, of which a constraint shows only the order."""
