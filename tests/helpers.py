@@ -1,9 +1,13 @@
 """What several test files share."""
 
+import itertools
+import warnings
+
 import numpy as np
 
 import gibbs
 from gibbs import Conditional, Exponential, Gamma, Joint, Normal, Poisson
+from gibbs.decision.diagnostics import ess_and_rhat
 from gibbs.engine.run import Run, Settings
 
 # Monte Carlo comparisons allow this many standard errors: a chance of 7e-6 each to fail wrongly.
@@ -24,6 +28,54 @@ def on_both_paths(model, **settings):
     for name in python:
         np.testing.assert_allclose(compiled[name], python[name], rtol=1e-6, atol=1e-9, err_msg=name)
     return gibbs.sample(model, compile=True, **{"rng": 1} | settings)
+
+
+def one_chain(model, draws, burn=300, **settings):
+    """A seeded run in Python."""
+    return gibbs.sample(model, draws=draws, burn=burn, **{"chains": 1, "rng": 1, "compile": False} | settings)
+
+
+def assert_means(series, expected, least_ess):
+    """`series` has a row for each draw. The floor on ESS keeps a stuck chain from passing by its wide error."""
+    columns = np.reshape(series, (len(series), -1)).T.astype(float)
+    ess = np.array([ess_and_rhat(column[None])[0] for column in columns])
+    assert ess.min() >= least_ess, f"the ESS is only {ess.min():.0f}"
+    with warnings.catch_warnings(action="ignore", category=gibbs.ConvergenceWarning):
+        for column, value in zip(columns, np.broadcast_to(np.ravel(expected), len(columns)), strict=True):
+            assert_near(posterior_of(x=column[None]).mean("x"), value)
+
+
+def assert_matches_grid(posterior, log_density, least_ess, **axes):
+    """Compare the means, variances and covariances of some numbers with quadrature."""
+    mean_of = grid_means(log_density, **axes)
+    means = {name: mean_of(lambda name=name, **grid: grid[name]) for name in axes}
+    centred = {name: posterior[name][0] - means[name] for name in axes}
+    assert_means(np.column_stack([*centred.values()]), 0, least_ess)
+    for pair in itertools.combinations_with_replacement(axes, 2):
+        covariance = mean_of(lambda pair=pair, **grid: np.prod([grid[name] - means[name] for name in pair], axis=0))
+        assert_means(centred[pair[0]] * centred[pair[1]], covariance, least_ess / 4)
+
+
+def assert_tuning_stops(model):
+    """After the burn-in, a step is one fixed kernel: from the same values and seed, it goes to the same place."""
+
+    def next_values(posterior, like):
+        plan, values = posterior.run.plan, posterior.run.chains[0].values
+        state = plan.graph.state(values | {name: like.run.chains[0].values[name] for name in plan.graph.unknowns})
+        moves = (update(state, np.random.default_rng(seed), False) for seed in range(5) for update in plan.updates)
+        return np.concatenate([np.ravel(value) for move in moves for value in move.values()])
+
+    tuned, later, untuned = one_chain(model, 1, burn=50), one_chain(model, 60, burn=50), one_chain(model, 1, burn=0)
+    np.testing.assert_array_equal(next_values(later, tuned), next_values(tuned, tuned))
+    assert not np.array_equal(next_values(untuned, tuned), next_values(tuned, tuned))
+
+
+def assert_same_when_compiled(model):
+    """The burn-in is long enough for a block to fit its covariance."""
+    python, compiled = (one_chain(model, 20, burn=25, compile=path) for path in (False, True))
+    assert compiled.compiled and not python.compiled
+    for name in python:
+        np.testing.assert_allclose(compiled[name], python[name], rtol=1e-6, atol=1e-9, err_msg=name)
 
 
 def grid_means(log_density, **axes):
