@@ -6,6 +6,7 @@ from gibbs.distributions import Bernoulli, Binomial, Poisson
 from gibbs.errors import BAD_LUCK
 from gibbs.model.density import Density, conditional_density
 from gibbs.model.graph import Graph
+from gibbs.steps.independence import probing_states
 
 
 def stable_density(graph: Graph, names: str | Sequence[str]) -> Density:
@@ -17,7 +18,8 @@ def stable_density(graph: Graph, names: str | Sequence[str]) -> Density:
         return density
     from gibbs.symbolic.links import without_links  # SymPy is slow to import
 
-    return conditional_density(without_links(graph, listed, linked), names)
+    states = [graph.example, *probing_states(graph)]
+    return conditional_density(without_links(graph, listed, linked, states), names)
 
 
 def _may_have_a_link(graph: Graph, node: str) -> bool:
