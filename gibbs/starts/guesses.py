@@ -66,6 +66,20 @@ class Guesser:
             picks[i] = self.rng.choice(self.numbers, p=gaps**2 / (gaps @ gaps))
         return np.sort(picks) if len(shape) == 1 and picks.size <= FEW else picks  # cut points must be in order
 
+    def among_the_data(self, name: str, values: State) -> State:
+        """Replace each imputed entry that lies beyond all the observations by one of them.
+
+        An effect whose data are all missing follows its imputed ones, and they follow it, so neither would come back.
+        """
+        x, gaps = np.asarray(values[name]), self.graph.missing[name]
+        seen = x[~gaps]
+        if not seen.size or not np.any(beyond := (x < seen.min()) | (x > seen.max())):
+            return values
+        new = np.where(beyond, self.rng.choice(seen, x.shape), x)
+        with contextlib.suppress(*BAD_LUCK):
+            return values | {name: as_data(_where_possible(self.graph.distribution(name, values), new, x))}
+        return values
+
     def match_units(self, values: State, names: list[str]) -> State:
         """Give each variable the units that fit best, as a half-life has those of time, and a rate their inverse."""
         sources = [(self.numbers, power) for power in (1, 2, -1, -2)]

@@ -166,6 +166,7 @@ class Search:
 
     def _sweep(self, values: State, names: Collection[str], leaping: bool = False) -> State:
         """Run the steps of these variables. A conditional can jump anywhere; `leaping` lets the others do so too."""
+        values = self._rein_in(values)
         for update in self.plan.updates:
             moving = [name for name in update.variables if name in names]
             for name in moving if leaping and not update.conditional else ():
@@ -177,6 +178,13 @@ class Search:
                 self.spent += self.costs[step]
                 new = step(values | self.memory, self.rng, True)
                 values = values | {name: new[name] for name in moving}
+        return values
+
+    def _rein_in(self, values: State) -> State:
+        """Keep the missing data that nothing depends on near the rest, so that they can't lead a scout astray."""
+        for name in self.graph.missing:
+            if name in self.free and not self.graph.children(name):
+                values = self.guesser.among_the_data(name, values)
         return values
 
     def _widen(self, values: State, width: str) -> State:

@@ -75,3 +75,19 @@ def test_a_property_may_not_depend_on_the_gaps(statistic):
 
     with pytest.raises(GibbsError, match="`total` depends on the missing entries of `y`"):
         gibbs.sample(Summed())
+
+
+def test_a_group_whose_data_are_all_missing_starts_near_the_others():
+    rng, group = np.random.default_rng(0), np.append(np.arange(39) % 8, 8)
+    income = rng.normal(5e4, 1.5e4, 40)
+    y = np.where(group < 8, 2e-5 * income + rng.normal(size=9)[group] + rng.normal(size=40), np.nan)
+    joint = Joint(
+        a=lambda: Normal(mean=0, sd=1000),
+        b=lambda: Normal(mean=0, sd=1000),
+        sigma=lambda: gibbs.Uniform(0, 100),
+        tau=lambda: gibbs.Uniform(0, 100),
+        u=lambda tau: Normal(mean=0, sd=tau, size=9),
+        y=lambda a, b, u, sigma, income, group: Normal(mean=a + b * income + u[group], sd=sigma),
+    )
+    model = model_of(joint, y=y, income=income, group=group)
+    assert gibbs.sample(model, draws=1, burn=20, chains=8, rng=1, compile=False)["tau"].max() < 10  # it is truly 1
