@@ -21,7 +21,7 @@ from gibbs.model.fields import as_data
 from gibbs.model.model import Model, chosen_priors
 from gibbs.model.reach import has_data
 from gibbs.planning.sweep import Sampler, make_plan, storable, with_data
-from gibbs.posterior.identity import behaviour_of, changes, identity_of
+from gibbs.posterior.identity import behaviour_of, changes, identity_of, remedy
 from gibbs.posterior.posterior import Posterior
 from gibbs.starts.propriety import refuse_runaways
 from gibbs.starts.start import given_starts, start_chains
@@ -193,7 +193,9 @@ def _resume(source: Model | Values, steps: Sampler, earlier: Posterior, draws: i
     except GibbsError as error:
         raise GibbsError(f"This run can't be resumed with this model. {error}") from error
     if changed := changes(old, plan, chains):
-        raise GibbsError(f"This run can't be resumed, because {', '.join(changed)} changed. Start a new run instead.")
+        raise GibbsError(
+            f"This run can't be resumed, because {', '.join(changed)} changed. {remedy(old, plan, changed)}"
+        )
     room, _ = allocate(plan, settings, chains[0].values, False)
     for name, array in old.draws.items():
         room[name][:, : old.settings.draws] = array

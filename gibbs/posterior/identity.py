@@ -5,6 +5,7 @@ Functions are compared by their results, not their code, which changes from one 
 
 import hashlib
 import math
+import re
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -21,17 +22,20 @@ from gibbs.model.density import terms
 from gibbs.model.fields import as_data
 from gibbs.model.graph import Graph
 from gibbs.model.state import State
+from gibbs.planning.auto import Auto
+from gibbs.steps.carry import Carry
 from gibbs.steps.named import JointStep
 from gibbs.types import Values
 
 Behaviour = dict[str, list[float]]
 STRETCHES = (0.9, 1.1, 0.5, 2.0, -1.0)  # of the saved values, so that a moved bound shows too
+STEPS = "the steps"
 MOST_DRAWS = 2000  # of the first chain, to look through
 
 
 def identity_of(plan: Plan) -> dict[str, str]:
     """The steps, the variables' shapes, and a digest of each piece of data."""
-    graph, found = plan.graph, {"the steps": ", ".join(_name(update) for update in plan.updates)}
+    graph, found = plan.graph, {STEPS: ", ".join(_name(update) for update in plan.updates)}
     for name in graph.fields:
         value = graph.data[name]
         numeric = isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "bif"
@@ -86,7 +90,19 @@ def changes(old: Run, plan: Plan, chains: list[Chain]) -> list[str]:
     return found or [f"the joint's entry `{n}`" for n in graph.derived if not _gives_its_draws(graph, n, old.draws)]
 
 
+def remedy(old: Run, plan: Plan, changed: list[str]) -> str:
+    """What to do about these changes. If only the library's choice of steps differs, the old choice can be listed."""
+    listed = plan.graph.model.conditionals if plan.graph.model else []
+    if changed != [STEPS] or not (listed is None or any(isinstance(step, Auto) for step in listed)):
+        return "Start a new run instead."
+    steps = re.sub(r', Impute\("\w+"\)', "", old.identity[STEPS]).replace("ClosedForm(", "Auto(")
+    steps = re.sub(r'\b((?:Conditional|Draw)\((?:"\w+"|\(.*?\)))\)', r"\1, ...)", steps)
+    return f"Start a new run, or give the model the steps that this one took: conditionals = [{steps}]"
+
+
 def _name(update: Update) -> str:
+    if isinstance(update.step, Carry):  # its variables have two roles
+        return repr(update.step)
     return f"{type(update.step).__name__}({quoted(update.variables)})"
 
 

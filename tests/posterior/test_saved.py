@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from gibbs_models import Midge, Probit, Pumps, Visitors
 from helpers import Store, assert_near, bivariate, model_of
-from scipy import stats
+from scipy import special, stats
 
 import gibbs
-from gibbs import Draw, GibbsError
+from gibbs import Auto, Draw, GibbsError, Slice
 
 PUMPS = Pumps(failures=[5, None, 3], time=[9, 2, 4])
 SETTINGS = {"burn": 20, "thin": 2, "chains": 2, "keep_burn": True, "rng": 7}
@@ -34,6 +34,47 @@ def test_format_1_opens():
     assert saved["failures"].shape == (2, 10, 3) and saved.burn["beta"].shape == (2, 20)
     assert saved.evaluate(lambda time, failures: time[0] + failures[2]).max() == 12
     assert gibbs.sample(PUMPS, resume=saved, draws=1)["alpha"].shape == (2, 11)
+
+
+def herds(conditionals=None, x=(-1.0, 0.0, 0.5, 1.0, 2.0, 3.0)):
+    """The model of format-1-derived.nc, which had no conditionals. Each variable then had a step of its own."""
+    joint = gibbs.Joint(
+        b=lambda: gibbs.Normal(mean=0, sd=3, size=2),
+        tau=lambda: gibbs.Gamma(shape=2, rate=1),
+        sd=lambda: gibbs.Uniform(0, 5),
+        u=lambda tau: gibbs.Normal(mean=0, precision=tau, size=6),
+        w=lambda u, sd: gibbs.Normal(mean=u, sd=sd),
+        y=lambda b, x: gibbs.Binomial(5, special.expit(b[0] + b[1] * x)),
+    )
+    w = np.array([0.3, np.nan, -1.2, 0.8, 2.0, -0.4])
+    return model_of(joint, conditionals, x=np.array(x), w=w, y=np.array([0, 2, 1, 3, 4, 5]))
+
+
+def suggested_steps(model, saved):
+    with pytest.raises(GibbsError, match=r"the steps changed.*conditionals = ") as refusal:
+        gibbs.sample(model, resume=saved, draws=1)
+    return str(refusal.value).partition("conditionals = ")[2]
+
+
+def test_a_run_under_the_old_choice_of_steps_opens_and_resumes():
+    saved = gibbs.load(Path(__file__).parent / "saved" / "format-1-derived.nc")
+    assert saved["b"].sum() == pytest.approx(4.209196442771861) and saved["w"].shape == (2, 10, 6)
+    assert list(saved) == ["b", "tau", "sd", "u", "w"] and saved.burn["u"].shape == (2, 20, 6)
+    steps = [Slice(n) if kind == "Slice" else Auto(n) for n, kind in saved.updates.items() if kind != "Impute"]
+    resumed = gibbs.sample(herds(steps), resume=saved, draws=5)
+    np.testing.assert_array_equal(resumed["b"][:, :10], saved["b"])
+    assert resumed.updates == saved.updates and len(np.unique(resumed["b"][..., 0])) == 30
+    for listed in (None, [Auto(name) for name in ("b", "tau", "sd", "u")]):
+        assert suggested_steps(herds(listed), saved) == repr(steps)
+    with pytest.raises(GibbsError, match=r"`x` changed\. Start a new run instead"):
+        gibbs.sample(herds(x=np.arange(6.0)), resume=saved, draws=1)
+
+
+def test_a_refusal_lists_the_old_steps_as_they_are_typed():
+    tau = gibbs.Conditional("tau", lambda u: gibbs.Gamma(shape=5, rate=1 + u @ u / 2))
+    saved = gibbs.sample(herds([Slice("b"), tau, gibbs.Carry("sd", effects="u")]), draws=2, burn=0, chains=1, rng=1)
+    expected = '[Slice("b"), Conditional("tau", ...), Carry("sd", effects="u")]'
+    assert suggested_steps(herds([Auto("b"), tau, Auto(("sd", "u"))]), saved) == expected
 
 
 @pytest.mark.parametrize(
