@@ -1,0 +1,187 @@
+import numpy as np
+import pytest
+import scipy
+from helpers import model_of, one_chain
+from scipy import special
+
+import gibbs
+from gibbs import (
+    Auto,
+    Bernoulli,
+    Binomial,
+    Block,
+    Carry,
+    Conditional,
+    Dirichlet,
+    Exponential,
+    Gamma,
+    GibbsError,
+    Joint,
+    Metropolis,
+    Newton,
+    Normal,
+    Poisson,
+    Slice,
+    Stretch,
+    Uniform,
+)
+
+RNG = np.random.default_rng(0)
+YEAR, GROUP, NOISE = np.arange(1990.0, 2014), np.arange(24) % 8, RNG.normal(size=24)
+
+
+def vague(size=None):
+    return Normal(mean=0, sd=100, size=size)
+
+
+def line(steps=None):
+    joint = Joint(
+        a=lambda: vague(),
+        b=lambda: vague(),
+        tau=lambda: Gamma(shape=1, rate=1),
+        y=lambda a, b, tau, year: Normal(mean=a + b * year, precision=tau),
+    )
+    return model_of(joint, steps, y=NOISE, year=YEAR)
+
+
+def counts(steps=None):
+    joint = Joint(b=lambda: vague(2), y=lambda b, year: Poisson(np.exp(b[0] + b[1] * year)))
+    return model_of(joint, steps, y=GROUP, year=YEAR)
+
+
+def groups(steps=None):
+    """The groups hardly differ, so their spread has mass near zero."""
+    joint = Joint(
+        mu=lambda: Normal(mean=0, sd=2),
+        sd=lambda: Exponential(rate=1),
+        u=lambda mu, sd: Normal(mean=mu, sd=sd, size=8),
+        y=lambda u: Binomial(10, special.expit(u)),
+    )
+    return model_of(joint, steps, y=np.array([4, 5, 5, 6, 4, 5, 3, 6]))
+
+
+def decay(steps=None):
+    joint = Joint(
+        height=lambda: Uniform(0, 100),
+        rate=lambda: Exponential(rate=1),
+        y=lambda height, rate, t: Normal(mean=height * np.exp(-rate * t), sd=1),
+    )
+    return model_of(joint, steps, y=20 * np.exp(-0.3 * GROUP) + NOISE, t=1.0 * GROUP)
+
+
+def probit(steps=None):
+    joint = Joint(b=lambda: vague(), z=lambda b, x: Normal(mean=b * x, sd=1), y=lambda z: Bernoulli(z > 0))
+    return model_of(joint, steps, x=NOISE, y=(NOISE > 0).astype(int))
+
+
+def shares(steps=None):
+    joint = Joint(p=lambda: Dirichlet(np.ones(3)), y=lambda p: Normal(mean=p, sd=0.2))
+    return model_of(joint, steps, y=np.array([0.1, 0.3, 0.7]))
+
+
+PLANS = {
+    line: ['Newton(("a", "b"))', 'Conditional("tau")'],
+    counts: ['Newton("b")'],
+    groups: ['Newton(("mu", "u"))', 'Carry("sd", effects=("mu", "u"))'],
+    decay: ['Block(("height", "rate"))'],
+    probit: ['Stretch(("b", "z"))', 'Conditional("b")', 'Conditional("z")'],
+    shares: ['Block("p")'],
+}
+
+
+@pytest.mark.parametrize("model", PLANS)
+def test_the_plan_is_shown_and_can_be_pasted(model):
+    derivation = gibbs.derive(model())
+    assert [planned.step for planned in derivation.plan] == PLANS[model]
+    for planned in derivation.plan:
+        assert f"{planned.step}\n    {planned.why}" in repr(derivation) and f"# {planned.why}" in derivation.python
+    exec(derivation.python, scope := vars(gibbs) | {"np": np, "scipy": scipy})
+    start = {name: x[0, 0] for name, x in one_chain(model(), 1, burn=0).run.draws.items()}
+    planned, pasted = (one_chain(one, 5, burn=5, start=start) for one in (model(), model(scope["conditionals"])))
+    assert list(derivation) == list(planned)  # every full conditional is still there
+    for name in planned:
+        np.testing.assert_allclose(pasted[name], planned[name], rtol=1e-6)
+
+
+def test_a_plain_sweep_is_kept_where_it_mixes():
+    model = line().replace(year=YEAR - YEAR.mean())
+    assert [planned.step for planned in gibbs.derive(model).plan] == [f'Conditional("{n}")' for n in ("a", "b", "tau")]
+
+
+def test_asking_for_one_conditional_gives_no_plan():
+    derivation = gibbs.derive(line(), "tau")
+    assert not derivation.plan and "Newton" not in derivation.python and 'Conditional("tau"' in derivation.python
+
+
+def test_a_hand_written_list_runs_exactly_as_written():
+    tau = Conditional("tau", lambda a, b, y, year: Gamma(shape=13, rate=1 + np.sum((y - a - b * year) ** 2) / 2))
+    steps = [tau, Metropolis("b"), Slice("a"), Block(("b", "tau")), tau]
+    updates = one_chain(line(steps), 1, burn=0).run.plan.updates
+    assert [(type(update.step), update.variables) for update in updates] == [(type(s), s.variables) for s in steps]
+
+
+def test_auto_joins_only_the_names_that_it_is_given_together():
+    apart = one_chain(line([Auto("a"), Auto("b"), Slice("tau")]), 1, burn=0)
+    together = one_chain(line([Slice("tau"), Auto(("a", "b"))]), 1, burn=0)
+    assert apart.updates == {"a": "derived Normal", "b": "derived Normal", "tau": "Slice"}
+    assert list(together.updates.items()) == [("tau", "Slice"), ("a, b", "Newton")]
+
+
+@pytest.mark.slow
+def test_a_planned_run_resumes_as_if_it_had_not_stopped(tmp_path):
+    one_chain(groups(), 5, burn=25).save(tmp_path / "run.nc")
+    resumed = gibbs.sample(groups(), resume=gibbs.load(tmp_path / "run.nc"), draws=5, compile=False)
+    np.testing.assert_array_equal(resumed["u"], one_chain(groups(), 10, burn=25)["u"])
+
+
+def test_an_error_names_no_step_that_the_user_did_not_write(monkeypatch):
+    posterior = one_chain(counts(), 1, burn=0)
+    monkeypatch.setattr("gibbs.steps.newton.usable", lambda weights: 1 / 0)
+    with pytest.raises(GibbsError, match="The step for `b` failed") as error:
+        gibbs.sample(counts(), resume=posterior, draws=1, compile=False)
+    assert "Newton" not in str(error.value) and "_given" not in str(error.value) and "memory" not in str(error.value)
+
+
+def small(steps):
+    """Its priors are tight enough to simulate from."""
+    joint = Joint(
+        rate=lambda: Gamma(shape=1.5, rate=1),
+        sd=lambda: Gamma(shape=4, rate=4),
+        u=lambda sd: Normal(mean=0, sd=sd, size=6),
+        y=lambda u: Binomial(4, logit=u),
+    )
+    return model_of(joint, [*steps, Slice(("rate", "sd", "u"))], y=np.array([0, 1, 2, 4, 3, 1]))
+
+
+def without_log_volume(*arguments):
+    return gibbs.steps.groups.orthonormal(*arguments)[0], 0.0
+
+
+def without_jacobian(*arguments):
+    size, points, to_values = gibbs.steps.charts.coordinates(*arguments)
+    return size, points, lambda point: (to_values(point)[0], 0.0)
+
+
+def with_drift(eta, directions, distances, owner):
+    return gibbs.steps.groups.along(eta, directions, distances + 1, owner)
+
+
+def scaling_only_the_first(count):
+    return lambda values, c: (c * values[0], *values[1:])
+
+
+SLIPS = {  # a step, and what to replace in order to break it
+    "Newton": (Newton("u"), "gibbs.steps.newton.along", with_drift),
+    "Block": (Block(("rate", "sd")), "gibbs.steps.block.coordinates", without_jacobian),
+    "Carry": (Carry("sd", effects="u"), "gibbs.steps.carry.orthonormal", without_log_volume),
+    "Stretch": (Stretch(("sd", "u")), "gibbs.steps.stretch._scaler", scaling_only_the_first),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", SLIPS)
+def test_check_passes_each_step_and_fails_a_broken_one(kind, monkeypatch):
+    step, target, slip = SLIPS[kind]
+    assert gibbs.check(small([step]), rng=1).ok
+    monkeypatch.setattr(target, slip)
+    assert [failure.step.partition("(")[0] for failure in gibbs.check(small([step]), rng=1).failures] == [kind]
