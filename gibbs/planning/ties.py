@@ -4,17 +4,22 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from gibbs.distributions import Truncated
 from gibbs.model.graph import Graph
 
 LOCATIONS = ("mean", "loc", "meanlog", "p")  # a family's other arguments set its spread or shape
 
 
 class Ties:
-    """Two variables are tied if both set the location of some term, or both set something else about it."""
+    """Two variables are tied if both set the location of some term, or both set something else about it.
+
+    Truncation ties them all, since a wider spread then moves the mean.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self._sides: dict[str, list[set[str]]] = {}
+        self._truncated: set[str] = set()  # among the nodes whose sides are known
 
     def sides(self, node: str) -> list[set[str]]:
         """The unknowns behind a term's location, and those behind its other arguments."""
@@ -27,7 +32,9 @@ class Ties:
             try:
                 with np.errstate(all="ignore"):
                     law = trace(tracer, self.graph, self.graph.nodes[node], {n: tracer.name(n) for n in parents})
-                law = law.given.get("base", law)
+                if law.family is Truncated:
+                    law = law.given["base"]
+                    self._truncated.add(node)
                 located = parents & tracer.names_in([x for key, x in law.given.items() if key in LOCATIONS])
             except Untraceable:
                 located = parents
@@ -43,7 +50,7 @@ class Ties:
             own = {node} if with_effects and node in found else set()
             if len(parents) + len(own) > 1:
                 located, others = self.sides(node)
-                for side in (located | own, others):
+                for side in (located | own, others | located if node in self._truncated else others):
                     group = set().union(*(found[name] for name in side if name in found))
                     found |= dict.fromkeys(group, group)
         return list(dict.fromkeys(tuple(name for name in order if name in found[first]) for first in order))

@@ -79,12 +79,22 @@ def shares(steps=None):
     return model_of(joint, steps, y=np.array([0.1, 0.3, 0.7]))
 
 
+def truncated(steps=None):
+    joint = Joint(
+        mu=lambda: vague(),
+        sd=lambda: Uniform(0, 10),
+        y=lambda mu, sd: gibbs.Truncated(Normal(mean=mu, sd=sd), lower=0),
+    )
+    return model_of(joint, steps, y=np.abs(NOISE))
+
+
 PLANS = {
     line: ['Newton(("a", "b"))', 'Conditional("tau")'],
     counts: ['Newton("b")'],
     groups: ['Newton(("mu", "u"))', 'Carry("sd", effects=("mu", "u"))'],
     decay: ['Block(("height", "rate"))'],
     probit: ['Stretch(("b", "z"))', 'Conditional("b")', 'Conditional("z")'],
+    truncated: ['Block(("mu", "sd"))'],
     shares: ['Block("p")'],
 }
 
