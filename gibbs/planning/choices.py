@@ -14,20 +14,17 @@ from gibbs.engine.update import Step
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph
 from gibbs.model.support import is_certain
-from gibbs.planning.predictors import Names, effects_in, is_wide, linear_sets, size_of
+from gibbs.planning.predictors import MOST_IN_A_BLOCK, Names, effects_in, is_small, is_wide, linear_sets, size_of
 from gibbs.planning.ties import Ties
-from gibbs.planning.trial import autocorrelations
+from gibbs.planning.trial import Trial
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.impute import Impute
-from gibbs.steps.independence import find_owners
-from gibbs.steps.levels import FEW
-from gibbs.steps.linear import NoLinearModel, linear_model
+from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
 from gibbs.steps.stretch import Stretch
 
-MOST_IN_A_BLOCK = 50  # numbers; the burn-in can't learn a larger covariance matrix
 MANY_TERMS = 50  # then a lone number goes as a Block, which evaluates them less often than Slice does
 FEW_GROUPS = 20  # then a spread may have mass near zero that a short trial doesn't visit
 
@@ -54,7 +51,7 @@ class Planner:
     """Plans the updates of one model's variables."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.deriver, self.ties = graph, Deriver(graph), Ties(graph)
+        self.graph, self.deriver, self.ties, self.trial = graph, Deriver(graph), Ties(graph), Trial(graph)
         self._alone: dict[str, Step] = {}
 
     def plan(self, names: Sequence[str]) -> list[Choice]:
@@ -63,7 +60,7 @@ class Planner:
         self.deriver.require(names)
         continuous = [n for n in names if not (n in graph.missing or graph.distribution(n).discrete)]
         real = [n for n in continuous if graph.children(n) and not is_certain(graph, n)]
-        small = [name for name in real if self._is_small(name)]
+        small = [name for name in real if is_small(graph, name)]
         groups = self.ties.groups((name for name in real if is_wide(graph, name)), with_effects=True)
         tied = [group for group in groups if group[1:] or not self._is_closed(group[0])]
         sets = [part for group in tied for part in linear_sets(graph, self.ties, group)]
@@ -71,17 +68,17 @@ class Planner:
         sets = [one for one in sets if size_of(graph, one) > 1 and not any(set(one) <= set(b) for b in blocks)]
 
         together = [self._block(group) for group in blocks]
-        optional = [one for one in sets if all(map(self._is_closed, one))]
-        together += [self._newton(one) for one in sets if one not in optional]
-        if optional := [one for one in optional if one[1:]]:
-            slowness = self._trial(names, together)
-            together += [self._newton(one) for one in optional if max(slowness[name] for name in one) > 0.5]
+        together += [self._newton(one) for one in sets if one[1:] or not self._is_closed(one[0])]
+        optional = [choice for choice in together if all(map(self._is_closed, choice.step.variables))]
         extras = [*self._carries(sets, real, small), *self._stretches(real)]
-        if extras:
-            slowness = self._trial(names, together) if not optional or together[len(blocks) :] else slowness
-            for choice, leaders, limit in extras:
-                if max(slowness[name] for name in leaders) > limit:
-                    together = [other for other in together if not self._replaces(choice.step, other.step)] + [choice]
+        slowness = self._trial(names, together) if optional or extras else {}
+        if optional:  # closed forms cost far less, so they win if they mix
+            plain = self._trial(names, [choice for choice in together if choice not in optional])
+            needless = [choice for choice in optional if max(plain[name] for name in choice.step.variables) < 0.5]
+            together = [choice for choice in together if choice not in needless]
+        for choice, leaders, limit in extras:
+            if max(slowness[name] for name in leaders) > limit:
+                together = [other for other in together if not self._replaces(choice.step, other.step)] + [choice]
         return self._in_order(names, together)
 
     def alone(self, name: str) -> Step:
@@ -117,7 +114,7 @@ class Planner:
         graph, found = self.graph, dict.fromkeys(names, 1.0)
         if set(names) >= set(to_plan(graph)):
             steps = [choice.step for choice in self._in_order(names, together)]
-            found |= autocorrelations(graph, steps + [Impute(name) for name in graph.missing if name not in names])
+            found |= self.trial.autocorrelations(steps + [Impute(name) for name in graph.missing if name not in names])
         return found
 
     def _one(self, name: str) -> Choice:
@@ -132,11 +129,6 @@ class Planner:
     def _is_closed(self, name: str) -> bool:
         return not isinstance(self.alone(name), Slice | Block)
 
-    def _is_small(self, name: str) -> bool:
-        """Whether a variable is a few numbers, rather than many independent effects."""
-        size = size_of(self.graph, [name])
-        return size <= FEW or (size <= MOST_IN_A_BLOCK and find_owners(self.graph, name) is None)
-
     def _needs_a_block(self, group: Names, sets: list[Names]) -> bool:
         if not 1 < size_of(self.graph, group) <= MOST_IN_A_BLOCK or any(set(group) <= set(one) for one in sets):
             return False
@@ -148,21 +140,23 @@ class Planner:
         return Choice(Block(group), f"{shared}, with no closed form for {awkward}; the burn-in learns the covariance")
 
     def _newton(self, names: Names) -> Choice:
-        model = linear_model(self.graph, names)
-        why = f"{'they enter' if names[1:] else 'it enters'} one linear predictor, so "
-        why += "a Newton step makes the proposal" if model.rows.curved else "the draw is an exact normal one"
+        model = nearly_linear_model(self.graph, names)
+        why = f"{'they enter' if names[1:] else 'it enters'} one {'curve' if model.rows.bent else 'linear predictor'}"
+        why += ", so the draw is an exact normal one" if model.is_normal else ", so a Newton step makes the proposal"
         if (effects := effects_in(model.chains)) and len(model.levels) > 1:
             why += f"; the fixed effects move against {listing(effects)}"
         return Choice(Newton(names), why)
 
     def _carries(self, sets: list[Names], real: list[str], small: list[str]) -> Iterator[tuple[Choice, Names, float]]:
         """For each chain of effects: the step, the variables that it would help, and how slow they must be."""
-        graph = self.graph
-        chains = [chain for one in sets for chain in linear_model(graph, one).chains if chain[0].groups > 1]
+        graph, is_effect = self.graph, self.ties.is_effect
+        chains = [chain for one in sets for chain in nearly_linear_model(graph, one).chains]
         towed = [tuple(n for n in real if any(n in level.names for level in chain)) for chain in chains]
+        towed = [
+            one for one, chain in zip(towed, chains, strict=True) if effects_in([chain]) or any(map(is_effect, one))
+        ]
         linear = {name for one in sets for name in one}
-        others = [name for name in real if name not in linear and is_wide(graph, name) and size_of(graph, [name]) > FEW]
-        towed += [(name,) for name in others if self.ties.sides(name)[1]]
+        towed += [(name,) for name in real if name not in linear and is_wide(graph, name) and is_effect(name)]
         for effects in towed:
             step = Carry("any", effects=effects)
             try:
@@ -173,7 +167,7 @@ class Planner:
             skipped = linear if len(model.nodes) > len(effects) else set()
             leaders = tuple(name for name in small if name in behind and name not in (*effects, *skipped))
             if 0 < size_of(graph, leaders) <= MOST_IN_A_BLOCK and len(model.chains) == 1:
-                pinned = listing(effects_in(model.chains) or effects)
+                pinned = listing(effects_in(model.chains) or filter(is_effect, effects))
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
                 fewest = min(level.groups for level in model.chains[0] if level.groups > 1 or not model.chains[0][1:])
                 yield Choice(Carry(leaders, effects=effects), why), leaders, 0.3 if fewest < FEW_GROUPS else 0.65
@@ -184,7 +178,7 @@ class Planner:
         for node in (n for n in graph.observed if n in graph.nodes and n not in graph.missing):
             inside = [name for name in real if name in graph.parents_of(node) and is_wide(graph, name)]
             located = {parent for name in inside for parent in self.ties.sides(name)[0]}
-            leaders = tuple(name for name in real if name in located or (name in inside and self._is_small(name)))
+            leaders = tuple(name for name in real if name in located or (name in inside and is_small(graph, name)))
             if inside and leaders and set(inside) - set(leaders) and _sees_only_order(graph, node, inside):
                 scaled = tuple(name for name in real if name in (*inside, *leaders))
                 yield Choice(Stretch(scaled), f"`{node}` is the same when all these are scaled together"), leaders, 0.85
