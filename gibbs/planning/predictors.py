@@ -22,9 +22,12 @@ def size_of(graph: Graph, names: Iterable[str]) -> int:
 
 
 def is_small(graph: Graph, name: str) -> bool:
-    """Whether a variable is a few numbers, rather than many independent effects."""
+    """Whether a variable is a few numbers, rather than many independent effects, or groups of them."""
     size = size_of(graph, [name])
-    return size <= FEW or (size <= MOST_IN_A_BLOCK and find_owners(graph, name) is None)
+    if size <= FEW or size > MOST_IN_A_BLOCK:
+        return size <= FEW
+    is_grouped = _is_linear(graph, (name,)) and effects_in(linear_model(graph, (name,)).chains)
+    return not is_grouped and find_owners(graph, name) is None
 
 
 def is_wide(graph: Graph, name: str) -> bool:

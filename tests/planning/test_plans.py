@@ -113,6 +113,19 @@ def test_the_plan_is_shown_and_can_be_pasted(model):
         np.testing.assert_allclose(pasted[name], planned[name], rtol=1e-6)
 
 
+@pytest.mark.slow
+def test_a_small_table_of_effects_is_carried_and_not_put_in_a_block():
+    joint = Joint(
+        mu=lambda: vague(2),
+        sd=lambda: Exponential(rate=1, size=2),
+        z=lambda: Normal(mean=0, sd=1, size=(8, 2)),
+        b=lambda mu, sd, z: mu + sd * z,
+        y=lambda b, group, x: Normal(mean=b[group, 0] + b[group, 1] * x, sd=1),
+    )
+    plan = gibbs.derive(model_of(joint, y=3.0 * GROUP + NOISE, group=GROUP, x=YEAR - 2000)).plan
+    assert [planned.step for planned in plan] == ['Carry("sd", effects=("mu", "z"))']
+
+
 def test_a_plain_sweep_is_kept_where_it_mixes():
     model = line().replace(year=YEAR - YEAR.mean())
     assert [planned.step for planned in gibbs.derive(model).plan] == [f'Conditional("{n}")' for n in ("a", "b", "tau")]
@@ -172,8 +185,8 @@ def without_jacobian(*arguments):
     return size, points, lambda point: (to_values(point)[0], 0.0)
 
 
-def with_drift(eta, directions, distances, owner):
-    return gibbs.steps.groups.along(eta, directions, distances + 1, owner)
+def with_drift(eta, directions, distances, *groups):
+    return gibbs.steps.groups.along(eta, directions, distances + 1, *groups)
 
 
 def scaling_only_the_first(count):
@@ -194,4 +207,5 @@ def test_check_passes_each_step_and_fails_a_broken_one(kind, monkeypatch):
     step, target, slip = SLIPS[kind]
     assert gibbs.check(small([step]), rng=1).ok
     monkeypatch.setattr(target, slip)
-    assert [failure.step.partition("(")[0] for failure in gibbs.check(small([step]), rng=1).failures] == [kind]
+    (failure,) = gibbs.check(small([step]), rng=1).failures
+    assert failure.step.startswith(kind) and "Started from exact draws" in failure.message
