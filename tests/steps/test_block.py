@@ -91,7 +91,9 @@ def test_the_shape_and_rate_of_a_gamma():
     assert_matches_grid(posterior, log_density, 200, a=np.arange(0.05, 20, 0.1), b=np.arange(0.01, 4, 0.02))
 
 
-@pytest.mark.parametrize("counts", [[4, 0, 1], [[4, 0, 1], [0, 2, 3]]], ids=["one", "a stack"])
+@pytest.mark.parametrize(
+    "counts", [[4, 0, 1], pytest.param([[4, 0, 1], [0, 2, 3]], marks=pytest.mark.slow)], ids=["one", "a stack"]
+)
 def test_a_simplex(counts):
     prior = np.broadcast_to([1.0, 0.8, 2.0], np.shape(counts))
     joint = Joint(p=lambda: Dirichlet(prior), y=lambda p: Multinomial(5, p))

@@ -25,13 +25,18 @@ def binomial(centred=True):
 
 
 def assert_matches_quadrature(posterior, likelihood, least_ess):
-    """`likelihood` has shape (groups, tau, z), where theta is tau × z."""
+    """`likelihood` has shape (groups, tau, z), where theta is tau × z.
+
+    The moments are those of tanh, since a short run understates the Monte Carlo error of a heavy-tailed square.
+    """
     each = likelihood * stats.norm.pdf(Z)
     weights = each.sum(axis=2).prod(axis=0) * np.exp(-TAU)
     for power in (1, 2):
-        given_tau = TAU**power * (each @ Z**power) / each.sum(axis=2)
-        assert_means(posterior["tau"][0] ** power, np.average(TAU**power, weights=weights), least_ess)
-        assert_means(posterior["theta"][0] ** power, np.average(given_tau, 1, weights), least_ess)
+        given_tau = np.sum(each * np.tanh(TAU[:, None] * Z) ** power, axis=2) / each.sum(axis=2)
+        assert_means(
+            np.tanh(posterior["tau"][0]) ** power, np.average(np.tanh(TAU) ** power, weights=weights), least_ess
+        )
+        assert_means(np.tanh(posterior["theta"][0]) ** power, np.average(given_tau, 1, weights), least_ess)
 
 
 both_ways = pytest.mark.parametrize("centred", [True, False], ids=["centred", "non-centred"])
@@ -51,10 +56,18 @@ def test_binomial_effects(centred):
 
 
 @pytest.mark.slow
-def test_effects_whose_likelihood_has_no_linear_model():
+def test_effects_that_enter_a_curve():
     steps = [Carry("tau", effects="u"), Slice("u")]
     model = hierarchy(True, lambda theta: Normal(mean=np.arctan(theta), sd=SE), Y, steps)
     likelihood = stats.norm.pdf(Y[:, None, None], np.arctan(TAU[:, None] * Z), SE[:, None, None])
+    assert_matches_quadrature(one_chain(model, 600, burn=100), likelihood, 100)
+
+
+@pytest.mark.slow
+def test_effects_whose_likelihood_has_no_linear_model():
+    steps = [Carry("tau", effects="u"), Slice("u")]
+    model = hierarchy(True, lambda theta: Normal(mean=0, sd=1 + np.abs(theta)), Y, steps)
+    likelihood = stats.norm.pdf(Y[:, None, None], 0, 1 + np.abs(TAU[:, None] * Z))
     assert_matches_quadrature(one_chain(model, 600, burn=100), likelihood, 100)
 
 
@@ -85,6 +98,7 @@ def test_two_spreads_with_a_fixed_effect_in_tow():
         assert_means(posterior[name][0], special.softmax(logs) @ values, 150)
 
 
+@pytest.mark.slow
 def test_tuning_stops_with_the_burn_in():
     assert_tuning_stops(binomial())
 

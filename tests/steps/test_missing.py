@@ -77,6 +77,7 @@ def test_a_property_may_not_depend_on_the_gaps(statistic):
         gibbs.sample(Summed())
 
 
+@pytest.mark.slow
 def test_a_group_whose_data_are_all_missing_starts_near_the_others():
     rng, group = np.random.default_rng(0), np.append(np.arange(39) % 8, 8)
     income = rng.normal(5e4, 1.5e4, 40)

@@ -160,6 +160,23 @@ def test_each_group_is_accepted_or_rejected_by_itself():
         assert_means(posterior["u"][0] ** power, np.average(each @ u**power / each.sum(axis=2), 1, weights), 200)
 
 
+@pytest.mark.slow
+def test_a_normal_mean_that_is_a_curve():
+    y = np.array([4.1, 2.6, 3.3, 2.0, 1.1, 1.9, 1.2, 0.4])
+    joint = Joint(
+        a=lambda: Normal(mean=4, sd=2),
+        b=lambda: Normal(mean=0, sd=0.5),
+        y=lambda a, b, dose: Normal(mean=a * np.exp(-b * dose), sd=0.5),
+    )
+
+    def log_density(a, b):
+        fit = stats.norm.logpdf(y, a[..., None] * np.exp(-b[..., None] * DOSE), 0.5).sum(axis=-1)
+        return fit - (a - 4) ** 2 / 8 - 2 * b**2
+
+    posterior = one_chain(model_of(joint, [Newton(("a", "b"))], y=y, dose=DOSE), 4000)
+    assert_matches_grid(posterior, log_density, 200, a=np.linspace(0, 13, 261), b=np.linspace(-0.2, 1.2, 281))
+
+
 def test_a_design_that_another_unknown_switches():
     joint = Joint(
         on=lambda: Bernoulli(0.5),
@@ -206,8 +223,7 @@ def test_tuning_stops_with_the_burn_in():
 @pytest.mark.parametrize(
     ("prior", "mean", "message"),
     [
-        (lambda: Normal(mean=0, sd=1), lambda a, b: a * b, "don't enter through one linear predictor"),
-        (lambda: Normal(mean=0, sd=1), lambda a, b: np.exp(a + b), "through a curve"),
+        (lambda: Normal(mean=0, sd=1), lambda a, b: np.floor(a) + b, "slope is unknown"),
         (lambda: Gamma(shape=2, rate=1), lambda a, b: a + b, "is bounded"),
         (lambda: Poisson(3), lambda a, b: a + b, "`a` is not a continuous parameter"),
         (lambda: Flat(), lambda a, b: a + b, "tell some of them apart"),
