@@ -178,10 +178,16 @@ class Planner:
     def _backups(self, sets: list[Names], small: list[str]) -> Iterator[tuple[Choice, Names, float]]:
         """The same for a few coefficients whose conditional may be far from the normal that Newton proposes."""
         for one in (one for one in sets if not nearly_linear_model(self.graph, one).is_normal):
-            beside = {parent for name in one for child in self.graph.children(name) for parent in self.graph.parents_of(child)}
+            beside = {
+                parent for name in one for child in self.graph.children(name) for parent in self.graph.parents_of(child)
+            }
             names = tuple(name for name in small if name in one or (name in beside and not self._is_closed(name)))
             if set(one) <= set(names) and size_of(self.graph, names) <= FEW_NUMBERS:
-                yield Choice(Block(names), "they are far from normal, and the burn-in learns their covariance"), one, 0.45
+                yield (
+                    Choice(Block(names), "they are far from normal, and the burn-in learns their covariance"),
+                    one,
+                    0.45,
+                )
 
     def _stretches(self, real: list[str]) -> Iterator[tuple[Choice, Names, float]]:
         """The same for latent data, of which a constraint shows only the order."""

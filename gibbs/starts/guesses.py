@@ -56,7 +56,7 @@ class Guesser:
         else:  # a curve's other parameters show only once it is as high as the data
             picks = self._observations(shape) if style == "data" else self.numbers[np.abs(self.numbers).argmax()]
             new = picks * (1 + 1e-9 * rng.standard_normal(shape))
-        return _where_possible(prior, new, usual)
+        return where_possible(prior, new, usual)
 
     def _observations(self, shape: tuple[int, ...]) -> Value:
         """Some at random. A few are chosen far apart, as suits a mixture's means (Arthur and Vassilvitskii 2007)."""
@@ -77,23 +77,10 @@ class Guesser:
             return values
         new = np.where(beyond, self.rng.choice(seen, x.shape), x)
         with contextlib.suppress(*BAD_LUCK):
-            return values | {name: as_data(_where_possible(self.graph.distribution(name, values), new, x))}
+            return values | {name: as_data(where_possible(self.graph.distribution(name, values), new, x))}
         return values
 
-    def match_units(self, values: State, names: list[str]) -> State:
-        """Give each variable the units that fit best, as a half-life has those of time, and a rate their inverse."""
-        sources = [(self.numbers, power) for power in (1, 2, -1, -2)]
-        sources += [(x, power) for x in self.covariates[:6] for power in (1, -1)]
-        for name in names * 2:
-            best = self._fit(name, values)
-            for index, (numbers, power) in itertools.product(np.ndindex(np.shape(values[name])), sources * 2):
-                x = np.array(values[name])
-                x[index] = self.rng.choice(numbers) ** power
-                if (fit := self._fit(name, trial := values | {name: as_data(x)})) > best:
-                    values, best = trial, fit
-        return values
-
-    def _fit(self, name: str, values: State) -> float:
+    def fit(self, name: str, values: State) -> float:
         """A variable's log likelihood, where its prior allows it. A vague prior's bulk may be far from any fit."""
         prior, *children = (self._terms(values, entry) for entry in self.entries(name))
         return _total(children) if np.all(prior > IMPOSSIBLE) else -np.inf
@@ -139,7 +126,7 @@ class Guesser:
         if _total(terms) <= IMPOSSIBLE and not prior.axes:
             proposals = itertools.chain(self._beside_bounds(name, values, prior.discrete), proposals)
         for proposal in proposals:
-            proposal = np.where(free, _where_possible(prior, proposal, values[name]), x).astype(x.dtype)
+            proposal = np.where(free, where_possible(prior, proposal, values[name]), x).astype(x.dtype)
             for chosen in self._choices(name, prior, values | {name: as_data(proposal)}, terms, owners):
                 if np.any(chosen & (proposal != values[name])):
                     trial = values | {name: as_data(np.where(chosen, proposal, values[name]))}
@@ -211,7 +198,7 @@ class Guesser:
         return np.where((IMPOSSIBLE < each) & (each < np.inf), each, IMPOSSIBLE)
 
 
-def _where_possible(prior: Distribution, new: Value, old: Value) -> Value:
+def where_possible(prior: Distribution, new: Value, old: Value) -> Value:
     """`new`, but `old` for each item that the prior rules out."""
     possible = np.asarray(np.isfinite(prior.log_density(new)))
     return np.where(possible.reshape(possible.shape + (1,) * prior.axes), new, old)

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gibbs.distributions import Dirichlet, Wishart
 from gibbs.distributions.frozen import Frozen
 from gibbs.engine.plan import Plan, python_cost
 from gibbs.engine.run import progress_bar
@@ -22,15 +21,16 @@ from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, show
 from gibbs.model.density import log_density, terms
 from gibbs.model.fields import as_data
 from gibbs.model.state import State
+from gibbs.starts import curves
 from gibbs.starts.basins import WINDOW, Trail, rivals
 from gibbs.starts.guesses import FEW, Guesser
+from gibbs.starts.hierarchy import effects_and_spreads
+from gibbs.starts.pooling import curved_effects, pooled
 from gibbs.starts.propriety import refuse_improper
 from gibbs.steps.general import General, GeneralUpdate
-from gibbs.steps.linear import nearly_linear_model
 from gibbs.steps.named import JointStep
-from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
-from gibbs.types import Rng, Value, Values
+from gibbs.types import Rng, Values
 
 # Costs are microseconds, judged by sizes and never by the clock, so that a seed always gives the same starts.
 BUDGET = 1e6  # after this, no scouts set out beyond the first four; after twice this, beyond two
@@ -96,8 +96,8 @@ class Search:
         if self.skips_effects:
             return RECIPES[:2]
         may_be_a_curve = self.guesser.covariates and self.general.intersection(self.shapers)
-        pooled = [Recipe(style, "link", True) for style in ("narrow", "curve", "narrow") if self.has_curved_effects]
-        return pooled + RECIPES + [Recipe("curve")] * (2 if may_be_a_curve else 0)
+        first = [Recipe("narrow", "link", pooled=True)] * (2 if self.curved_effects else 0)
+        return first + RECIPES + [Recipe("curve")] * (2 if may_be_a_curve else 0)
 
     def _scout(self, recipe: Recipe, climbing: bool) -> Trail:
         """One scout's last few states."""
@@ -130,10 +130,20 @@ class Search:
 
     def _fit_curve(self, values: State) -> State:
         """Find a curve's shape before a conditional can stretch its height to make up for a bad one."""
-        self.spent += 50 * sum(np.size(values[name]) for name in self.shapers) * self.density_cost
-        noise = {name for name in self.shapers if self.guesser.scale(name).bounded} - self.general
+        guesser, cost = self.guesser, 50 * sum(np.size(values[name]) for name in self.shapers) * self.density_cost
+        bounded = {name for name in self.shapers if guesser.scale(name).bounded}
         names = sorted(self.rng.permutation(self.shapers).tolist(), key=lambda name: name not in self.general)
-        return self._sweep(self.guesser.match_units(self._sweep(values, noise), names), noise)
+        fits, noise = [], bounded - self.general
+        for attempt in range(int(np.clip(BUDGET / 4 / cost, 1, 8))):  # all but the first take the variables for logs
+            self.spent += cost
+            choices = curves.units(guesser, logs=attempt > 0)
+            with contextlib.suppress(GibbsError):
+                guess = self._sweep(curves.by_chance(guesser, values, names, choices) if attempt else values, noise)
+                guess = curves.match_units(guesser, guess, names, choices)
+                fits.append(self._sweep(guess, bounded if attempt else noise, leaping=attempt > 0))
+        best = sorted(fits, key=self._height)[-3:]
+        polished = [curves.polish(guesser, fit, names, self._height) for fit in best] if fits[1:] else best
+        return max(polished, key=self._height, default=values)
 
     def _make_possible(self, values: State) -> State:
         """Meet any constraints: by the steps that don't need the joint's density, or else by guessing."""
@@ -196,19 +206,27 @@ class Search:
         return values
 
     def _pool(self, values: State) -> State:
-        """Put the effects at their mean, with spreads so small that they can only move together."""
-        for name in (name for name in self.free if name in self.hierarchy[0]):
+        """Go to a pooled fit, with spreads so small that the effects can only move together."""
+        values = values | self.pooled_fits[self.rng.integers(len(self.pooled_fits))]
+        for name in self.curved_effects:
             mean = self.graph.distribution(name, values).mean
-            values = values | {name: as_data(mean + 1e-3 * (values[name] - mean))}
+            values = values | {name: as_data(mean + 1e-3 * self.rng.standard_normal(np.shape(values[name])))}
         for sweep in range(3):
             values = self._sweep(values, self.hierarchy[1], leaping=sweep == 0)
         return values
 
     @cached_property
-    def has_curved_effects(self) -> bool:
-        """Whether each group has a curve of its own, which alone might fit in several ways."""
-        newtons = [update.variables for update in self.plan.updates if isinstance(update.step, Newton)]
-        return bool(self.hierarchy[0]) and any(nearly_linear_model(self.graph, names).rows.bent for names in newtons)
+    def pooled_fits(self) -> list[Values]:
+        """The starts of a model with no effects."""
+        graph = pooled(self.graph, self.curved_effects)
+        moving = [name for name in graph.unknowns if name in self.free and name not in self.hierarchy[1]]
+        held = {name: self.given.get(name, graph.drawn[name]) for name in graph.unknowns if name not in moving}
+        return Search(Plan.of(graph, [Slice(name) for name in moving]), self.rng, held).starts(False, True)[:2]
+
+    @cached_property
+    def curved_effects(self) -> list[str]:
+        """Those that the user hasn't given."""
+        return [name for name in curved_effects(self.plan, self.hierarchy[0]) if name in self.free]
 
     def _widen(self, values: State, width: str) -> State:
         """Fit the spreads to effects that are widely scattered, so that the real ones are free to follow the data."""
@@ -225,23 +243,8 @@ class Search:
 
     @cached_property
     def hierarchy(self) -> tuple[set[str], set[str]]:
-        """The random effects; and their spreads, the unknowns that set how sharply the effects' prior bends."""
-        graph, effects, spreads = self.graph, set(), set()
-        priors = {name: graph.distribution(name) for name in self.free}
-        smooth = [name for name, prior in priors.items() if not prior.discrete and name not in graph.observed]
-        a, b = graph.example, self.guesser.state("narrow", self.given)
-        for spread in (name for name in smooth if set(graph.children(name)).isdisjoint(graph.observed)):
-            for entry in graph.children(spread):
-                under = graph.parents_of(entry) if entry in graph.factors else [entry]
-                for effect in (n for n in under if n in smooth and not isinstance(priors[n], Dirichlet | Wishart)):
-                    if np.size(a[effect]) <= np.size(a[spread]) and entry in graph.factors:
-                        continue
-                    with contextlib.suppress(*BAD_LUCK):
-                        bends = [self._bend(entry, effect, a | {spread: s[spread]}, b[effect]) for s in (a, b)]
-                        if graph.children(effect) and abs(bends[0] - bends[1]) > 1e-6 * (1e-3 + abs(bends[0])):
-                            effects.add(effect)
-                            spreads.add(spread)
-        return effects - spreads, spreads
+        """The random effects, and their spreads."""
+        return effects_and_spreads(self.graph, self.free, self.guesser.state("narrow", self.given))
 
     @cached_property
     def shapers(self) -> list[str]:
@@ -256,11 +259,6 @@ class Search:
         """Whether some effects can only leap. Their basins' volumes are then unknown, so their spreads stay wide."""
         skipped = set(self.free) - {name for update in self.costs for name in update.variables}
         return bool(skipped and skipped & self.hierarchy[0])
-
-    def _bend(self, entry: str, name: str, values: State, other: Value) -> float:
-        """The second difference of an entry's log density, between a variable's value and another."""
-        points = (values | {name: as_data(values[name] * (1 - t) + other * t)} for t in (0, 0.5, 1))
-        return float(np.dot([log_density(self.graph, point, [entry]) for point in points], [1, -2, 1]))
 
     @cached_property
     def stand_ins(self) -> dict[Update, Update]:

@@ -92,6 +92,8 @@ class Carry(JointStep):
             xi = rng.standard_normal(size) if exact else np.full(size, np.nan)
             held = effects, xi, usual, change, fixed, given
             end = move(rng, start, log_f(start, held), held, memory, tuning)  # its last evaluation is at the end
+            if not np.isfinite(np.sum(change)):  # the effects have no such normal here, as where a curve overflows
+                end, change = start, np.zeros(size)
             values: Values = to_values(end)[0] + moved(effects, change)
             return values
 
