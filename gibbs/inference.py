@@ -135,11 +135,13 @@ def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False
     refuse_runaways(graph, run.draws)
     run.data, run.observed, run.prior = graph.data, list(graph.observed), bool(graph.nodes) and not has_data(graph)
     run.exact = {name: all(m.conditional for m in updates if name in m.variables) for name in graph.unknowns}
-    run.updates = {", ".join(update.variables): _kind_of(update.step) for update in updates}
+    run.updates = {}
     for update in updates:
+        names, kind = ", ".join(update.variables), _kind_of(update.step)
+        run.updates[names] = f"{run.updates[names]} and {kind}" if names in run.updates else kind
         if update.memory_name and (rate := update.acceptance):
             rates = [rate(chain.values[update.memory_name]) for chain in run.chains]
-            run.acceptance[", ".join(update.variables)] = float(np.mean(rates))
+            run.acceptance[names] = float(np.mean(rates))
     if run.interrupted:
         warnings.warn(
             f"Interrupted: kept {run.settings.draws:,} draws a chain. resume= continues the run.", stacklevel=3

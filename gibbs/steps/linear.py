@@ -102,13 +102,14 @@ def _find(graph: Graph, names: tuple[str, ...], nodes: list[str], bent: bool) ->
 
 def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Rows") -> Linear:
     shapes = {name: np.shape(graph.example[name]) for name in names}
-    size, probe = sum(np.size(graph.example[name]) for name in names), _prober(rows)
-    values, given = arguments((names, rows.predictor[1]), [*probing_states(graph), graph.example][0])
+    size, probe = sum(np.size(graph.example[name]) for name in names), _prober(rows.predictor[0], rows.moved)
+    state = [*probing_states(graph), graph.example][0]
+    values, given = arguments((names, rows.predictor[1]), state)
 
     def notices(change: Floats) -> Array:
         if rows.bent:  # a curve may be flat just here, but it can't hide a NaN
             return np.asarray(np.isnan(rows.predictor[0](rows.moved(values, np.where(change, np.nan, 0)), given)))
-        return np.asarray(probe(values, change[None], given)[0] != 0)
+        return np.asarray(probe(values, change[None], given, 0.0)[0] != 0)
 
     chains = chains_of(shapes, notices, not rows.switches)
     if rows.bent and chains[1:]:
@@ -123,23 +124,21 @@ def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Row
             changes += [np.bincount(column, minlength=size).astype(float) for column in level.places]
     columns = read_only(np.array(changes))
     owners = read_only(np.array([np.maximum(level.owner, 0) for chain in chains for level in chain]))
-    design: Floats | Formula = columns
-    if not rows.bent:
-        varying = Formula(probe, (names, columns, rows.predictor[1]))
-        design = varying if rows.varies else read_only(probe(values, columns, given))
+    design: Floats | Formula = columns if rows.bent else read_only(probe(values, columns, given, 0.0))
+    if rows.varying:  # only those rows are probed afresh each time
+        again, reads = _prober(rows.varying[0], rows.moved), (names, columns, rows.varying[1])
+        design = Formula(again, (*reads, read_only(design - again(*arguments(reads, state), 0.0))))
     return Linear(nodes, rows, chains, design, read_only(np.array(levels)), owners)
 
 
-def _prober(rows: "Rows") -> Function:
-    predictor, moved = rows.predictor[0], rows.moved
-
-    def probe(values: tuple[Value, ...], changes: Floats, given: Given) -> Floats:
-        """How η responds to each of some changes in the coefficients."""
+def _prober(predictor: Function, moved: Function) -> Function:
+    def probe(values: tuple[Value, ...], changes: Floats, given: Given, known: Value) -> Floats:
+        """How η responds to each of some changes in the coefficients, plus any response that is `known` already."""
         eta = predictor(moved(values, 0.0 * changes[0]), given)
         design = np.empty((len(changes), len(eta)))
         for c in range(len(changes)):
             np.copyto(design[c], (predictor(moved(values, FAR * changes[c]), given) - eta) / FAR)
-        return design
+        return design + known
 
     return probe
 

@@ -33,7 +33,7 @@ class Rows(NamedTuple):
     curve: tuple[Function, tuple[Read, ...]]  # from η, fills in the curved rows' log densities and their slopes
     moved: Function  # from the coefficients, and a flat change in them, to the new coefficients
     curved: int  # how many rows are
-    varies: bool  # whether η's slopes depend on other unknowns or on the observations
+    varying: tuple[Function, tuple[Read, ...]] | None  # `predictor`, for rows whose slopes depend on the state; else 0
     bent: bool  # whether some normal rows' η is not linear in the coefficients
     switches: bool  # whether other unknowns may decide which elements a row involves
 
@@ -73,22 +73,30 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
     etas = [term.predictor for term in terms]
     if bent and not is_continuous(tracer, etas, set(names)):
         raise NotLinear("they enter through a function whose slope is unknown")
-    multipliers = etas if bent else factors(tracer, etas, set(names))
+    multipliers = [[] if bent else factors(tracer, one, set(names)) for one in etas]
+    changeable = {*graph.unknowns, *graph.observed}
+    varies = [not changeable.isdisjoint(graph.sources(tracer.names_in(each))) for each in multipliers]
 
     writer, room = Writer(tracer, {*names, "_eta"}), f"_out = np.empty({sum(term.size for term in terms)})"
-    predictors = _filling(writer, "_out", terms, etas)
     weights = _filling(writer, "_out", terms, [term.weight for term in terms])
     heights = _filling(writer, "_heights", curved, [term.height for term in curved])
     slopes = _filling(writer, "_slopes", curved, [sympy.diff(term.height, eta.expr) for term in curved])
+
+    def predictor(exprs: list[Expr]) -> tuple[Function, tuple[Read, ...]]:
+        lines = [f"{', '.join(names)}, = _values", room, *_filling(writer, "_out", terms, exprs), "return _out"]
+        return writer.function("_values", lines, checked=True)
+
+    whole = predictor(etas)
+    part = whole if all(varies) else predictor([one * int(v) for one, v in zip(etas, varies, strict=True)])
     return Rows(
-        writer.function("_values", [f"{', '.join(names)}, = _values", room, *predictors, "return _out"], checked=True),
+        whole,
         writer.function("_all", [room, *weights, "return _out"], checked=False),
         writer.function("_all, _heights, _slopes", [*heights, *slopes, "return"], checked=False),
         _mover([term.shape for term in last.values()]),
         sum(term.size for term in curved),
-        not graph.sources(tracer.names_in(multipliers)).isdisjoint([*graph.unknowns, *graph.observed]),
+        part if any(varies) else None,
         bent,
-        may_switch(tracer, multipliers) and not bent,
+        may_switch(tracer, multipliers),
     )
 
 

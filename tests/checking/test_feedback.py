@@ -56,9 +56,15 @@ def test_without_a_joint_nothing_is_confirmed():
 
 
 def test_a_step_that_no_layer_can_test_is_not_ok():
+    joint = Joint(w=lambda: gibbs.Multinomial(3, [0.5, 0.5]), tilt=lambda w: Factor(1.0 * w[0]))
+    report = gibbs.check(model_of(joint, [Draw("w", lambda rng: rng.multinomial(3, [0.5, 0.5]))]), rng=1)
+    assert not report.ok and report.untested == ['Draw("w")']
+
+
+def test_a_draw_of_a_simplex_that_ignores_a_factor_is_caught():
     joint = Joint(w=lambda: gibbs.Dirichlet([1, 1]), tilt=lambda w: Factor(w[0]))
     report = gibbs.check(model_of(joint, [Draw("w", lambda rng: rng.dirichlet([1, 1]))]), rng=1)
-    assert not report.ok and report.untested == ['Draw("w")']
+    assert [failure.variable for failure in report.failures] == ["w"]
 
 
 def test_draws_that_disagree_with_their_own_density():

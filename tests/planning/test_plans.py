@@ -46,7 +46,7 @@ def line(steps=None):
 
 def counts(steps=None):
     joint = Joint(b=lambda: vague(2), y=lambda b, year: Poisson(np.exp(b[0] + b[1] * year)))
-    return model_of(joint, steps, y=GROUP, year=YEAR)
+    return model_of(joint, steps, y=20 + GROUP, year=YEAR)
 
 
 def groups(steps=None):
