@@ -11,11 +11,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 
 import cases  # noqa: F401 (it limits BLAS to one thread)
 import numpy as np
 from joints.models import CASES
 from timing import HERE, Result, disagreement, geometric_mean, r_worker, rounded, run_gibbs, run_peer, use_one_core
+
+import gibbs
 
 PEERS = ["JAGS", "JAGS-glm", "nutpie"]
 DRAWS = {  # what each peer makes in about a second
@@ -72,7 +75,9 @@ def show_row(name: str, python: str) -> tuple[list[float], float]:
     """Print a model's row. Give its two ratios and its first answer's seconds."""
     with tempfile.TemporaryDirectory() as os.environ["GIBBS_CACHE_DIR"]:
         (first, rhat), (again, _) = default_run(name), default_run(name)
-        ours = run_gibbs(*CASES[name])
+        ours, began = run_gibbs(*CASES[name]), time.process_time()
+        confirmed = gibbs.check(CASES[name].model, rng=1).ok
+        checking = f"{time.process_time() - began:.1f}" if confirmed else "not confirmed"
     results = {"gibbs": ours} | run_peers(name, python)
     speeds = {sampler: result.speed() for sampler, result in results.items()}
     usable = [sampler for sampler, result in results.items() if result.is_usable()]
@@ -83,7 +88,7 @@ def show_row(name: str, python: str) -> tuple[list[float], float]:
     gaps = [disagreement(ours, results[peer]) for peer in PEERS if peer in usable]
     cells = [rounded(speeds[s]) + "*" * (s not in usable) if s in speeds else "" for s in ["gibbs", *PEERS]]
     cells += [rounded(ratio, 2) if np.isfinite(ratio) else "" for ratio in ratios]
-    cells += [f"{first:.1f}", f"{again:.1f}", f"{rhat:.3f}", f"{max(gaps):.1f}" if gaps else ""]
+    cells += [f"{first:.1f}", f"{again:.1f}", checking, f"{rhat:.3f}", f"{max(gaps):.1f}" if gaps else ""]
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
     return ratios, first
 
@@ -98,7 +103,7 @@ def main() -> None:
     use_one_core()
 
     headings = ["Model", "gibbs", *PEERS, "gibbs ÷ fastest", "gibbs ÷ better JAGS"]
-    headings += ["First answer", "From the cache", "R-hat", "Gap"]
+    headings += ["First answer", "From the cache", "Check", "R-hat", "Gap"]
     print(f"{LEGEND}\n| {' | '.join(headings)} |\n{'|---' * len(headings)}|", flush=True)
     ratios, firsts = zip(*(show_row(name, options.python) for name in options.models), strict=True)
     fastest, jags = (rounded(mean, 2) for mean in geometric_mean(ratios))

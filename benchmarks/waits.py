@@ -112,6 +112,40 @@ def scaling():
     tracemalloc.stop()
 
 
+def planned_scaling():
+    def sweep(likelihood, draw, n, groups):
+        group, x = RNG.integers(groups, size=n), RNG.normal(50, 10, n)
+        y = draw(-2 + 0.04 * x + RNG.normal(0, 1, groups)[group])
+
+        class Mixed(gibbs.Model):
+            y: gibbs.Vector
+            x: gibbs.Vector
+            group: gibbs.Counts
+
+            joint = gibbs.Joint(
+                b=lambda: gibbs.Normal(mean=0, sd=100, size=2),
+                sd=lambda: gibbs.HalfCauchy(5),
+                u=lambda sd: gibbs.Normal(mean=0, sd=sd, size=groups),
+                y=lambda b, u, x, group: likelihood(b[0] + b[1] * x + u[group]),
+            )
+
+        start = run(model := Mixed(y=y, x=x, group=group), 1, burn=200, keep="sd")
+        draws = 10**8 // n
+        extended = (best(lambda d=d: gibbs.sample(model, draws=d, resume=start), 2) for d in (1, draws))
+        return np.ptp([*extended]) / draws
+
+    kinds = {
+        "normal": (lambda eta: gibbs.Normal(mean=eta, sd=1), RNG.normal),
+        "logistic": (lambda eta: gibbs.Bernoulli(logit=eta), lambda eta: RNG.logistic(eta) > 0),
+    }
+    for name, kind in kinds.items():
+        times = [sweep(*kind, n, groups) for n, groups in [(10_000, 500), (100_000, 500), (100_000, 5000)]]
+        yield (
+            f"A planned {name} mixed model, 10,000 rows in 500 groups; ten times the rows; and the groups",
+            "{:.0f} µs a sweep; {:.1f}×; {:.1f}×".format(1e6 * times[0], *np.divide(times[1:], times[0])),
+        )
+
+
 def results():
     def lopsided(value, decision):
         return np.where(value > decision, 3, -1) * (value - decision)
@@ -140,6 +174,6 @@ def results():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", gibbs.ConvergenceWarning)
     print("| Measure | Result |\n|---|---|")
-    for section in (python_path, cores, start_up, compiling, starting, planning, scaling, results):
+    for section in (python_path, cores, start_up, compiling, starting, planning, scaling, planned_scaling, results):
         for measure, result in section() if section.__name__ in (sys.argv[1:] or [section.__name__]) else ():
             print(f"| {measure} | {result} |", flush=True)

@@ -15,7 +15,7 @@ from gibbs.model.state import State
 from gibbs.starts.search import Search
 from gibbs.types import Floats, Values
 
-LENGTHS = 60, 240  # the fewest sweeps, and the most; the first quarter are dropped
+LENGTHS = 55, 220  # the fewest sweeps, and the most
 BUDGET = 2e5  # microseconds, judged by sizes and never by the clock
 FEW = 12  # elements are judged singly; a longer array by its average and its typical element
 
@@ -33,28 +33,29 @@ class Trial:
         if cost > BUDGET:
             return {}
         length = int(np.clip(BUDGET / cost, *LENGTHS))
+
+        def chain(start: Values) -> Iterator[State]:
+            return sweeps(plan.updates, plan.graph.state({**start, **plan.fresh_memory()}), self.rng, in_order, True)
+
         try:
             with np.errstate(all="ignore"):
-                start = self.reached or Search(plan, self.rng, {}).starts(False, False)[0]
-                chain = sweeps(
-                    plan.updates, plan.graph.state({**start, **plan.fresh_memory()}), self.rng, in_order, True
-                )
-                _settle(plan.graph, chain, length // 4)
-                draws = [{name: state[name] for name in names} for state in itertools.islice(chain, length * 3 // 4)]
+                start = self.reached or _settled(plan.graph, chain(Search(plan, self.rng, {}).starts(False, False)[0]))
+                states = itertools.islice(chain(start), length // 6, length)  # tuned afresh, now that it has arrived
+                draws = [{name: state[name] for name in names} for state in states]
         except (GibbsError, *BAD_LUCK):
             return {}
         self.reached = draws[-1]
         return {name: _worst(np.array([np.ravel(draw[name]) for draw in draws], float)) for name in names}
 
 
-def _settle(graph: Graph, chain: Iterator[State], length: int) -> None:
-    """Drop runs of sweeps for as long as the chain is still climbing towards the posterior."""
+def _settled(graph: Graph, chain: Iterator[State]) -> Values:
+    """Where a chain is once it has stopped climbing towards the posterior."""
     last = log_density(graph, next(chain))
-    for _ in range(12):
-        height = log_density(graph, next(itertools.islice(chain, length, None)))
-        if height < last + 10:
-            return
+    for state in itertools.islice(chain, 30, 400, 30):
+        if (height := log_density(graph, state)) < last + 10:
+            break
         last = height
+    return {name: state[name] for name in graph.unknowns}
 
 
 def _worst(draws: Floats) -> float:

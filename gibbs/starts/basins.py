@@ -5,6 +5,7 @@ basin's mass is its density times its volume, and the size of a scout's last jum
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,11 +18,14 @@ WINDOW = 5  # the jumps in a trail
 NEGLIGIBLE = 7  # a log ratio of masses
 
 
-def rivals(trails: list[Trail], scales: dict[str, Scale]) -> list[State]:
-    """States in the basins that matter: first the heaviest, then each time the one furthest from those before."""
+def rivals(trails: list[Trail], scales: dict[str, Scale], centred: Callable[[State], Values]) -> list[State]:
+    """States in the basins that matter: first the heaviest, then each time the one furthest from those before.
+
+    `centred` takes their mean from random effects. However tightly they huddle, they may all jump far with it.
+    """
     if len(trails) == 1 or not scales:
         return [values for values, _ in reversed(trails[0])]
-    paths = [np.array([_point(values, scales) for values, _ in trail]) for trail in trails]
+    paths = [np.array([_point(centred(values), scales) for values, _ in trail]) for trail in trails]
     jumps = np.array([np.sqrt(np.sum(np.diff(path, axis=0) ** 2, axis=0) / max(len(path) - 1, 1)) for path in paths])
     example = trails[0][0][0]
     whole = np.concatenate([np.full(np.size(example[n]), np.asarray(example[n]).dtype.kind == "i") for n in scales])

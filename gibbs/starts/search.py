@@ -6,8 +6,9 @@ that end in a basin of negligible mass are dropped, and the chains start from th
 
 import contextlib
 import dataclasses
+import itertools
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -65,10 +66,10 @@ class Search:
         self.memory: Values = {}
         self.spent = 0.0
 
-    def starts(self, progress: bool | None, thorough: bool) -> list[Values]:
+    def starts(self, progress: bool | None, thorough: bool, recipes: Sequence[Recipe] = ()) -> list[Values]:
         """States for the chains to take in turn. Unless `thorough`, it is the first that works."""
         trails: list[Trail] = []
-        recipes = self._recipes() if thorough and self.free else RECIPES[2:3]
+        recipes = recipes or (self._recipes() if thorough and self.free else RECIPES[2:3])
         with np.errstate(all="ignore"), progress_bar(len(recipes), progress and None, "scouts", "Starting") as bar:
             for tried in range(300):
                 enough = len(trails) >= len(recipes) or (
@@ -88,9 +89,15 @@ class Search:
                     self.problems.append(problem)
             if not trails:
                 raise self._why_not()
-            found = rivals(trails, {name: self.guesser.scale(name) for name in self.free})
+            found = rivals(trails, {name: self.guesser.scale(name) for name in self.free}, self._centred)
             refuse_improper(self.graph, found[0])
         return [{name: values[name] for name in self.graph.unknowns} for values in found]
+
+    def _centred(self, values: State) -> Values:
+        """The values, with each real random effect less its prior mean."""
+        real = [name for name in self.hierarchy[0] if not self.guesser.scale(name).bounded]
+        means = {name: np.nan_to_num(getattr(self.graph.distribution(name, values), "mean", 0.0)) for name in real}
+        return {name: values[name] - means.get(name, 0) for name in self.free}
 
     def _recipes(self) -> list[Recipe]:
         if self.skips_effects:
@@ -207,7 +214,7 @@ class Search:
 
     def _pool(self, values: State) -> State:
         """Go to a pooled fit, with spreads so small that the effects can only move together."""
-        values = values | self.pooled_fits[self.rng.integers(len(self.pooled_fits))]
+        values = values | next(self.pooled_fits)
         for name in self.curved_effects:
             mean = self.graph.distribution(name, values).mean
             values = values | {name: as_data(mean + 1e-3 * self.rng.standard_normal(np.shape(values[name])))}
@@ -216,12 +223,13 @@ class Search:
         return values
 
     @cached_property
-    def pooled_fits(self) -> list[Values]:
-        """The starts of a model with no effects."""
+    def pooled_fits(self) -> Iterator[Values]:
+        """The starts of a model with no effects, in turn."""
         graph = pooled(self.graph, self.curved_effects)
         moving = [name for name in graph.unknowns if name in self.free and name not in self.hierarchy[1]]
         held = {name: self.given.get(name, graph.drawn[name]) for name in graph.unknowns if name not in moving}
-        return Search(Plan.of(graph, [Slice(name) for name in moving]), self.rng, held).starts(False, True)[:2]
+        search = Search(Plan.of(graph, [Slice(name) for name in moving]), self.rng, held)
+        return itertools.cycle(search.starts(False, True, [Recipe("narrow"), *[Recipe("curve")] * 4]))
 
     @cached_property
     def curved_effects(self) -> list[str]:

@@ -56,7 +56,7 @@ def test_the_gallerys_closed_forms_are_recovered(name):
         assert (derivation[step.variables[0]].family is not None) == isinstance(step, Conditional), step
 
 
-@pytest.mark.parametrize("name", ["Probit", "Schools"])
+@pytest.mark.parametrize("name", ["Probit", pytest.param("Schools", marks=pytest.mark.slow)])
 def test_derived_steps_compile_and_agree_with_hand_written_ones(name):
     model = getattr(gallery, name)()
     derived, written = on_both_paths(without_conditionals(model)), gibbs.sample(model, rng=2, compile=True)

@@ -53,6 +53,7 @@ def test_regression_agrees_with_least_squares_in_any_units(unit, origin, x_unit,
     )
 
 
+@pytest.mark.slow
 @few
 @given(st.sampled_from(["Probit", "Logistic"]), units, origins)
 def test_binary_regressions_do_not_depend_on_a_covariates_units(name, unit, origin):

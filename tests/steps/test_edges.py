@@ -144,6 +144,7 @@ IMPROPER = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", IMPROPER)
 def test_an_improper_posterior_is_an_error(name, compile):
     joint, data = IMPROPER[name]
