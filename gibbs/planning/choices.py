@@ -28,6 +28,7 @@ from gibbs.steps.stretch import Stretch
 MANY_TERMS = 50  # then a lone number goes as a Block, which evaluates them less often than Slice does
 FEW_NUMBERS = 12  # then a Block mixes about as well as Newton
 FEW_GROUPS = 20  # then a spread may have mass near zero that a short trial doesn't visit
+MANY_GROUPS = 200  # then it is well determined, and Carry must make up for costing several sweeps
 
 
 class Choice(NamedTuple):
@@ -173,7 +174,8 @@ class Planner:
                 pinned = listing(effects_in(model.chains) or filter(is_effect, effects))
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
                 fewest = min(level.groups for level in model.chains[0] if level.groups > 1 or not model.chains[0][1:])
-                yield Choice(Carry(leaders, effects=effects), why), leaders, 0.3 if fewest < FEW_GROUPS else 0.65
+                limit = 0.3 if fewest < FEW_GROUPS else 0.65 if fewest < MANY_GROUPS else 0.85
+                yield Choice(Carry(leaders, effects=effects), why), leaders, limit
 
     def _backups(self, sets: list[Names], small: list[str]) -> Iterator[tuple[Choice, Names, float]]:
         """The same for a few coefficients whose conditional may be far from the normal that Newton proposes."""
