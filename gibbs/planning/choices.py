@@ -38,6 +38,14 @@ class Choice(NamedTuple):
     why: str
 
 
+class Extra(NamedTuple):
+    """A step that is added only if one of the variables that it helps has an autocorrelation above the limit."""
+
+    choice: Choice
+    helps: Names
+    limit: float
+
+
 def to_plan(graph: Graph) -> list[str]:
     """The unknowns that need a step: all but missing data that nothing depends on."""
     return [name for name in graph.unknowns if name not in graph.missing or graph.children(name)]
@@ -71,17 +79,21 @@ class Planner:
 
         together = [self._block(group) for group in blocks]
         together += [self._newton(one) for one in sets if one[1:] or not self._is_closed(one[0])]
-        optional = [choice for choice in together if all(map(self._is_closed, choice.step.variables))]
         extras = [*self._backups(sets, small), *self._carries(sets, real, small), *self._stretches(real)]
+        return self._in_order(names, self._worth_having(names, together, extras))
+
+    def _worth_having(self, names: Sequence[str], together: list[Choice], extras: list[Extra]) -> list[Choice]:
+        """The joint steps, less those that a trial shows to be needless, and with the extras that it calls for."""
+        optional = [choice for choice in together if all(map(self._is_closed, choice.step.variables))]
         slowness = self._trial(names, together) if optional or extras else {}
         if optional:  # closed forms cost far less, so they win if they mix
             plain = self._trial(names, [choice for choice in together if choice not in optional])
             needless = [choice for choice in optional if max(plain[name] for name in choice.step.variables) < 0.5]
             together = [choice for choice in together if choice not in needless]
-        for choice, leaders, limit in extras:
-            if max(slowness[name] for name in leaders) > limit:
+        for choice, helps, limit in extras:
+            if max(slowness[name] for name in helps) > limit:
                 together = [other for other in together if not self._replaces(choice.step, other.step)] + [choice]
-        return self._in_order(names, together)
+        return together
 
     def alone(self, name: str) -> Step:
         """The step for a variable by itself."""
@@ -151,8 +163,8 @@ class Planner:
             why += f"; the fixed effects move against {listing(effects)}"
         return Choice(Newton(names), why)
 
-    def _carries(self, sets: list[Names], real: list[str], small: list[str]) -> Iterator[tuple[Choice, Names, float]]:
-        """For each chain of effects: the step, the variables that it would help, and how slow they must be."""
+    def _carries(self, sets: list[Names], real: list[str], small: list[str]) -> Iterator[Extra]:
+        """One for each chain of effects."""
         graph, is_effect = self.graph, self.ties.is_effect
         chains = [chain for one in sets for chain in nearly_linear_model(graph, one).chains]
         towed = [tuple(n for n in real if any(n in level.names for level in chain)) for chain in chains]
@@ -175,24 +187,22 @@ class Planner:
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
                 fewest = min(level.groups for level in model.chains[0] if level.groups > 1 or not model.chains[0][1:])
                 limit = 0.3 if fewest < FEW_GROUPS else 0.65 if fewest < MANY_GROUPS else 0.85
-                yield Choice(Carry(leaders, effects=effects), why), leaders, limit
+                yield Extra(Choice(Carry(leaders, effects=effects), why), leaders, limit)
 
-    def _backups(self, sets: list[Names], small: list[str]) -> Iterator[tuple[Choice, Names, float]]:
-        """The same for a few coefficients whose conditional may be far from the normal that Newton proposes."""
+    def _backups(self, sets: list[Names], small: list[str]) -> Iterator[Extra]:
+        """A Block for a few coefficients whose conditional may be far from the normal that Newton proposes."""
         for one in (one for one in sets if not nearly_linear_model(self.graph, one).is_normal):
             beside = {
                 parent for name in one for child in self.graph.children(name) for parent in self.graph.parents_of(child)
             }
             names = tuple(name for name in small if name in one or (name in beside and not self._is_closed(name)))
             if set(one) <= set(names) and size_of(self.graph, names) <= FEW_NUMBERS:
-                yield (
-                    Choice(Block(names), "they are far from normal, and the burn-in learns their covariance"),
-                    one,
-                    0.45,
+                yield Extra(
+                    Choice(Block(names), "they are far from normal, and the burn-in learns their covariance"), one, 0.45
                 )
 
-    def _stretches(self, real: list[str]) -> Iterator[tuple[Choice, Names, float]]:
-        """The same for latent data, of which a constraint shows only the order."""
+    def _stretches(self, real: list[str]) -> Iterator[Extra]:
+        """One for any latent data, of which a constraint shows only the order."""
         graph = self.graph
         for node in (n for n in graph.observed if n in graph.nodes and n not in graph.missing):
             inside = [name for name in real if name in graph.parents_of(node) and is_wide(graph, name)]
@@ -200,7 +210,9 @@ class Planner:
             leaders = tuple(name for name in real if name in located or (name in inside and is_small(graph, name)))
             if inside and leaders and set(inside) - set(leaders) and _sees_only_order(graph, node, inside):
                 scaled = tuple(name for name in real if name in (*inside, *leaders))
-                yield Choice(Stretch(scaled), f"`{node}` is the same when all these are scaled together"), leaders, 0.85
+                yield Extra(
+                    Choice(Stretch(scaled), f"`{node}` is the same when all these are scaled together"), leaders, 0.85
+                )
 
 
 def _sees_only_order(graph: Graph, node: str, names: list[str]) -> bool:

@@ -19,7 +19,8 @@ def effects_and_spreads(graph: Graph, free: list[str], other: State) -> tuple[se
     priors = {name: graph.distribution(name) for name in free}
     smooth = [name for name, prior in priors.items() if not prior.discrete and name not in graph.observed]
     a, b = graph.example, other
-    for spread in (name for name in smooth if set(graph.children(name)).isdisjoint(graph.observed)):
+    # A vector may hold the observations' spread beside the effects'.
+    for spread in (n for n in smooth if np.ndim(a[n]) == 1 or set(graph.children(n)).isdisjoint(graph.observed)):
         for entry in graph.children(spread):
             under = graph.parents_of(entry) if entry in graph.factors else [entry]
             for effect in (n for n in under if n in smooth and not isinstance(priors[n], Dirichlet | Wishart)):

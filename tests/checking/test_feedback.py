@@ -111,3 +111,13 @@ def test_a_prior_that_depends_on_the_data():
 
     report = gibbs.check(Empirical(), rng=1)
     assert report.ok and "depends on the observed values" in report.results[-1].message
+
+
+def test_counts_too_large_to_simulate_do_not_stop_a_check():
+    joint = Joint(
+        log_mean=lambda: gibbs.Normal(mean=0, sd=30),
+        y=lambda log_mean: gibbs.NegativeBinomial(n=2, mean=np.exp(log_mean), size=3),
+    )
+    assert gibbs.check(model_of(joint, y=[3, 0, 7]), rng=1).ok
+    with pytest.raises(gibbs.ParameterError, match="can't be drawn from"):
+        gibbs.NegativeBinomial(n=2, p=1e-19).draw(np.random.default_rng(0))

@@ -67,6 +67,39 @@ def test_random_effects_start_at_their_data(unit):
         assert np.all((4 < sigma) & (sigma < 9)), seed  # with the effects huddled together, it is 15 or more
 
 
+def test_effects_that_huddle_are_not_mistaken_for_a_wide_basin():
+    """With ages that aren't centred the effects move as a block, so even huddled ones jump far with their mean."""
+    joint = Joint(
+        mean=lambda: Normal(mean=0, sd=1e6, size=2),
+        sd=lambda: gibbs.Uniform(0, 1e6, size=3),
+        a=lambda mean, sd: Normal(mean=mean[0], sd=sd[0], size=30),
+        b=lambda mean, sd: Normal(mean=mean[1], sd=sd[1], size=30),
+        y=lambda a, b, sd, rat, age: Normal(mean=a[rat] + b[rat] * age, sd=sd[2]),
+    )
+    model = model_of(joint, y=1000 * WEIGHT, rat=RAT, age=AGE + 14)
+    for seed in range(5):
+        assert np.all(starts_of(model, seed)["sd"][:, 0] > 3000), seed  # it was simulated as about 15,000
+
+
+def test_curves_for_each_group_start_from_a_pooled_fit():
+    """The parameters are logs with vague priors, so the curve is flat almost everywhere."""
+
+    def curve(logs, age):
+        return np.exp(logs[:, :1]) / (1 + np.exp(logs[:, 1:2] - np.exp(logs[:, 2:]) * age))
+
+    rng, age = np.random.default_rng(0), np.linspace(100, 2000, 8)
+    joint = Joint(
+        mean=lambda: Normal(mean=0, sd=100, size=3),
+        between=lambda: Gamma(shape=0.001, rate=0.001, size=3),
+        within=lambda: Gamma(shape=0.001, rate=0.001),
+        logs=lambda mean, between: Normal(mean=mean, precision=between, size=(6, 3)),
+        y=lambda logs, age, within: Normal(mean=curve(logs, age), precision=within),
+    )
+    model = model_of(joint, y=rng.normal(curve(rng.normal([5, 2, -5.7], 0.1, (6, 3)), age), 3), age=age)
+    for seed in range(3):
+        assert np.all(np.abs(starts_of(model, seed)["mean"] - [5, 2, -5.7]) < 1), seed
+
+
 @UNITS
 @pytest.mark.parametrize(("curve", "power"), [(lambda k, x: x / (k + x), 1), (lambda k, x: np.exp(-k * x), -1)])
 def test_a_curve_starts_in_the_units_of_its_covariate(curve, power, unit):
