@@ -116,7 +116,9 @@ class Planner:
         """The variables that need no other step."""
         if isinstance(step, Carry):
             whole = step.model(self.graph).nodes == self.graph.involving(step.effects)
-            return step.variables if step.is_exact(self.graph) else step.leaders if whole else ()
+            moved = step.variables if step.is_exact(self.graph) else step.leaders if whole else ()
+            # A covariance matrix is far from the normal that a Block fits, so its closed form is worth having too.
+            return [n for n in moved if not (isinstance(self.graph.distribution(n), Wishart) and self._is_closed(n))]
         return () if isinstance(step, Stretch) else step.variables
 
     def _replaces(self, step: Step, other: Step) -> bool:
@@ -197,9 +199,9 @@ class Planner:
             }
             names = tuple(name for name in small if name in one or (name in beside and not self._is_closed(name)))
             if set(one) <= set(names) and size_of(self.graph, names) <= FEW_NUMBERS:
-                yield Extra(
-                    Choice(Block(names), "they are far from normal, and the burn-in learns their covariance"), one, 0.45
-                )
+                why = "they may be far from normal, so the burn-in learns their covariance too"
+                # If some of the rest need a general step anyway, this one costs no more.
+                yield Extra(Choice(Block(names), why), one, -1 if len(names) > len(one) else 0.45)
 
     def _stretches(self, real: list[str]) -> Iterator[Extra]:
         """One for any latent data, of which a constraint shows only the order."""
@@ -210,9 +212,8 @@ class Planner:
             leaders = tuple(name for name in real if name in located or (name in inside and is_small(graph, name)))
             if inside and leaders and set(inside) - set(leaders) and _sees_only_order(graph, node, inside):
                 scaled = tuple(name for name in real if name in (*inside, *leaders))
-                yield Extra(
-                    Choice(Stretch(scaled), f"`{node}` is the same when all these are scaled together"), leaders, 0.85
-                )
+                why = f"`{node}` is the same when all these are scaled together"
+                yield Extra(Choice(Stretch(scaled), why), leaders, 0.85)
 
 
 def _sees_only_order(graph: Graph, node: str, names: list[str]) -> bool:

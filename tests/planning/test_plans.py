@@ -158,10 +158,10 @@ def test_a_planned_run_resumes_as_if_it_had_not_stopped(tmp_path):
 
 
 def test_an_error_names_no_step_that_the_user_did_not_write(monkeypatch):
-    posterior = one_chain(counts(), 1, burn=0)
+    chain = gibbs.sweeps(counts(), rng=1)
     monkeypatch.setattr("gibbs.steps.newton.usable", lambda weights: 1 / 0)
     with pytest.raises(GibbsError, match="The step for `b` failed") as error:
-        gibbs.sample(counts(), resume=posterior, draws=1, compile=False)
+        next(chain)
     assert "Newton" not in str(error.value) and "_given" not in str(error.value) and "memory" not in str(error.value)
 
 
