@@ -11,6 +11,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Value: TypeAlias = float | Array  # of a variable or a parameter
+Several: TypeAlias = tuple[Value, ...]  # of some variables, in order
 Shape: TypeAlias = tuple[int, ...]
 Rng: TypeAlias = np.random.Generator
 Values: TypeAlias = dict[str, Any]  # by name. A model's fields may be of any type

@@ -21,10 +21,9 @@ from gibbs.steps.groups import along, average_in, dots, orthonormal, usable
 from gibbs.steps.linear import Linear, NoLinearModel, linear_model, nearly_linear_model
 from gibbs.steps.named import JointStep, Names, as_names
 from gibbs.steps.tangent import straightener
-from gibbs.types import Floats, Ints, Rng, Value
+from gibbs.types import Floats, Ints, Rng, Several
 
-Values = tuple[Value, ...]
-Held = tuple[Values, Floats, Floats, Floats, Given, Given]
+Held = tuple[Several, Floats, Floats, Floats, Given, Given]
 Inputs = tuple[Floats, Ints, Ints, Given, Given, Given]
 
 
@@ -79,12 +78,12 @@ class Carry(JointStep):
         def update(
             rng: Rng,
             points: tuple[Floats, ...],
-            effects: Values,
+            effects: Several,
             fixed: Given,
             given: Given,
             memory: Floats,
             tuning: bool,
-        ) -> Values:
+        ) -> Several:
             start, usual, change = np.concatenate(points), memory[-count:], np.zeros(size)
             if tuning and not is_normal:
                 eta = predictor(effects, inputs(to_values(start)[0], fixed)[3])
@@ -94,7 +93,7 @@ class Carry(JointStep):
             end = move(rng, start, log_f(start, held), held, memory, tuning)  # its last evaluation is at the end
             if not np.isfinite(np.sum(change)):  # the effects have no such normal here, as where a curve overflows
                 end, change = start, np.zeros(size)
-            values: Values = to_values(end)[0] + moved(effects, change)
+            values: Several = to_values(end)[0] + moved(effects, change)
             return values
 
         cost = 3 * (model.cost + 250 + 100 * d)
@@ -106,7 +105,7 @@ def _follower(model: Linear) -> Function:
     straighten, weigh, curve = straightener(model.rows), model.rows.weights[0], model.rows.curve[0]
     curved = model.rows.curved
 
-    def follow(effects: Values, inputs: Inputs, usual: Floats, xi: Floats, change: Floats) -> float:
+    def follow(effects: Several, inputs: Inputs, usual: Floats, xi: Floats, change: Floats) -> float:
         """Find the change that takes the effects to ξ, and give the log Jacobian. A ξ of NaN becomes where they are."""
         columns, levels, owners, for_eta, for_weights, for_curve = inputs
         design, eta = straighten(effects, usual[-len(xi) :], columns, levels, owners, for_eta)

@@ -25,11 +25,12 @@ from gibbs.steps.groups import along, average_in, dots, orthonormal, sums, usabl
 from gibbs.steps.linear import Linear, NoLinearModel, nearly_linear_model
 from gibbs.steps.named import JointStep, as_result
 from gibbs.steps.tangent import bender, straightener
-from gibbs.types import Floats, Ints, Rng, Value
+from gibbs.types import Floats, Ints, Rng, Several
 
 # A step's memory: these counters, then a step size for each group, then each row's usual η.
 TUNED, TRIED, MOVED, SIZES = range(4)
-Held = tuple[tuple[tuple[Value, ...], Floats, Given], Given]  # what `bend` and `curve` need
+Axes = tuple[Floats, Ints, Ints]  # the orthonormal basis, and the `levels` and `owners` of `Linear`
+Held = tuple[tuple[Several, Floats, Given], Given]  # what `bend` and `curve` need
 
 
 class Newton(JointStep):
@@ -62,34 +63,16 @@ def _update(model: Linear, count: int, size: int) -> Function:
         curve(eta, heights, slopes, given)
         return heights, slopes
 
-    def draw(
-        rng: Rng,
-        eta: Floats,
-        w: Floats,
-        basis: Floats,
-        levels: Ints,
-        owners: Ints,
-        given: Held,
-        memory: Floats,
-        tuning: bool,
-    ) -> Floats:
+    def draw(rng: Rng, eta: Floats, w: Floats, axes: Axes, given: Held, memory: Floats, tuning: bool) -> Floats:
+        basis, levels, owners = axes
         for level in range(len(levels)):
             first, stop, _, groups = levels[level]
             gradient = dots(basis[first:stop], -w * eta, owners[level], groups)
             eta = along(eta, basis[first:stop], gradient + rng.standard_normal(len(gradient)), owners[level], groups)
         return eta
 
-    def propose(
-        rng: Rng,
-        eta: Floats,
-        w: Floats,
-        basis: Floats,
-        levels: Ints,
-        owners: Ints,
-        given: Held,
-        memory: Floats,
-        tuning: bool,
-    ) -> Floats:
+    def propose(rng: Rng, eta: Floats, w: Floats, axes: Axes, given: Held, memory: Floats, tuning: bool) -> Floats:
+        basis, levels, owners = axes
         heights, slopes = log_terms(eta, w, given[1])
         at = SIZES
         for level in range(len(levels)):
@@ -123,7 +106,7 @@ def _update(model: Linear, count: int, size: int) -> Function:
 
     def update(
         rng: Rng,
-        values: tuple[Value, ...],
+        values: Several,
         design: Floats,
         levels: Ints,
         owners: Ints,
@@ -139,7 +122,7 @@ def _update(model: Linear, count: int, size: int) -> Function:
         columns, _ = straighten(values, usual[-size:], design, levels, owners, given[0])
         w = usable(weigh(usual, given[1]))
         basis, _ = orthonormal(columns, w, levels, owners)
-        end = move(rng, eta, w, basis, levels, owners, ((values, own, given[0]), given[2]), memory, tuning)
+        end = move(rng, eta, w, (basis, levels, owners), ((values, own, given[0]), given[2]), memory, tuning)
         return finish(moved(values, end[-size:] - own))
 
     return update

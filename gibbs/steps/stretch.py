@@ -16,9 +16,8 @@ from gibbs.model.graph import Graph
 from gibbs.steps.densities import stable_density
 from gibbs.steps.named import JointStep, as_result
 from gibbs.steps.slice import Slice
-from gibbs.types import Floats, Rng, Value
+from gibbs.types import Floats, Rng, Several
 
-Values = tuple[Value, ...]
 TUNED, WIDTH = range(2)  # in a step's memory
 
 
@@ -36,10 +35,10 @@ class Stretch(JointStep):
         slice_move: Function = Slice.move
         tuned = Slice.tuned
 
-        def log_f(log_c: float, held: tuple[Values, Given]) -> float:
+        def log_f(log_c: float, held: tuple[Several, Given]) -> float:
             return float(density(scaled(held[0], np.exp(log_c)), held[1]) + size * log_c)
 
-        def update(rng: Rng, values: Values, given: Given, memory: Floats, tuning: bool) -> object:
+        def update(rng: Rng, values: Several, given: Given, memory: Floats, tuning: bool) -> object:
             held = values, given
             log_c, _ = slice_move(log_f, held, 0.0, log_f(0.0, held), memory[WIDTH], rng, None, tuning)
             if tuning:

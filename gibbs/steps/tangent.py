@@ -7,22 +7,20 @@ import numpy as np
 from gibbs.model.density import Given
 from gibbs.model.formula import Function
 from gibbs.steps.groups import along
-from gibbs.types import Floats, Ints, Value
+from gibbs.types import Floats, Ints, Several
 
 if TYPE_CHECKING:  # SymPy is slow to import
     from gibbs.symbolic.rows import Rows
-
-Values = tuple[Value, ...]
 
 
 def straightener(rows: "Rows") -> Function:
     """The function that gives a design, and the η of some coefficients under it. A linear model has both already."""
     predictor, moved = rows.predictor[0], rows.moved
 
-    def as_it_is(values: Values, usual: Floats, design: Floats, levels: Ints, owners: Ints, given: Given) -> object:
+    def as_it_is(values: Several, usual: Floats, design: Floats, levels: Ints, owners: Ints, given: Given) -> object:
         return design, predictor(values, given)
 
-    def tangent(values: Values, usual: Floats, columns: Floats, levels: Ints, owners: Ints, given: Given) -> object:
+    def tangent(values: Several, usual: Floats, columns: Floats, levels: Ints, owners: Ints, given: Given) -> object:
         """`usual` is the η of the coefficients' own rows. Each of `columns` marks its coefficients with a 1."""
         gap = predictor(values, given)[-len(usual) :] - usual
         there = moved(values, -gap)
@@ -43,7 +41,7 @@ def bender(rows: "Rows") -> Function:
     """The function from an η on the tangent to the true one, given some coefficients and their own rows' η."""
     predictor, moved = rows.predictor[0], rows.moved
 
-    def bend(eta: Floats, known: tuple[Values, Floats, Given]) -> object:
+    def bend(eta: Floats, known: tuple[Several, Floats, Given]) -> object:
         values, own, given = known
         return predictor(moved(values, eta[-len(own) :] - own), given)
 
