@@ -28,6 +28,7 @@ def family_step(family, number):
     return Draw((f"x{number}", f"log{number}"), scope["step"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", range(3))
 def test_every_family(part):
     posterior = on_both_paths([family_step(family, i) for i, family in enumerate(FAMILIES[part::3])], draws=5)

@@ -40,6 +40,7 @@ def assert_same(a, b, unit=1.0, origin=0.0):
     assert np.all(np.abs(a.value / unit - origin - b.value) <= 4.5 * np.hypot(a.mcse / unit, b.mcse))
 
 
+@pytest.mark.slow
 @few
 @given(units, origins, units, origins)
 def test_regression_agrees_with_least_squares_in_any_units(unit, origin, x_unit, x_origin):
@@ -98,6 +99,7 @@ CASES = {  # the model in other units; and for a location and a spread, the targ
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 @settings(max_examples=4)
 @given(units, origins)

@@ -32,6 +32,7 @@ from gibbs.model.building import graph_of
 Y = np.array([10] * 14 + [0] * 14 + [3, 7])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [Auto, Slice])
 def test_probabilities_that_round_to_one(step):
     def log_density(u, v):
