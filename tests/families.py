@@ -13,6 +13,7 @@ FAMILIES = [
     for family in map(vars(gibbs).get, gibbs.__all__)
     if isinstance(family, type) and issubclass(family, gibbs.Distribution)
     if family.domains and family.proper is True and not issubclass(family, Modified)
+    if family is not gibbs.PolyaGamma  # SciPy has no twin, so it has tests of its own
 ]
 NUMBERS = [family for family in FAMILIES if not family.axes]
 ARRAYS = [family for family in FAMILIES if family.axes]
@@ -36,6 +37,14 @@ def categorical(p=None, logits=None):
 SCIPY = {
     "Normal": lambda mean, sd=0, var=0, precision=0: stats.norm(mean, sd or (var or 1 / precision) ** 0.5),
     "StudentT": lambda df, loc, scale: stats.t(df, loc, scale),
+    "Cauchy": lambda loc, scale: stats.cauchy(loc, scale),
+    "Logistic": lambda loc, scale: stats.logistic(loc, scale),
+    "ChiSquared": lambda df: stats.chi2(df),
+    "Weibull": lambda shape, scale: stats.weibull_min(shape, scale=scale),
+    "Pareto": lambda shape, scale: stats.pareto(shape, scale=scale),
+    "Geometric": lambda p: stats.geom(p, loc=-1),
+    "Hypergeometric": lambda marked, unmarked, draws: stats.hypergeom(marked + unmarked, marked, draws),
+    "BetaBinomial": lambda n, a, b: stats.betabinom(n, a, b),
     "Laplace": lambda loc, scale=0, rate=0: stats.laplace(loc, scale or 1 / rate),
     "Uniform": lambda lower, upper: stats.uniform(lower, upper - lower),
     "Beta": lambda a, b: stats.beta(a, b),
@@ -80,6 +89,9 @@ def arguments(draw, family):
     given = {name: draw(_argument(family.domains[name], k)) for name in names}
     if "upper" in given:
         given["upper"] = given["lower"] + 1 + abs(given["upper"])
+    if "unmarked" in given:
+        given["unmarked"] += 2
+        given["draws"] %= given["marked"] + given["unmarked"]
     if family.axes == 2:
         given["df"] += k + 8  # so that fourth moments exist, which the tests of variances need
     return given

@@ -26,6 +26,8 @@ def recognise(tracer: Tracer, kernels: list[Kernel], lower: Operand, upper: Oper
         return Law(families.Uniform, {"lower": lower, "upper": upper})
     if kernel.keys() <= {LOG, LOG_1M} and (LOG_1M in kernel or (high is not None and high <= 1)):
         return truncated(_law(tracer, families.Beta, a=kernel[LOG] + 1, b=kernel[LOG_1M] + 1), lower, upper)
+    if kernel.keys() == {LOG} and high == inf and constant(lower) != 0:
+        return _law(tracer, families.Pareto, shape=-kernel[LOG] - 1, scale=tracer.wrap(lower).expr)
     exponents = [abs(statistic.exp) for statistic in kernel if statistic.is_Pow and statistic.base == X]
     for power in (sign * size for size in [sympy.Integer(1), *exponents] for sign in (1, -1)):
         if law := _standard(tracer, _of_power(kernel, power)):

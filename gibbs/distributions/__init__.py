@@ -1,6 +1,7 @@
 """Probability distributions: one short class a family."""
 
 from gibbs.distributions.base import Distribution
+from gibbs.distributions.counts import BetaBinomial, Geometric, Hypergeometric
 from gibbs.distributions.discrete import (
     Bernoulli,
     Binomial,
@@ -18,7 +19,9 @@ from gibbs.distributions.multivariate import (
     MultivariateNormal,
     Wishart,
 )
+from gibbs.distributions.polya_gamma import PolyaGamma
 from gibbs.distributions.positive import (
+    ChiSquared,
     Exponential,
     Gamma,
     HalfCauchy,
@@ -27,13 +30,18 @@ from gibbs.distributions.positive import (
     LogNormal,
     ScaledInverseChiSquared,
 )
-from gibbs.distributions.real import Beta, Laplace, Normal, StudentT, Uniform
+from gibbs.distributions.real import Beta, Cauchy, Laplace, Logistic, Normal, StudentT, Uniform
+from gibbs.distributions.survival import Censored, Pareto, Weibull
 
 __all__ = [
     "Bernoulli",
     "Beta",
+    "BetaBinomial",
     "Binomial",
     "Categorical",
+    "Cauchy",
+    "Censored",
+    "ChiSquared",
     "Dirichlet",
     "DiscreteUniform",
     "Distribution",
@@ -41,17 +49,22 @@ __all__ = [
     "Factor",
     "Flat",
     "Gamma",
+    "Geometric",
     "HalfCauchy",
+    "Hypergeometric",
     "InverseGamma",
     "InverseGaussian",
     "InverseWishart",
     "Laplace",
     "LogNormal",
+    "Logistic",
     "Multinomial",
     "MultivariateNormal",
     "NegativeBinomial",
     "Normal",
+    "Pareto",
     "Poisson",
+    "PolyaGamma",
     "Raised",
     "Reciprocal",
     "ScaledInverseChiSquared",
@@ -59,5 +72,6 @@ __all__ = [
     "StudentT",
     "Truncated",
     "Uniform",
+    "Weibull",
     "Wishart",
 ]

@@ -40,6 +40,7 @@ class Distribution:
     vectorised: ClassVar[bool] = True  # `sample` calls the generator once, for all of `self.size`
     discrete: bool = False
     proper: bool = True
+    has_atoms: ClassVar[bool] = False  # single values may have a probability, even if it is not discrete
     deep_tails: bool = False  # `tails` stays exact where the CDF underflows
 
     size: tuple[int, ...] | None = None  # the shape of the array of distributions; None for a single one

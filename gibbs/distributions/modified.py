@@ -24,6 +24,8 @@ class _Base(Domain):
                 f"{family} takes one of gibbs's proper distributions of single numbers, not {value!r}. "
                 "For a bounded flat prior, write Flat(lower=, upper=)."
             )
+        if value.has_atoms:
+            raise SpellingError(f"{family} can't take a censored distribution. Censor last, and only once.")
         return value
 
 
@@ -59,18 +61,26 @@ class Modified(Distribution):
         return self.base.deep_tails
 
 
-class Truncated(Modified):
-    """`Truncated(d, lower=, upper=)`: `d` given lower ≤ X ≤ upper."""
+class Bounded(Modified):
+    """One that is made from another and two optional bounds."""
 
     domains = {"base": BASE, "lower": BOUND, "upper": BOUND}
     parameters = {"base": 0, "lower": 0, "upper": 0}
-    rule = "the interval must hold some of the distribution's support"
     lower: Value
     upper: Value
 
     @staticmethod
     def read(base: Distribution, lower: Value = -inf, upper: Value = inf) -> tuple[Distribution, Value, Value]:
         return base, lower, upper
+
+    def narrowed(self, reach: float) -> Distribution:
+        return type(self)(self.base.narrowed(reach), lower=self.lower, upper=self.upper, size=self.size)
+
+
+class Truncated(Bounded):
+    """`Truncated(d, lower=, upper=)`: `d` given lower ≤ X ≤ upper."""
+
+    rule = "the interval must hold some of the distribution's support"
 
     def bounds(self) -> tuple[Value, Value]:
         least, greatest = self.base.bounds()
@@ -138,9 +148,6 @@ class Truncated(Modified):
     @cached_property
     def variance(self) -> Value:
         return self._moments[..., 1][()]
-
-    def narrowed(self, reach: float) -> Distribution:
-        return Truncated(self.base.narrowed(reach), lower=self.lower, upper=self.upper, size=self.size)
 
 
 class Shifted(Modified):

@@ -92,6 +92,24 @@ class Gamma(Positive):
         return Gamma(shape=shape, rate=shape / self.mean / where(self.shape < 1, reach / 2, 1), size=self.size)
 
 
+class ChiSquared(Gamma):
+    """`ChiSquared(df)`: the sum of df squared standard normals."""
+
+    domains = {"df": POSITIVE}
+    one_of = ()
+    keywords_only = ""
+    spelt_back = ("df",)
+
+    @staticmethod
+    def read(df: Value) -> tuple[Value, Value]:
+        return df / 2, 0.5
+
+    @property
+    def df(self) -> Value:
+        """The degrees of freedom."""
+        return 2 * self.shape
+
+
 class Exponential(Positive):
     """`Exponential(rate= or scale=)`: density rate × exp(-rate x)."""
 
@@ -263,10 +281,7 @@ class InverseGaussian(Positive):
     shape: Value
 
     def sample(self, rng: Rng) -> Value:
-        # Michael, Schucany and Haas (1976), arranged so that nothing cancels when the mean is huge.
-        w = rng.standard_normal() ** 2 / (2 * self.shape)
-        x = 1 / (1 / self.mean + w + math.sqrt(w) * math.sqrt(w + 2 / self.mean) + TINY)
-        return x + TINY if rng.random() * (1 + x / self.mean) <= 1 else self.mean * (self.mean / x)
+        return inverse_gaussian_draw(rng, float(self.mean), float(self.shape))
 
     def log_pdf(self, x: Value) -> Value:
         kernel = -1.5 * np.log(x) - np.divide(self.shape * (x / self.mean - 1) ** 2, 2 * x)
@@ -287,3 +302,10 @@ class InverseGaussian(Positive):
     @cached_property
     def variance(self) -> Value:
         return np.power(self.mean, 3.0) / self.shape
+
+
+def inverse_gaussian_draw(rng: Rng, mean: float, shape: float) -> float:
+    """Michael, Schucany and Haas (1976), arranged so that nothing cancels when the mean is huge."""
+    w = rng.standard_normal() ** 2 / (2 * shape)
+    x = 1 / (1 / mean + w + math.sqrt(w) * math.sqrt(w + 2 / mean) + TINY)
+    return x + TINY if rng.random() * (1 + x / mean) <= 1 else mean * (mean / x)

@@ -68,7 +68,7 @@ class Normal(Distribution):
 
 
 class StudentT(Distribution):
-    """`StudentT(df=, loc=0, scale=1)`: loc + scale × a standard t. With df=1 it is the Cauchy."""
+    """`StudentT(df=, loc=0, scale=1)`: loc + scale × a standard t."""
 
     domains = {"df": POSITIVE, "loc": REAL, "scale": POSITIVE}
     parameters = {"df": 0, "loc": 0, "scale": 0}
@@ -103,6 +103,60 @@ class StudentT(Distribution):
 
     def narrowed(self, reach: float) -> Distribution:
         return Normal(mean=self.loc, sd=self.scale, size=self.size).narrowed(reach)
+
+
+class Cauchy(StudentT):
+    """`Cauchy(loc=0, scale=1)`: Student's t with one degree of freedom."""
+
+    domains = {"loc": REAL, "scale": POSITIVE}
+    keywords_only = ""
+    spelt_back = ("loc", "scale")
+
+    @staticmethod
+    def read(loc: Value = 0.0, scale: Value = 1.0) -> tuple[Value, Value, Value]:
+        return 1.0, loc, scale
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        z = (x - self.loc) / self.scale
+        return np.log(np.arctan2(1.0, -z) / math.pi), np.log(np.arctan2(1.0, z) / math.pi)
+
+
+class Logistic(Distribution):
+    """`Logistic(loc=0, scale=1)`: P(X ≤ x) = expit((x - loc) / scale)."""
+
+    domains = {"loc": REAL, "scale": POSITIVE}
+    parameters = {"loc": 0, "scale": 0}
+    keywords_only = "R gives the scale, and BUGS 1 / scale."
+    deep_tails = True
+
+    loc: Value
+    scale: Value
+
+    @staticmethod
+    def read(loc: Value = 0.0, scale: Value = 1.0) -> tuple[Value, Value]:
+        return loc, scale
+
+    def sample(self, rng: Rng) -> Value:
+        return rng.logistic(self.loc, self.scale, self.size)
+
+    def log_pdf(self, x: Value) -> Value:
+        z = (x - self.loc) / self.scale
+        return 2 * scipy.special.log_expit(z) - z - np.log(self.scale)
+
+    def tails(self, x: Value) -> tuple[Value, Value]:
+        z = (x - self.loc) / self.scale
+        return scipy.special.log_expit(z), scipy.special.log_expit(-z)
+
+    @cached_property
+    def mean(self) -> Value:
+        return self.loc
+
+    @cached_property
+    def variance(self) -> Value:
+        return np.square(self.scale) * math.pi**2 / 3
+
+    def narrowed(self, reach: float) -> Distribution:
+        return Logistic(loc=self.loc, scale=capped(self.scale, self.loc, reach), size=self.size)
 
 
 class Laplace(Distribution):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gibbs.distributions import Truncated
+from gibbs.distributions.modified import Bounded
 from gibbs.model.graph import Graph
 
 LOCATIONS = ("mean", "loc", "meanlog", "p")  # a family's other arguments set its spread or shape
@@ -13,7 +13,7 @@ LOCATIONS = ("mean", "loc", "meanlog", "p")  # a family's other arguments set it
 class Ties:
     """Two variables are tied if both set the location of some term, or both set something else about it.
 
-    Truncation ties them all, since a wider spread then moves the mean.
+    Truncation or censoring ties them all, since a wider spread then moves the mean.
     """
 
     def __init__(self, graph: Graph) -> None:
@@ -32,7 +32,7 @@ class Ties:
             try:
                 with np.errstate(all="ignore"):
                     law = trace(tracer, self.graph, self.graph.nodes[node], {n: tracer.name(n) for n in parents})
-                if law.family is Truncated:
+                if issubclass(law.family, Bounded):
                     law = law.given["base"]
                     self._truncated.add(node)
                 located = parents & tracer.names_in([x for key, x in law.given.items() if key in LOCATIONS])

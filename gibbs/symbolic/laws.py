@@ -11,6 +11,7 @@ import sympy
 
 from gibbs import distributions as families
 from gibbs.distributions import Distribution
+from gibbs.distributions.modified import Modified
 from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
@@ -54,6 +55,8 @@ class Law(NamedTuple):
         """Element by element. A truncated or multivariate one lacks its normalising constant."""
         if self.family is families.Truncated:
             return self.given["base"].log_density(x)
+        if self.family is families.Censored:
+            return self._censored(x)
         if self.family is families.Bernoulli and "p" in self.given:
             return scipy.special.xlogy(x, self.given["p"]) + scipy.special.xlogy(1 - x, 1 - self.given["p"])
         if self.family is families.Categorical:
@@ -70,6 +73,16 @@ class Law(NamedTuple):
         if self.family.axes:
             raise Untraceable(f"no rule covers this use of {self.family.__name__}")
         return self.kernels().log_pdf(x)
+
+    def _censored(self, x: Symbolic) -> Symbolic:
+        base = self.given["base"]
+        if base.family.discrete is not False or issubclass(base.family, Modified):
+            raise Untraceable("no rule covers this use of Censored")
+        density = base.log_density(x)
+        for side, (bound, reached) in enumerate((("lower", np.less_equal), ("upper", np.greater_equal))):
+            if bound in self.given and constant(self.given[bound]) not in (inf, -inf):
+                density = np.where(reached(x, self.given[bound]), base.kernels().tails(x)[side], density)
+        return density
 
     def precision(self) -> Any:
         """A multivariate normal's, however it was given."""

@@ -39,6 +39,7 @@ METHODS = {
     "binomial": ("n, p", "{0} >= 0 and 0 <= {1} <= 1"),
     "negative_binomial": ("n, p", "{0} > 0 and 0 < {1} <= 1 and {0} < 1e17 * {1}"),
     "geometric": ("p", "0 < {0} <= 1"),
+    "hypergeometric": ("ngood, nbad, nsample", "0 <= {0} < 1e9 and 0 <= {1} < 1e9 and 0 <= {2} <= {0} + {1}"),
 }
 FORMULAS = {  # the others pass their arguments straight to NumPy's C function
     "random": "uniform(rng, ())",
@@ -50,7 +51,7 @@ FORMULAS = {  # the others pass their arguments straight to NumPy's C function
     "binomial": "in_c(rng, (p, n))",
 }
 STANDARD = {name: sampler(f"standard_{name}") for name in ("uniform", "normal", "gamma")}  # tuning may swap these
-COUNTS = {"poisson", "binomial", "negative_binomial", "geometric"}
+COUNTS = {"poisson", "binomial", "negative_binomial", "geometric", "hypergeometric"}
 
 
 def _register(method: str, signature: str, rule: str) -> None:
@@ -69,7 +70,8 @@ def _register(method: str, signature: str, rule: str) -> None:
         loops = Loops()
         loops.span_size(size)
         items = [loops.item(name, kind) for name, kind in zip(names, kinds, strict=True)]
-        casts = ["np.int64" if (method, name) == ("binomial", "n") else "np.float64" for name in names]
+        whole = {"binomial": ["n"], "hypergeometric": names}.get(method, [])
+        casts = ["np.int64" if name in whole else "np.float64" for name in names]
         call = f"{loops.use(one())}(rng, {', '.join(f'{c}({i})' for c, i in zip(casts, items, strict=True))})"
         return loops.collect(call, "np.int64" if method in COUNTS else "np.float64")
 
