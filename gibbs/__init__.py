@@ -12,6 +12,7 @@ from gibbs.errors import CompileError, CompileWarning, ConvergenceWarning, Gibbs
 from gibbs.inference import sample, sweeps
 from gibbs.model.density import conditional_density
 from gibbs.model.fields import Counts, Labels, Matrix, Vector, refuse_entries
+from gibbs.model.markov import Markov
 from gibbs.model.model import Joint, Model
 from gibbs.planning.auto import Auto, derive
 from gibbs.posterior.posterior import Posterior, load
@@ -23,9 +24,11 @@ from gibbs.steps.carry import Carry
 from gibbs.steps.conditional import Conditional
 from gibbs.steps.draw import Draw
 from gibbs.steps.enumerate import Enumerate
+from gibbs.steps.forward_backward import ForwardBackward
 from gibbs.steps.metropolis import Metropolis
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
+from gibbs.steps.smoother import Smoother
 from gibbs.steps.stretch import Stretch
 from gibbs.studies.grids import risk_curve, sensitivity
 from gibbs.studies.study import Study, study
@@ -43,10 +46,12 @@ __all__ = [
     "Draw",
     "Enumerate",
     "Estimate",
+    "ForwardBackward",
     "GibbsError",
     "Interval",
     "Joint",
     "Labels",
+    "Markov",
     "Matrix",
     "Metropolis",
     "Model",
@@ -56,6 +61,7 @@ __all__ = [
     "Report",
     "SamplingError",
     "Slice",
+    "Smoother",
     "Step",
     "Stretch",
     "Study",

@@ -90,8 +90,8 @@ def arguments(draw, family):
     if "upper" in given:
         given["upper"] = given["lower"] + 1 + abs(given["upper"])
     if "unmarked" in given:
-        given["unmarked"] += 2
-        given["draws"] %= given["marked"] + given["unmarked"]
+        given["marked"], given["unmarked"] = given["marked"] + 1, given["unmarked"] + 2  # SciPy needs some of each
+        given["draws"] = 1 + given["draws"] % (given["marked"] + given["unmarked"] - 1)
     if family.axes == 2:
         given["df"] += k + 8  # so that fourth moments exist, which the tests of variances need
     return given

@@ -216,10 +216,10 @@ def _as_code(graph: Graph, name: str, law: "Law") -> Found:
 
 def formulas(graph: Graph, conditionals: Mapping[str, Formula]) -> tuple[list[Line], list[Line]]:
     """A model's own joint, and these conditionals by name, as mathematics."""
-    from gibbs.derivation.working import statement
+    from gibbs.derivation.working import statement, statements
     from gibbs.symbolic.tracing import Tracer
 
     tracer = Tracer(graph)
     with np.errstate(all="ignore"):
-        joint = [statement(tracer, graph, name, node) for name, node in graph.nodes.items()]
+        joint = statements(tracer, graph.pieces(graph.nodes))
         return joint, [statement(tracer, graph, name, f, given="rest") for name, f in conditionals.items()]

@@ -1,6 +1,7 @@
 """What updates a variable that has no closed form as a whole. A discrete array's elements still have one each."""
 
 from gibbs.derivation.results import Derived, Line
+from gibbs.derivation.sequences import for_a_sequence
 from gibbs.model.graph import Graph
 from gibbs.steps.enumerate import Enumerate, count_values
 from gibbs.steps.independence import find_owners
@@ -13,6 +14,8 @@ MOST_VALUES = 20  # of each element. With more, a slice step evaluates the joint
 
 def without_closed_form(graph: Graph, name: str, lines: list[Line], why: str) -> tuple[Derived, type[NamedStep]]:
     """The end of a derivation that has these lines so far, and its kind of step."""
+    if name in graph.sequences:
+        return for_a_sequence(graph, name, lines)
     if count_values(graph, name) > MOST_VALUES or find_owners(graph, name) is not None:
         note = f"No closed form was found, since {why}. A general step updates it."
         return Derived(name, None, [*lines, Line(note, "", "")], f'Slice("{name}")'), Slice

@@ -15,9 +15,9 @@ from gibbs.derivation.cuts import running_totals
 from gibbs.derivation.recognition import added, recognise, truncated
 from gibbs.derivation.results import Line
 from gibbs.derivation.scalars import NO_RULE, Collector, Kernel, X
-from gibbs.model.formula import Formula
+from gibbs.model.formula import Formula, Piece
 from gibbs.model.graph import Graph
-from gibbs.symbolic.laws import Law, Term, constant, log_kernel, log_odds, spread, terms_of, trace
+from gibbs.symbolic.laws import Law, Term, constant, log_kernel, log_odds, pieces_of, spread, terms_of, trace
 from gibbs.symbolic.printing import name_in, render
 from gibbs.symbolic.tracing import Symbolic, Tracer, Untraceable
 
@@ -26,27 +26,34 @@ MOST_VALUES = 5000  # to enumerate
 FEW = 20  # elements, to draw by inverting a CDF
 
 
-def statement(tracer: Tracer, graph: Graph, name: str, formula: Formula, note: str = "", given: str = "") -> Line:
+def statement(tracer: Tracer, graph: Graph, name: str, formula: Formula, given: str = "", index: str = "") -> Line:
     """`name ~ Family(...)`, from a function that returns a distribution."""
     try:
-        law = trace(tracer, graph, formula, {})
-        return law_line(name, law, note, given)
+        return law_line(name, trace(tracer, graph, formula, {}), "", given, index)
     except Untraceable:
         reads = {mode: ", ".join(name_in(read, mode) for read in formula.names) for mode in ("text", "latex")}
         return Line(
-            note,
-            f"{name_in(name, 'text')} ~ f({reads['text']})",
-            rf"{name_in(name, 'latex')} \;\sim\; f({reads['latex']})",
+            "",
+            f"{name_in(name, 'text')}{index} ~ f({reads['text']})",
+            rf"{name_in(name, 'latex')}{index} \;\sim\; f({reads['latex']})",
         )
 
 
-def law_line(name: str, law: Law, note: str, given: str) -> Line:
+def statements(tracer: Tracer, pieces: list[Piece]) -> list[Line]:
+    """A line for each of these pieces of the joint."""
+    graph = tracer.graph
+    firsts = [node.first for node in graph.sequences.values()]
+    indices = ["[0]" if one.law in firsts else "[t]" * (one.entry in graph.sequences) for one in pieces]
+    return [statement(tracer, graph, one.entry, one.law, index=i) for one, i in zip(pieces, indices, strict=True)]
+
+
+def law_line(name: str, law: Law, note: str, given: str, index: str = "") -> Line:
     """`name | given ~ Family(...)`."""
     text, latex = (f" | {given}", rf" \mid \text{{{given}}}") if given else ("", "")
     return Line(
         note,
-        f"{name_in(name, 'text')}{text} ~ {law.show('text')}",
-        rf"{name_in(name, 'latex')}{latex} \;\sim\; {law.show('latex')}",
+        f"{name_in(name, 'text')}{index}{text} ~ {law.show('text')}",
+        rf"{name_in(name, 'latex')}{index}{latex} \;\sim\; {law.show('latex')}",
     )
 
 
@@ -57,6 +64,7 @@ class Working:
         self.shortcuts, self.tried_shortcut = shortcuts, False
         self.tracer, self.graph, self.name = Tracer(graph), graph, name
         self.entries = graph.involving([name])
+        self.pieces = pieces_of(graph, self.entries, [name])
         self.collector = Collector(self.tracer, name)
         self.kernel: Symbolic | None = None  # its log density, where no family fits
         self.lines: list[Line] = []
@@ -64,18 +72,20 @@ class Working:
     def problem(self) -> Hashable:
         """All that the derivation starts from, which other data of the same shapes share. None if it is unknown."""
         graph, tracer = self.graph, self.tracer
+        if self.name in graph.sequences:  # its step is chosen by probing the data
+            return None
         try:
             laws = tuple(_as_key(law) for law, _ in self.terms(self.collector.variable))
         except Untraceable:
             return None
         values = {atom.args[0]: np.asarray(atom.value) for atom in tracer.atoms.values() if atom.kind == "name"}
         names = [(n, x.shape, x.dtype.kind, n in graph.data, n in graph.missing) for n, x in values.items()]
-        spellings = [getattr(graph.nodes[entry].function, "__code__", None) for entry in self.entries]
+        spellings = [getattr(piece.law.function, "__code__", None) for piece in self.pieces]
         return self.name, laws, *self.entries, *names, *spellings
 
     def what_stands(self, with_kernel: bool) -> list[Line]:
         """The lines that hold even though no family was confirmed."""
-        return self.lines[: len(self.entries)] + [line for line in self.lines if with_kernel and line.note == KERNEL]
+        return self.lines[: len(self.pieces)] + [line for line in self.lines if with_kernel and line.note == KERNEL]
 
     def terms(self, variable: Symbolic) -> list[Term]:
         """Each term's distribution and value, with this symbol for the variable."""
@@ -83,8 +93,10 @@ class Working:
 
     def solve(self) -> tuple[Law, str]:
         """The conditional, and the name of its family."""
-        self.lines = [statement(self.tracer, self.graph, entry, self.graph.nodes[entry]) for entry in self.entries]
+        self.lines = statements(self.tracer, self.pieces)
         self.lines[0] = self.lines[0]._replace(note="The terms of the joint that involve it:")
+        if self.name in self.graph.sequences:
+            raise Untraceable("its elements depend on one another")
         (prior, _), *children = terms = self.terms(self.collector.variable)
         if not children:
             law, note = prior, "Nothing depends on it, so its conditional is its own term:"
@@ -118,7 +130,7 @@ class Working:
         """Multiply the terms' kernels, and intersect their bounds."""
         tracer, kernels, prior = self.tracer, [], terms[0][0]
         bounds = Bounds(self.collector, *prior.support())
-        children = zip(self.entries[1:], terms[1:], strict=True)
+        children = zip((piece.entry for piece in self.pieces[1:]), terms[1:], strict=True)
         rest = [terms[0], *(term for entry, term in children if not bounds.absorb(entry, *term))]
         lower, upper = bounds.interval()
         try:

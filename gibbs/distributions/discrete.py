@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from math import inf
+from typing import ClassVar
 
 import numpy as np
 import scipy
@@ -135,7 +136,7 @@ class NegativeBinomial(Distribution):
 
     domains = {"n": POSITIVE, "p": Domain("above 0 and at most 1", POSITIVE.low, 1.0), "mean": MEAN_COUNT}
     parameters = {"n": 0, "p": 0}
-    one_of = (("p", "mean"),)
+    one_of: ClassVar[tuple[tuple[str, ...], ...]] = (("p", "mean"),)
     keywords_only = "Texts differ: here it counts failures before the nth success, with mean n (1 - p) / p."
     discrete = True
     n: Value

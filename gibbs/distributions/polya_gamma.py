@@ -14,7 +14,7 @@ from gibbs.distributions.base import Distribution
 from gibbs.distributions.domains import REAL, Domain
 from gibbs.distributions.numerics import TINY, where
 from gibbs.distributions.positive import inverse_gaussian_draw
-from gibbs.types import Rng, Value
+from gibbs.types import Array, Rng, Value
 
 POLE = math.pi**2 / 4  # the transform's first pole is at 2s = -POLE
 
@@ -93,7 +93,7 @@ def _log_untilted(x: Value, b: Value) -> Value:
     return where(is_enough, first, peak + np.log(total * step / math.pi))
 
 
-def _exponent(w: complex, x: Value, b: Value) -> complex:
+def _exponent(w: complex | Array, x: Value, b: Value) -> complex | Array:
     """sx - b log cosh √(2s)."""
     v = np.sqrt(w * w - POLE)
     return v * v * x / 2 - b * (v + np.log(1 + np.exp(-2 * v)) - math.log(2))

@@ -3,6 +3,7 @@
 import math
 from functools import cached_property
 from math import inf
+from typing import ClassVar
 
 import numpy as np
 import scipy
@@ -48,7 +49,7 @@ class Gamma(Positive):
 
     domains = {"shape": POSITIVE, "rate": POSITIVE, "scale": POSITIVE}
     parameters = {"shape": 0, "rate": 0}
-    one_of = (("rate", "scale"),)
+    one_of: ClassVar[tuple[tuple[str, ...], ...]] = (("rate", "scale"),)
     keywords_only = RATE_OR_SCALE
     deep_tails = True
     shape: Value

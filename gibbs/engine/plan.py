@@ -52,9 +52,10 @@ class Plan:
 
 def bind(step: Step, graph: Graph, position: int) -> Update:
     """The update for the step at this position in a list."""
-    update, variables = step.bind(graph), tuple(step.variables)
+    update = step.bind(graph)
     if not isinstance(update, Update):
         raise GibbsError(f"The `bind` of {label(step)} must return a gibbs.Update, not {show(update)}.")
+    variables = update.variables or tuple(step.variables)
     for name in update.names:
         if name not in graph.known:
             raise GibbsError(f"{label(step)} reads `{name}`, which is unknown. {suggest(name, graph.known)}")

@@ -38,10 +38,10 @@ class Update(Formula):
     acceptance: Callable[[Array], float] | None = None
     conditional: Formula | None = None  # returns the distribution drawn from, if there is one
     integrates_out: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()  # the step's own, unless it gives more
     cost: float = 0.0  # microseconds in Python beyond a plain step's; helps `compile="auto"` to choose
     # A plan fills in the rest.
     step: object = None
-    variables: tuple[str, ...] = ()
     label: str = ""
     memory_name: str = ""  # in a chain's state
     gaps: Mapping[str, Ints] = field(default_factory=dict)  # of data with missing entries, the part that may change

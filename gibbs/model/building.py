@@ -1,16 +1,19 @@
 """From a model to its graph."""
 
+import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from gibbs.distributions import Distribution, Factor
-from gibbs.errors import GibbsError, ParameterError, show
+from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, show
 from gibbs.model.data import property_names
+from gibbs.model.density import check_shape
 from gibbs.model.fields import as_data, gaps
 from gibbs.model.formula import Formula, formula
 from gibbs.model.graph import Graph
+from gibbs.model.markov import Markov, Sequence
 from gibbs.model.model import Joint, Model, field_values
 from gibbs.model.simulation import draw_start, reach_of
 from gibbs.model.state import ReadOnly, State, evaluate
@@ -33,14 +36,19 @@ def graph_of(source: Model | Values, updated: Collection[str] = (), start: Value
     if "rng" in known:
         raise GibbsError("The name `rng` is reserved for the random generator. Choose another.")
     missing = {name: mask for name in variables if name in data and (mask := gaps(data[name])) is not None}
-    nodes = {name: formula(function, known, f"The joint's entry `{name}`") for name, function in entries.items()}
+    nodes = {
+        name: entry.node(name, known)
+        if isinstance(entry, Markov)
+        else formula(entry, known, f"The joint's entry `{name}`")
+        for name, entry in entries.items()
+    }
     observed = tuple(name for name in variables if name in data or name in properties)
     unknowns = tuple(name for name in variables if name not in observed or name in missing)
     graph = Graph(
         model, ReadOnly(data), tuple(data), tuple(properties), observed, unknowns, ReadOnly(missing), tuple(nodes)
     )
     graph = graph.reading([*(name for node in nodes.values() for name in node.names), *observed])
-    return _with_roles(replace(graph, nodes=nodes), start or {}) if nodes else graph
+    return _with_sequences(_with_roles(replace(graph, nodes=nodes), start or {})) if nodes else graph
 
 
 def _with_roles(graph: Graph, start: Values) -> Graph:
@@ -69,6 +77,20 @@ def _with_roles(graph: Graph, start: Values) -> Graph:
         factors=tuple(factors),
         drawn=ReadOnly(drawn),
     )
+
+
+def _with_sequences(graph: Graph) -> Graph:
+    """Test each sequence's step. Observed states become integers, so that it can index with them."""
+    whole = {}
+    for name in graph.sequences:
+        with contextlib.suppress(*BAD_LUCK):
+            law, x = graph.distribution(name), np.asarray(graph.example[name])
+            assert isinstance(law, Sequence)
+            check_shape(name, law, x)
+            law.refuse_if_it_differs_at_once(x)
+            if law.discrete and x.dtype.kind != "i" and not np.any(x % 1):
+                whole[name] = as_data(x.astype(int))
+    return replace(graph, data=ReadOnly(graph.data | whole)) if whole else graph
 
 
 def _any_state(graph: Graph, start: Values) -> State:

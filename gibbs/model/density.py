@@ -11,6 +11,7 @@ from gibbs.distributions import Distribution
 from gibbs.errors import BAD_LUCK, GibbsError, suggest
 from gibbs.model.formula import Formula, Read, arguments
 from gibbs.model.graph import Graph
+from gibbs.model.markov import Sequence
 from gibbs.model.state import State
 from gibbs.types import Floats, Value, Values
 
@@ -24,7 +25,8 @@ def terms(graph: Graph, node: str, values: Values) -> Floats:
     if node in graph.factors:
         return np.asarray(distribution.log_pdf(0.0))
     check_shape(node, distribution, state[node])
-    return np.asarray(distribution.log_score(state[node]))
+    each = np.asarray(distribution.log_score(state[node]))
+    return np.where(graph.seen[node], each, 0.0) if node in graph.seen else each
 
 
 def log_density(graph: Graph, values: Values, nodes: Iterable[str] | None = None) -> float:
@@ -40,6 +42,11 @@ def log_density(graph: Graph, values: Values, nodes: Iterable[str] | None = None
 def check_shape(name: str, distribution: Distribution, value: Value) -> None:
     """A distribution must broadcast to its variable's shape, or terms would be counted twice."""
     shape, wanted, axes = distribution.draw_shape, np.shape(value), distribution.axes
+    if isinstance(distribution, Sequence) and shape != wanted:
+        raise GibbsError(
+            f"`{name}` has shape {wanted}, but its distribution in the joint has shape {shape}. Check its length; "
+            "and for a row of chains, give `first` size=."
+        )
     fits = len(shape) <= len(wanted) and all(a in (1, b) for a, b in zip(shape[::-1], wanted[::-1], strict=False))
     if not fits or (axes and shape[-axes:] != wanted[-axes:]):
         raise GibbsError(f"`{name}` has shape {wanted}, but its distribution in the joint has shape {shape}.")
@@ -97,7 +104,8 @@ class Inputs(Part):
     targets: tuple[Read, ...]
 
     def __call__(self, value: tuple[Value, ...], given: Given) -> tuple[object, ...]:
-        return _as_numpy(tuple(arguments(self.targets, self.state(_as_numpy(value), given))))
+        state = self.state(_as_numpy(value), given)
+        return _as_numpy(tuple(arguments(self.targets, state, state.get("rng"))))
 
 
 def _as_numpy(values: tuple[object, ...]) -> tuple[object, ...]:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from gibbs.errors import GibbsError, show, suggest
-from gibbs.types import Array, Rng, Values
+from gibbs.types import Array, Bools, Rng, Values
 
 Function: TypeAlias = Callable[..., Any]  # a user's: it may take and return anything
 Read: TypeAlias = "str | Formula | Array | tuple[Read, ...]"
@@ -33,6 +33,15 @@ class Formula:
     def names(self) -> tuple[str, ...]:
         """Every name that it reads, at any depth."""
         return tuple(dict.fromkeys(_names_in(self.reads)))
+
+
+class Piece(NamedTuple):
+    """Part of an entry of the joint: a formula for a distribution, and the value that has it."""
+
+    entry: str
+    law: Formula
+    value: "str | Formula | None"  # None for a factor
+    seen: Bools | None = None  # the items whose terms count, unless all do
 
 
 def arguments(reads: Iterable[Read], values: Values, rng: Rng | None = None) -> list[object]:

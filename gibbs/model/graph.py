@@ -10,7 +10,8 @@ from gibbs.distributions import Distribution, Factor
 from gibbs.errors import GibbsError, MissingError, element
 from gibbs.model import data as model_data
 from gibbs.model.fields import gaps
-from gibbs.model.formula import Formula, Function, formula
+from gibbs.model.formula import Formula, Function, Piece, formula
+from gibbs.model.markov import SequenceNode
 from gibbs.model.model import Model
 from gibbs.model.state import ReadOnly, State, evaluate
 from gibbs.types import Bools, Values
@@ -33,6 +34,7 @@ class Graph:
     constants: Mapping[str, Formula] = field(default_factory=ReadOnly)  # and plain values that don't
     factors: tuple[str, ...] = ()  # the nodes that have no variable of their own
     drawn: Values = field(default_factory=ReadOnly)  # a value of each unknown, from which `example` is made
+    seen: Mapping[str, Bools] = field(default_factory=ReadOnly)  # of data whose gaps are integrated out, what is left
 
     @cached_property
     def known(self) -> frozenset[str]:
@@ -59,6 +61,29 @@ class Graph:
                 )
         return replace(self, data=ReadOnly({**self.data, **found})) if found else self
 
+    @cached_property
+    def sequences(self) -> dict[str, SequenceNode]:
+        """The `Markov` entries."""
+        return {name: node for name, node in self.nodes.items() if isinstance(node, SequenceNode)}
+
+    def pieces(self, nodes: Iterable[str]) -> list[Piece]:
+        """These nodes as plain distributions and their values. A sequence has two: its first element and the rest."""
+        found = []
+        for node in nodes:
+            seen = self.seen.get(node)
+            if node in self.sequences:
+                first, rest = self.sequences[node].pieces(node)
+                found += (
+                    [first, rest] if seen is None else [first._replace(seen=seen[0, ...]), rest._replace(seen=seen[1:])]
+                )
+            else:
+                found.append(Piece(node, self.nodes[node], None if node in self.factors else node, seen))
+        return found
+
+    def size_of(self, names: Iterable[str]) -> int:
+        """How many numbers these variables hold."""
+        return sum(np.size(self.example[name]) for name in names)
+
     # What depends on what.
 
     def parents(self, names: Iterable[str]) -> list[str]:
@@ -72,6 +97,13 @@ class Graph:
     def children(self, name: str) -> tuple[str, ...]:
         """The other terms of the joint that involve a variable."""
         return self._children.get(name, ())
+
+    def is_leaf(self, name: str) -> bool:
+        """Whether nothing depends on an unknown. In a sequence, the gaps must be whole rows at its end."""
+        if name in self.sequences and name in self.missing:
+            rows = self.missing[name].reshape(len(self.missing[name]), -1)
+            return not self.children(name) and bool(rows[rows.any(axis=1).argmax() :].all())
+        return not self.children(name)
 
     def involving(self, names: Collection[str]) -> list[str]:
         """The terms of the joint that involve any of these variables, parents first."""

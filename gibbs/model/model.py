@@ -12,6 +12,7 @@ import pydantic
 from gibbs.errors import GibbsError, show, suggest
 from gibbs.model.fields import as_data, gaps, read_only
 from gibbs.model.formula import Function
+from gibbs.model.markov import Markov
 from gibbs.types import Values
 
 
@@ -19,23 +20,26 @@ class Joint:
     """The joint distribution: one function a variable, whose parameter names are that variable's parents.
 
     An entry returns a distribution, a `Factor`, or a plain value (a derived quantity). An entry that has
-    the name of a field is observed. The order of the entries doesn't matter.
+    the name of a field is observed. For a sequence, the entry is a `Markov`.
+    The order of the entries doesn't matter.
     """
 
-    def __init__(self, /, **entries: Function) -> None:
+    def __init__(self, /, **entries: Function | Markov) -> None:
         parents = {}
         for name, function in entries.items():
-            if not callable(function):
+            if not (isinstance(function, Markov) or callable(function)):
                 raise GibbsError(f"The joint's entry `{name}` must be a function: write {name}=lambda: ...")
-            parents[name] = [parent for parent in inspect.signature(function).parameters if parent in entries]
+            reads = function.parameters if isinstance(function, Markov) else inspect.signature(function).parameters
+            parents[name] = [parent for parent in reads if parent in entries]
         try:
             TopologicalSorter(parents).prepare()
         except CycleError as error:
             raise GibbsError(
                 f"The joint goes in a circle: {' → '.join(error.args[1])}. Give each variable a prior of its "
-                "own, and put a term that links them in another entry, as a Factor."
+                "own, and put a term that links them in another entry, as a Factor. If each element depends on the one "
+                "before, write Markov(first=..., step=lambda previous: ..., length=...)."
             ) from None
-        self.entries: dict[str, Function] = {}  # parents first, and otherwise as written
+        self.entries: dict[str, Function | Markov] = {}  # parents first, and otherwise as written
 
         def add(name: str) -> None:
             if name not in self.entries:
@@ -46,7 +50,7 @@ class Joint:
         for name in entries:
             add(name)
 
-    def replace(self, /, **entries: Function) -> "Joint":
+    def replace(self, /, **entries: Function | Markov) -> "Joint":
         """A joint with these entries added or replaced."""
         return Joint(**self.entries | entries)
 

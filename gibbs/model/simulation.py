@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 
 from gibbs.distributions import Distribution, Factor
+from gibbs.distributions.frozen import Frozen
 from gibbs.errors import GibbsError, ParameterError, show
 from gibbs.model import data as model_data
 from gibbs.model.density import check_shape
@@ -105,7 +106,7 @@ def _given(name: str, value: object, prior: Distribution, like: Array | None) ->
     if prior.discrete and np.any(array % 1):
         raise GibbsError(f"`{name}` is discrete, so its start must be whole numbers, not {show(value)}.")
     array = np.broadcast_to(array, shape)
-    if like is None and prior.domains and not np.all(prior.contains(array.astype(float))):
+    if like is None and not isinstance(prior, Frozen) and not np.all(prior.contains(array.astype(float))):
         raise ParameterError(f"The start {name} = {show(value)} is impossible under its prior, {prior}.")
     return array
 

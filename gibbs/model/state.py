@@ -30,9 +30,9 @@ class ReadOnly(dict[str, V]):
 class State(ReadOnly[Any]):
     """The data and the unknowns. A derived quantity is computed when it is first asked for."""
 
-    derived: Mapping[str, Formula]
-    behind: Mapping[str, tuple[str, ...]]  # the variables and data that each derived quantity depends on
-    computed: dict[str, object]
+    derived: Mapping[str, Formula] = ReadOnly()
+    behind: Mapping[str, tuple[str, ...]] = ReadOnly()  # the variables and data that each derived quantity depends on
+    computed: dict[str, object] = ReadOnly()
 
     def __or__(self, new: Values) -> Self:  # type: ignore[override]
         """The state with new values for some names. It keeps the derived quantities that they don't affect."""
@@ -85,6 +85,8 @@ def evaluate(name: str, entry: Formula, state: State) -> Any:
         kind = ParameterError if unlucky else GibbsError
         problem = f"The joint's entry `{name}` failed. {reason(error)}"
         raise kind(Later(lambda: f"{problem} Inputs: {state.inputs(entry.names)}.")) from error
+    if hasattr(result, "first") and hasattr(result, "node"):
+        raise GibbsError(f"Markov is a kind of entry, so it takes no lambda of its own. Write {name}=Markov(...).")
     if result is None:
         raise GibbsError(f"The joint's entry `{name}` returned None. Does it lack a `return`?")
     return result if isinstance(result, Distribution) else as_input(result)

@@ -4,11 +4,12 @@ import contextlib
 
 import numpy as np
 
-from gibbs.distributions import Bernoulli, Beta, Dirichlet
+from gibbs.distributions import Bernoulli, Beta, Dirichlet, Multinomial, Wishart
 from gibbs.distributions.positive import Positive
 from gibbs.errors import BAD_LUCK, GibbsError
 from gibbs.model.fields import as_data
 from gibbs.model.graph import Graph
+from gibbs.model.markov import Sequence
 from gibbs.types import Value, Values
 
 
@@ -16,7 +17,7 @@ def fixed_support(graph: Graph, name: str) -> tuple[Value, Value]:
     """Bounds on a variable that hold at every state."""
     prior = graph.distribution(name)
     fixed = not any(parent in graph.drawn for parent in graph.parents_of(name))
-    return prior.support if fixed or isinstance(prior, Positive | Beta) else (-np.inf, np.inf)
+    return prior.support if fixed or isinstance(prior, Positive | Beta | Sequence) else (-np.inf, np.inf)
 
 
 def is_certain(graph: Graph, name: str) -> bool:
@@ -25,6 +26,12 @@ def is_certain(graph: Graph, name: str) -> bool:
         return True
     prior, (lower, upper) = graph.distribution(name), fixed_support(graph, name)
     return prior.item_shape == (1,) if isinstance(prior, Dirichlet) else bool(np.all(lower == upper))
+
+
+def is_whole(graph: Graph, name: str) -> bool:
+    """Whether a variable's elements can't move one at a time."""
+    prior = graph.distribution(name)
+    return isinstance(prior.second if isinstance(prior, Sequence) else prior, Dirichlet | Multinomial | Wishart)
 
 
 def is_constraint(graph: Graph, name: str) -> bool:

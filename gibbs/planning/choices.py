@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gibbs.derivation.derive import ClosedForm, Deriver
+from gibbs.derivation.sequences import WHY
 from gibbs.distributions import Bernoulli, Dirichlet, Wishart
 from gibbs.engine.update import Step
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph
 from gibbs.model.support import is_certain
-from gibbs.planning.predictors import MOST_IN_A_BLOCK, Names, effects_in, is_small, is_wide, linear_sets, size_of
+from gibbs.planning.predictors import MOST_IN_A_BLOCK, Names, effects_in, is_small, is_wide, linear_sets, sequence_sets
 from gibbs.planning.ties import Ties
 from gibbs.planning.trial import Trial
 from gibbs.steps.block import Block
@@ -23,6 +24,7 @@ from gibbs.steps.impute import Impute
 from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
+from gibbs.steps.smoother import Smoother
 from gibbs.steps.stretch import Stretch
 
 MANY_TERMS = 50  # then a lone number goes as a Block, which evaluates them less often than Slice does
@@ -48,7 +50,7 @@ class Extra(NamedTuple):
 
 def to_plan(graph: Graph) -> list[str]:
     """The unknowns that need a step: all but missing data that nothing depends on."""
-    return [name for name in graph.unknowns if name not in graph.missing or graph.children(name)]
+    return [name for name in graph.unknowns if name not in graph.missing or not graph.is_leaf(name)]
 
 
 def listing(names: Iterable[str]) -> str:
@@ -68,18 +70,20 @@ class Planner:
         """The steps that update just these variables."""
         graph = self.graph
         self.deriver.require(names)
-        continuous = [n for n in names if not (n in graph.missing or graph.distribution(n).discrete)]
-        real = [n for n in continuous if graph.children(n) and not is_certain(graph, n)]
+        continuous = [n for n in names if not (graph.distribution(n).discrete or graph.is_leaf(n))]
+        real = [n for n in continuous if not (n in graph.missing or n in graph.sequences or is_certain(graph, n))]
+        sequences = sequence_sets(graph, self.ties, (name for name in continuous if name in graph.sequences))
         small = [name for name in real if is_small(graph, name)]
         groups = self.ties.groups((name for name in real if is_wide(graph, name)), with_effects=True)
         tied = [group for group in groups if group[1:] or not self._is_closed(group[0])]
         sets = [part for group in tied for part in linear_sets(graph, self.ties, group)]
         blocks = [group for group in self.ties.groups(small) if self._needs_a_block(group, sets)]
-        sets = [one for one in sets if size_of(graph, one) > 1 and not any(set(one) <= set(b) for b in blocks)]
+        sets = [one for one in sets if graph.size_of(one) > 1 and not any(set(one) <= set(b) for b in blocks)]
 
         together = [self._block(group) for group in blocks]
         together += [self._newton(one) for one in sets if one[1:] or not self._is_closed(one[0])]
-        extras = [*self._backups(sets, small), *self._carries(sets, real, small), *self._stretches(real)]
+        together += [self._newton(one) for one in sequences if one[1:]]
+        extras = [*self._backups(sets, small), *self._carries(sets, sequences, real, small), *self._stretches(real)]
         return self._in_order(names, self._worth_having(names, together, extras))
 
     def _worth_having(self, names: Sequence[str], together: list[Choice], extras: list[Extra]) -> list[Choice]:
@@ -115,7 +119,7 @@ class Planner:
     def _updated_by(self, step: Step) -> Collection[str]:
         """The variables that need no other step."""
         if isinstance(step, Carry):
-            whole = step.model(self.graph).nodes == self.graph.involving(step.effects)
+            whole = step.model(self.graph).is_whole
             moved = step.variables if step.is_exact(self.graph) else step.leaders if whole else ()
             # A covariance matrix is far from the normal that a Block fits, so its closed form is worth having too.
             return [n for n in moved if not (isinstance(self.graph.distribution(n), Wishart) and self._is_closed(n))]
@@ -139,6 +143,8 @@ class Planner:
         step, graph = self.alone(name), self.graph
         if isinstance(step, ClosedForm):
             return Choice(step, f"its full conditional is {step.found.derived.family}")
+        if name in graph.sequences:
+            return Choice(step, WHY[type(step)])
         is_number = isinstance(graph.example[name], float) and name not in graph.missing
         terms = sum(np.size(graph.example.get(child, 0)) for child in graph.children(name))
         step = Block(name) if isinstance(step, Slice) and is_number and terms >= MANY_TERMS else step
@@ -148,7 +154,7 @@ class Planner:
         return not isinstance(self.alone(name), Slice | Block)
 
     def _needs_a_block(self, group: Names, sets: list[Names]) -> bool:
-        if not 1 < size_of(self.graph, group) <= MOST_IN_A_BLOCK or any(set(group) <= set(one) for one in sets):
+        if not 1 < self.graph.size_of(group) <= MOST_IN_A_BLOCK or any(set(group) <= set(one) for one in sets):
             return False
         return not all(map(self._is_closed, group))
 
@@ -159,35 +165,39 @@ class Planner:
 
     def _newton(self, names: Names) -> Choice:
         model = nearly_linear_model(self.graph, names)
+        if model.band:
+            return Choice(Smoother(names), WHY[Smoother])
         why = f"{'they enter' if names[1:] else 'it enters'} one {'curve' if model.rows.bent else 'linear predictor'}"
         why += ", so the draw is an exact normal one" if model.is_normal else ", so a Newton step makes the proposal"
         if (effects := effects_in(model.chains)) and len(model.levels) > 1:
             why += f"; the fixed effects move against {listing(effects)}"
         return Choice(Newton(names), why)
 
-    def _carries(self, sets: list[Names], real: list[str], small: list[str]) -> Iterator[Extra]:
-        """One for each chain of effects."""
+    def _carries(self, sets: list[Names], sequences: list[Names], real: list[str], small: list[str]) -> Iterator[Extra]:
+        """One for each chain of effects, and for each sequence."""
         graph, is_effect = self.graph, self.ties.is_effect
-        chains = [chain for one in sets for chain in nearly_linear_model(graph, one).chains]
+        bands = [one for one in sets if nearly_linear_model(graph, one).band]
+        chains = [chain for one in sets if one not in bands for chain in nearly_linear_model(graph, one).chains]
         towed = [tuple(n for n in real if any(n in level.names for level in chain)) for chain in chains]
         towed = [
             one for one, chain in zip(towed, chains, strict=True) if effects_in([chain]) or any(map(is_effect, one))
         ]
         linear = {name for one in sets for name in one}
         towed += [(name,) for name in real if name not in linear and is_wide(graph, name) and is_effect(name)]
-        for effects in towed:
+        for effects in towed + bands + sequences:
             step = Carry("any", effects=effects)
             try:
                 model = step.model(graph)
             except NoLinearModel:
                 continue
             behind = {parent for node in model.nodes for parent in graph.parents_of(node)}
-            skipped = linear if len(model.nodes) > len(effects) else set()
+            skipped = linear if len(model.nodes) > len(effects) and not model.band else set()
             leaders = tuple(name for name in small if name in behind and name not in (*effects, *skipped))
-            if 0 < size_of(graph, leaders) <= MOST_IN_A_BLOCK and len(model.chains) == 1:
-                pinned = listing(effects_in(model.chains) or filter(is_effect, effects))
+            if 0 < graph.size_of(leaders) <= MOST_IN_A_BLOCK and (len(model.chains) == 1 or model.band):
+                pinned = listing(effects_in(model.chains) or [*filter(is_effect, effects)] or effects)
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
-                fewest = min(level.groups for level in model.chains[0] if level.groups > 1 or not model.chains[0][1:])
+                chain = model.chains[0]
+                fewest = 0 if model.band else min(level.groups for level in chain if level.groups > 1 or not chain[1:])
                 limit = 0.3 if fewest < FEW_GROUPS else 0.65 if fewest < MANY_GROUPS else 0.85
                 yield Extra(Choice(Carry(leaders, effects=effects), why), leaders, limit)
 
@@ -198,7 +208,7 @@ class Planner:
                 parent for name in one for child in self.graph.children(name) for parent in self.graph.parents_of(child)
             }
             names = tuple(name for name in small if name in one or (name in beside and not self._is_closed(name)))
-            if set(one) <= set(names) and size_of(self.graph, names) <= FEW_NUMBERS:
+            if set(one) <= set(names) and self.graph.size_of(names) <= FEW_NUMBERS:
                 why = "they may be far from normal, so the burn-in learns their covariance too"
                 # If some of the rest need a general step anyway, this one costs no more.
                 yield Extra(Choice(Block(names), why), one, -1 if len(names) > len(one) else 0.45)

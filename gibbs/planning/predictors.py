@@ -10,20 +10,17 @@ from gibbs.model.support import fixed_support
 from gibbs.planning.ties import Ties
 from gibbs.steps.independence import find_owners
 from gibbs.steps.levels import FEW, Level
-from gibbs.steps.linear import NoLinearModel, linear_model
+from gibbs.steps.linear import NoLinearModel, linear_model, nearly_linear_model
+from gibbs.steps.newton import Newton
+from gibbs.steps.smoother import Smoother
 
 Names = tuple[str, ...]
 MOST_IN_A_BLOCK = 50  # numbers; the burn-in can't learn a larger covariance matrix
 
 
-def size_of(graph: Graph, names: Iterable[str]) -> int:
-    """How many numbers these variables hold."""
-    return sum(np.size(graph.example[name]) for name in names)
-
-
 def is_small(graph: Graph, name: str) -> bool:
     """Whether a variable is a few numbers, rather than many independent effects, or groups of them."""
-    size = size_of(graph, [name])
+    size = graph.size_of([name])
     if size <= FEW or size > MOST_IN_A_BLOCK:
         return size <= FEW
     is_grouped = _is_linear(graph, (name,)) and effects_in(linear_model(graph, (name,)).chains)
@@ -43,12 +40,12 @@ def linear_sets(graph: Graph, ties: Ties, group: Names) -> list[Names]:
 
     If that would leave out some random effects, as in a growth curve, they all go by the curve's tangent instead.
     """
-    if size_of(graph, group) == 1:
+    if graph.size_of(group) == 1:
         return []
     if _is_linear(graph, group):
         return [group]
     sets: list[Names] = []
-    for name in sorted(group, key=lambda name: size_of(graph, [name])) if group[1:] else ():
+    for name in sorted(group, key=lambda name: graph.size_of([name])) if group[1:] else ():
         if _is_linear(graph, (name,)):
             wider = ((i, tuple(n for n in group if n in (*one, name))) for i, one in enumerate(sets))
             i, one = next(((i, one) for i, one in wider if _is_linear(graph, one)), (len(sets), (name,)))
@@ -57,6 +54,18 @@ def linear_sets(graph: Graph, ties: Ties, group: Names) -> list[Names]:
     left_out = [name for name in group if not any(name in one for one in sets)]
     has_effects = any(ties.is_effect(name) or not is_small(graph, name) for name in left_out)
     return [group] if has_effects and _is_linear(graph, group, bent=True) else sets
+
+
+def sequence_sets(graph: Graph, ties: Ties, names: Iterable[str]) -> list[Names]:
+    """These sequences, together where they are tied and jointly linear, as a level and its slope are."""
+    groups = ties.groups(names, with_effects=True)
+    together = [one for one in groups if one[1:] and (_is_linear(graph, one) or _is_linear(graph, one, bent=True))]
+    return together + [(name,) for one in groups if one not in together for name in one]
+
+
+def linear_step(graph: Graph, names: Names) -> Newton | Smoother:
+    """The step for the coefficients of a linear model."""
+    return (Smoother if nearly_linear_model(graph, names).band else Newton)(names)
 
 
 def effects_in(chains: list[list[Level]]) -> Names:

@@ -18,6 +18,7 @@ from gibbs.model.model import Model
 from gibbs.model.reach import refuse_idle_data
 from gibbs.planning.auto import Auto
 from gibbs.planning.choices import Planner, listing, to_plan
+from gibbs.planning.predictors import linear_step
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.impute import Impute
@@ -58,7 +59,7 @@ def make_plan(
     if listed is None:
         steps = [Auto(names) for names in [to_plan(graph)] if names]
     planner = Planner(graph)
-    written, steps = steps, _with_imputation(graph, [one for step in steps for one in _expanded(planner, step)])
+    written, steps = steps, _with_imputation(planner, [one for step in steps for one in _expanded(planner, step)])
     plan = _bound(graph, steps, written, SCANS[scan])
     if graph.model:
         formulas = [*plan.updates, *graph.nodes.values(), *graph.derived.values(), *graph.constants.values()]
@@ -108,7 +109,7 @@ def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
     found: list[Step] = []
     for step in steps:
         if isinstance(step, Carry) and not covered.issuperset(step.effects) and step.is_exact(planner.graph):
-            found.append(Newton(step.effects))
+            found.append(linear_step(planner.graph, step.effects))
             covered.update(step.effects)
         found += [planner.alone(name) for name in step.variables if name not in covered] if step in untuned else [step]
         found += [step] * (step in bent)
@@ -116,8 +117,9 @@ def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple(found) if untuned else ()
 
 
-def _with_imputation(graph: Graph, steps: Sequence[Step]) -> list[Step]:
+def _with_imputation(planner: Planner, steps: Sequence[Step]) -> list[Step]:
     """The user's steps, then one for each variable with missing entries that they leave out."""
+    graph = planner.graph
     for step in steps:
         for name in step.variables:
             if name in graph.observed and name not in graph.missing:
@@ -125,11 +127,18 @@ def _with_imputation(graph: Graph, steps: Sequence[Step]) -> list[Step]:
             if name not in graph.unknowns:
                 hint = suggest(name, graph.unknowns)
                 raise GibbsError(f"{label(step)} updates `{name}`, which is not an unknown of the joint. {hint}")
+    for name in graph.unknowns if graph.nodes else ():
+        if graph.children(name) and (law := graph.distribution(name)).has_atoms and not law.discrete:
+            raise GibbsError(
+                f"`{name}` is censored and not fully observed, so nothing may depend on it. Give the uncensored "
+                "value an entry, and derive the other from it with np.clip."
+            )
     if not graph.unknowns:
         raise GibbsError("There is nothing to sample: no variable is unknown.")
     updated = {name for step in steps for name in step.variables}
     left_out = [name for name in graph.missing if name not in updated]
-    return [*steps, *(Slice(name) if graph.children(name) else Impute(name) for name in left_out)]
+    general = {name: planner.alone(name) if name in graph.sequences else Slice(name) for name in left_out}
+    return [*steps, *(Impute(name) if graph.is_leaf(name) else general[name] for name in left_out)]
 
 
 def _check_coverage(plan: Plan) -> None:

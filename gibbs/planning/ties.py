@@ -30,12 +30,14 @@ class Ties:
             tracer = Tracer(self.graph)
             parents = {name for name in self.graph.parents_of(node) if name in self.graph.drawn}
             try:
-                with np.errstate(all="ignore"):
-                    law = trace(tracer, self.graph, self.graph.nodes[node], {n: tracer.name(n) for n in parents})
-                if issubclass(law.family, Bounded):
-                    law = law.given["base"]
-                    self._truncated.add(node)
-                located = parents & tracer.names_in([x for key, x in law.given.items() if key in LOCATIONS])
+                located = set[str]()
+                for piece in self.graph.pieces([node]):
+                    with np.errstate(all="ignore"):
+                        law = trace(tracer, self.graph, piece.law, {n: tracer.name(n) for n in parents})
+                    if issubclass(law.family, Bounded):
+                        law = law.given["base"]
+                        self._truncated.add(node)
+                    located |= parents & tracer.names_in([x for key, x in law.given.items() if key in LOCATIONS])
             except Untraceable:
                 located = parents
             self._sides[node] = [located, parents - located]

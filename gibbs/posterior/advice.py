@@ -8,9 +8,7 @@ from gibbs.engine.plan import quoted
 from gibbs.engine.run import Run
 from gibbs.errors import GibbsError
 from gibbs.planning.choices import Planner, listing, to_plan
-from gibbs.steps.block import Block
-from gibbs.steps.carry import Carry
-from gibbs.steps.newton import Newton
+from gibbs.steps.collapsing import Collapsing
 from gibbs.steps.stretch import Stretch
 from gibbs.types import Array, Floats
 
@@ -61,7 +59,7 @@ def _better_steps(run: Run, names: list[str]) -> str:
     graph, used = run.plan.graph, {(type(update.step), frozenset(update.variables)) for update in run.plan.updates}
     with contextlib.suppress(GibbsError):
         steps = [step for step, _ in Planner(graph).plan(to_plan(graph)) if not set(names).isdisjoint(step.variables)]
-        joint = [step for step in steps if isinstance(step, Block | Carry | Newton | Stretch)]
+        joint = [step for step in steps if isinstance(step, Collapsing | Stretch)]
         return " and ".join(repr(step) for step in joint if (type(step), frozenset(step.variables)) not in used)
     return ""
 

@@ -103,7 +103,7 @@ def remedy(old: Run, plan: Plan, changed: list[str]) -> str:
 def _name(update: Update) -> str:
     if isinstance(update.step, Carry):  # its variables have two roles
         return repr(update.step)
-    return f"{type(update.step).__name__}({quoted(update.variables)})"
+    return f"{type(update.step).__name__}({quoted(getattr(update.step, 'variables', ()))})"
 
 
 def _gives_its_draws(graph: Graph, name: str, draws: Values) -> bool:

@@ -56,7 +56,8 @@ class Search:
 
     def __init__(self, plan: Plan, rng: Rng, given: Values) -> None:
         self.plan, self.graph, self.rng, self.given = plan, plan.graph, rng, given
-        owners = {u.variables[0]: u.owners for u in plan.updates if isinstance(u, GeneralUpdate)}
+        coloured = {u.variables[0]: u.colouring for u in plan.updates if isinstance(u, GeneralUpdate) and u.colouring}
+        owners = {name: one.owners[0] for name, one in coloured.items() if len(one.owners) == 1}
         self.guesser = Guesser(plan.graph, rng, owners)
         self.free = [name for name in self.graph.unknowns if name not in given]
         self.general = {
@@ -194,10 +195,12 @@ class Search:
         values = self._rein_in(values)
         for update in self.plan.updates:
             moving = [name for name in update.variables if name in names]
-            for name in moving if leaping and not update.conditional else ():
+            for name in (
+                moving if leaping and not (update.conditional or update.variables[0] in self.graph.sequences) else ()
+            ):
                 self.spent += 20 * self.density_cost
                 values = self.guesser.leap(name, values)
-            if isinstance(update.step, JointStep) and len(moving) < len(update.variables):
+            if isinstance(update.step, JointStep) and not set(update.step.variables) <= set(moving):
                 continue  # its variables make room for one another
             if moving and (step := self.stand_ins.get(update, update)) in self.costs:
                 self.spent += self.costs[step]
@@ -208,7 +211,7 @@ class Search:
     def _rein_in(self, values: State) -> State:
         """Keep the missing data that nothing depends on near the rest, so that they can't lead a scout astray."""
         for name in self.graph.missing:
-            if name in self.free and not self.graph.children(name):
+            if name in self.free and self.graph.is_leaf(name):
                 values = self.guesser.among_the_data(name, values)
         return values
 
@@ -274,7 +277,7 @@ class Search:
         found: dict[Update, Update] = {}
         for update in self.plan.updates:
             if isinstance(update, GeneralUpdate) and type(update.step) is not Slice:
-                other = Slice(update.variables).moving(self.graph, update.variables[0], update.owners)
+                other = Slice(update.variables).moving(self.graph, update.variables[0], update.colouring)
                 found[update] = dataclasses.replace(update, function=other.function, cost=other.cost)
         return found
 
@@ -284,7 +287,7 @@ class Search:
         values, found = self.graph.example, {}
         for update in (self.stand_ins.get(update, update) for update in self.plan.updates):
             name = update.variables[0]
-            entangled = isinstance(update, GeneralUpdate) and update.owners is None
+            entangled = isinstance(update, GeneralUpdate) and update.colouring is None
             count = np.sum(self.graph.missing[name]) if name in self.graph.missing else np.size(values[name])
             if not (entangled and count > MOST_ENTANGLED):
                 looks = 15 * (count if entangled else 1) * isinstance(update.step, General)

@@ -17,8 +17,9 @@ from gibbs.model.density import Given
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.steps.charts import coordinates
+from gibbs.steps.collapsing import Collapsing
 from gibbs.steps.densities import stable_density
-from gibbs.steps.named import JointStep, as_result
+from gibbs.steps.named import as_result
 from gibbs.steps.slice import Slice
 from gibbs.types import Floats, Rng
 
@@ -28,10 +29,10 @@ FITS = (20, 40, 60, 80, 100, 300, 900, 2700, 8100, 24300)  # after these sweeps,
 TUNED, CENTRE = 0, 1  # in a step's memory. After the centre come the root, its inverse, and sums of (1, u) times u
 
 
-class Block(JointStep):
+class Block(Collapsing):
     """Update correlated continuous variables together from the joint. It learns their covariance during burn-in."""
 
-    def bind(self, graph: Graph) -> Update:
+    def moving(self, graph: Graph) -> Update:
         density, given = stable_density(graph, self.variables)
         d, points, to_values = coordinates(graph, self.variables, repr(self))
 

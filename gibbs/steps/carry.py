@@ -14,20 +14,22 @@ from gibbs.errors import GibbsError
 from gibbs.model.density import Given, inputs_at
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
+from gibbs.steps import band
 from gibbs.steps.block import TUNED, mover, untuned
 from gibbs.steps.charts import coordinates
+from gibbs.steps.collapsing import Collapsing
 from gibbs.steps.densities import stable_density
 from gibbs.steps.groups import along, average_in, dots, orthonormal, usable
 from gibbs.steps.linear import Linear, NoLinearModel, linear_model, nearly_linear_model
-from gibbs.steps.named import JointStep, Names, as_names
+from gibbs.steps.named import Names, as_names
 from gibbs.steps.tangent import straightener
 from gibbs.types import Floats, Ints, Rng, Several
 
 Held = tuple[Several, Floats, Floats, Floats, Given, Given]
-Inputs = tuple[Floats, Ints, Ints, Given, Given, Given]
+Inputs = tuple[Floats, Ints, Ints, Given, Given, Given, Given]
 
 
-class Carry(JointStep):
+class Carry(Collapsing):
     """Update variables such as spreads as a `Block`, while the `effects` that depend on them follow."""
 
     def __init__(self, name: Names, *, effects: Names) -> None:
@@ -49,19 +51,22 @@ class Carry(JointStep):
     def is_exact(self, graph: Graph) -> bool:
         """Whether the effects are exactly normal, so that the step draws them afresh too."""
         model = self.model(graph)
-        return model.is_normal and model.nodes == graph.involving(self.effects)
+        return model.is_normal and model.is_whole
 
-    def bind(self, graph: Graph) -> Update:
+    def moving(self, graph: Graph) -> Update:
         density, given = stable_density(graph, self.variables)
         d, points, to_values = coordinates(graph, self.leaders, repr(self))
         try:
             model = self.model(graph)
         except NoLinearModel as why:
             raise GibbsError(f"{self} can't carry these effects, since {why}.") from why
-        if len(model.chains) > 1:
+        for name in filter(graph.is_leaf, self.leaders):
+            raise GibbsError(f"{self} has nothing to carry for `{name}`, since nothing depends on it.")
+        if len(model.chains) > 1 and not model.band:
             raise GibbsError(f"{self} can't carry crossed effects together. Give each its own step.")
-        rows, size = model.rows, sum(np.size(graph.example[name]) for name in self.effects)
-        reads = (model.design, model.levels, model.owners, rows.predictor[1], rows.weights[1], rows.curve[1])
+        rows, size = model.rows, graph.size_of(self.effects)
+        layout = tuple(model.band) if model.band else (model.levels, model.owners)
+        reads = (model.design, model.levels, model.owners, rows.predictor[1], rows.weights[1], rows.curve[1], layout)
         inputs, fixed = inputs_at(graph, self.leaders, reads)
         follow, predictor, moved = _follower(model), rows.predictor[0], rows.moved
         exact, is_normal, count = self.is_exact(graph), model.is_normal, model.owners.shape[1]
@@ -104,26 +109,34 @@ class Carry(JointStep):
 def _follower(model: Linear) -> Function:
     straighten, weigh, curve = straightener(model.rows), model.rows.weights[0], model.rows.curve[0]
     curved = model.rows.curved
+    solve: Function = band.follow if model.band else _by_levels
 
     def follow(effects: Several, inputs: Inputs, usual: Floats, xi: Floats, change: Floats) -> float:
         """Find the change that takes the effects to ξ, and give the log Jacobian. A ξ of NaN becomes where they are."""
-        columns, levels, owners, for_eta, for_weights, for_curve = inputs
+        columns, levels, owners, for_eta, for_weights, for_curve, layout = inputs
         design, eta = straighten(effects, usual[-len(xi) :], columns, levels, owners, for_eta)
         w = usable(weigh(usual, for_weights))
         tangents = -w * usual
         if curved:  # such a row stands in as the normal one that touches it at its usual η
             curve(usual, np.empty(len(usual)), tangents, for_curve)
         slopes = np.where(np.abs(tangents) < np.inf, tangents, 0.0) - w * (eta - usual)
-        basis, log_volume = orthonormal(design, w, levels, owners)
-        total, at = np.zeros(len(usual)), 0
-        for level in range(len(levels)):
-            first, stop, _, groups = levels[level]
-            gradient = dots(basis[first:stop], slopes, owners[level], groups)  # it is -ξ, where they are
-            own = xi[at : at + len(gradient)]
-            if np.isnan(own[0]):
-                np.copyto(own, -gradient)
-            total, at = along(total, basis[first:stop], own + gradient, owners[level], groups), at + len(own)
-        np.copyto(change, total[-len(change) :])
-        return log_volume
+        return float(solve(design, w, slopes, layout, xi, change))
 
     return follow
+
+
+def _by_levels(
+    design: Floats, w: Floats, slopes: Floats, layout: tuple[Ints, Ints], xi: Floats, change: Floats
+) -> float:
+    levels, owners = layout
+    basis, log_volume = orthonormal(design, w, levels, owners)
+    total, at = np.zeros(len(w)), 0
+    for level in range(len(levels)):
+        first, stop, _, groups = levels[level]
+        gradient = dots(basis[first:stop], slopes, owners[level], groups)  # it is -ξ, where they are
+        own = xi[at : at + len(gradient)]
+        if np.isnan(own[0]):
+            np.copyto(own, -gradient)
+        total, at = along(total, basis[first:stop], own + gradient, owners[level], groups), at + len(own)
+    np.copyto(change, total[-len(change) :])
+    return log_volume

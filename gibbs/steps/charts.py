@@ -13,7 +13,7 @@ from gibbs.distributions.numerics import TINY
 from gibbs.errors import GibbsError
 from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
-from gibbs.model.support import fixed_support
+from gibbs.model.support import fixed_support, is_whole
 from gibbs.steps.lines import LOGS, REALS, Line, line_for
 from gibbs.types import Floats, Rng, Shape, Value
 
@@ -29,6 +29,8 @@ class Chart(NamedTuple):
 def coordinates(graph: Graph, names: Sequence[str], step: str) -> tuple[int, tuple[Formula, ...], Function]:
     """Of these variables together: the size of their point, its parts, and the function from it to their values."""
     for name in names:
+        if name in graph.sequences and is_whole(graph, name):
+            raise GibbsError(f"{step} can't move a sequence of simplexes or matrices. Write a Draw step for `{name}`.")
         if name in graph.missing or graph.distribution(name).discrete:
             raise GibbsError(f'{step} moves only continuous parameters. Use Slice("{name}") for `{name}`.')
     charts = {name: _chart_of(graph, name) for name in names}

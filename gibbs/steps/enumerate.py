@@ -47,7 +47,7 @@ class Enumerate(NamedStep):
 
         gaps = gaps_of(graph, name)
         free = read_only(np.arange(np.size(graph.example[name]))) if gaps is None else gaps
-        return Update(update, ("rng", name, free, graph.nodes[name], given), cost=60 * count * len(free))
+        return Update(update, ("rng", name, free, graph.pieces([name])[-1].law, given), cost=60 * count * len(free))
 
 
 def count_values(graph: Graph, name: str) -> float:

@@ -8,18 +8,17 @@ from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
-from gibbs.distributions import Dirichlet, Multinomial, Wishart
 from gibbs.distributions.numerics import where
 from gibbs.engine.plan import gaps_of
 from gibbs.engine.update import Update
 from gibbs.errors import GibbsError
-from gibbs.model.density import Given, Total
+from gibbs.model.density import Given, Terms, Total
 from gibbs.model.fields import read_only
-from gibbs.model.formula import Function
+from gibbs.model.formula import Function, Read
 from gibbs.model.graph import Graph
-from gibbs.model.support import fixed_support
+from gibbs.model.support import fixed_support, is_whole
 from gibbs.steps.densities import stable_density
-from gibbs.steps.independence import element_densities, find_owners, owners_hold, with_element
+from gibbs.steps.independence import Colouring, element_densities, find_colouring, owners_hold, with_element
 from gibbs.steps.lines import Line, line_for
 from gibbs.steps.named import JointStep
 from gibbs.types import Array, Floats, Ints, Rng, Value
@@ -33,9 +32,9 @@ TUNED, SWEEPS, TRIED, MOVED, ENTANGLED, SCALES = range(6)
 
 @dataclass(frozen=True, eq=False)
 class GeneralUpdate(Update):
-    """It has `owners` if its elements move all at once: see `independence.py`."""
+    """It has a `colouring` if its elements move all at once: see `independence.py`."""
 
-    owners: Ints | None = None
+    colouring: Colouring | None = None
 
 
 class General(JointStep):
@@ -65,28 +64,43 @@ class General(JointStep):
 
     def bind(self, graph: Graph) -> Update:
         (name,) = self.variables
-        return self.moving(graph, name, find_owners(graph, name) if self.vectorised else None)
+        return self.moving(graph, name, find_colouring(graph, name) if self.vectorised else None)
 
-    def moving(self, graph: Graph, name: str, owners: Ints | None) -> GeneralUpdate:
+    def moving(self, graph: Graph, name: str, colouring: Colouring | None) -> GeneralUpdate:
         """The update, once it is known whether the elements are independent."""
         density, given = stable_density(graph, name)
         prior, example = graph.distribution(name), np.asarray(graph.example[name])
-        if isinstance(prior, Dirichlet | Multinomial | Wishart):
+        if is_whole(graph, name):
             raise GibbsError(
-                f"{self} can't update `{name}`: the elements of a {type(prior).__name__} can't move one at a "
-                "time. Write its conditional, or build it from unconstrained variables."
+                f"{self} can't update `{name}`: the elements of a {type(getattr(prior, 'second', prior)).__name__} "
+                "can't move one at a time. Write its conditional, or build it from unconstrained variables."
             )
         line, gaps = line_for(prior.discrete, *fixed_support(graph, name)), gaps_of(graph, name)
         free = read_only(np.arange(example.size)) if gaps is None else gaps  # the flat positions that may change
-        update = _one_by_one(self, line, density, example.ndim > 0)
+        update, passes = _one_by_one(self, line, density, example.ndim > 0), len(free)
+        reads: tuple[Read, ...] = ("rng", name, free, given)
+        if colouring:
+            colours, passes = colouring.colours[free], len(colouring.owners)
+            free, ends = (
+                free[np.argsort(colours, kind="stable")],
+                np.cumsum(np.bincount(colours + 1, minlength=passes + 1)),
+            )
+            own = _within(*map(float, prior.support)) if name in graph.sequences else density.itemised(1)
+            update = _all_at_once(self, line, own, density.itemised(), update)
+            reads = ("rng", name, read_only(free), given, colouring.owners, read_only(ends))
         return GeneralUpdate(
-            update if owners is None else _all_at_once(self, line, density, update),
-            ("rng", name, free, given) if owners is None else ("rng", name, free, given, owners),
+            update,
+            reads,
             memory=np.concatenate([np.zeros(SCALES), np.ones(len(free))]),
             acceptance=lambda memory: memory[MOVED] / memory[TRIED] if memory[TRIED] else math.nan,
-            cost=self.evaluations * (60 * (len(free) if owners is None else 1) + 2 * len(free)),
-            owners=owners,
+            cost=self.evaluations * (60 * passes + 2 * len(free)),
+            colouring=colouring,
         )
+
+
+def _within(lower: float, upper: float) -> Function:
+    """In place of a sequence's own terms, which involve two elements each: whether each element is in bounds."""
+    return lambda x, given: np.where((lower <= x) & (x <= upper), 0.0, -math.inf).ravel()
 
 
 def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Function:
@@ -120,12 +134,11 @@ def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Fu
     return update
 
 
-def _all_at_once(step: General, line: Line, density: Total, one_by_one: Function) -> Function:
-    """The update that moves all elements together, for as long as they prove independent."""
+def _all_at_once(step: General, line: Line, own: Function, terms: Terms, one_by_one: Function) -> Function:
+    """The update that moves all the elements of each colour together, for as long as they prove independent."""
     to_point, to_value, log_jacobian = line
     move: Function = step.move
     tuned = step.tuned
-    own, terms = density.itemised(1), density.itemised()
 
     def log_f(points: Floats, held: tuple[Array, Ints, Ints, Given]) -> Floats:
         x, free, owners, given = held
@@ -137,26 +150,36 @@ def _all_at_once(step: General, line: Line, density: Total, one_by_one: Function
             heights[k] = each[free[k]] + log_jacobian(points[k])
         return heights
 
-    def update(rng: Rng, x: Array, free: Ints, given: Given, owners: Ints, memory: Floats, tuning: bool) -> Array:
-        if memory[ENTANGLED]:
-            return one_by_one(rng, x, free, given, memory, tuning).copy()
-        new, scales, held, size = x.ravel().copy(), memory[SCALES:], (x, free, owners, given), len(free)
-        starts, moved = np.empty(size), 0
+    def together(rng: Rng, held: tuple[Array, Ints, Ints, Given], scales: Floats, sweeps: float, tuning: bool) -> Array:
+        x, free, _, _ = held
+        new, starts, size = x.ravel().copy(), np.empty(len(free)), len(free)
         for k in range(size):
             starts[k] = to_point(new[free[k]], rng)
         ends, heights = _possible(log_f, held, starts, log_f(starts, held), rng, size)
         ends, heights = move(log_f, held, ends, heights, scales, rng, size, tuning)
         for k, i in enumerate(free):
-            if ends[k] != starts[k] and to_value(ends[k]) != new[i]:
-                new[i], moved = to_value(ends[k]), moved + 1
+            if ends[k] != starts[k]:
+                new[i] = to_value(ends[k])
             if tuning:
-                scales[k] = tuned(scales[k], ends[k] - starts[k], memory[TUNED])
-        _count(memory, moved, tuning)
-        due = memory[SWEEPS] < 200 or memory[SWEEPS] % 8 == 0
-        if due and not owners_hold(terms, x, new.reshape(x.shape), owners, given, rng):
-            memory[ENTANGLED] = 1
-            return x.copy()
+                scales[k] = tuned(scales[k], ends[k] - starts[k], sweeps)
         return new.reshape(x.shape)
+
+    def update(
+        rng: Rng, x: Array, free: Ints, given: Given, owners: Ints, ends: Ints, memory: Floats, tuning: bool
+    ) -> Array:
+        if memory[ENTANGLED]:
+            return one_by_one(rng, x, free, given, memory, tuning).copy()
+        now, due = x.copy(), memory[SWEEPS] < 199 or memory[SWEEPS] % 8 == 7
+        for colour in range(len(owners)):
+            first, stop = ends[colour], ends[colour + 1]
+            held = now, free[first:stop], owners[colour], given
+            new = together(rng, held, memory[SCALES + first : SCALES + stop], memory[TUNED], tuning)
+            if due and not owners_hold(terms, now, new, owners[colour], given, rng):
+                memory[ENTANGLED] = 1
+                break
+            now = new
+        _count(memory, int(np.sum(now != x)), tuning)
+        return now
 
     return update
 

@@ -1,12 +1,16 @@
 """Moving all of an array's elements at once, when each term of the joint involves at most one of them.
 
+In a sequence, that holds for every second element, so they move in two turns.
 `owners[t]` is the element that term t involves, or the array's size if it involves none.
 """
 
 import contextlib
+import itertools
+import math
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from math import inf, nan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +21,9 @@ from gibbs.model.fields import read_only
 from gibbs.model.graph import Graph
 from gibbs.model.simulation import draw_start
 from gibbs.model.state import State
-from gibbs.types import Array, Floats, Ints, Rng
+from gibbs.types import Array, Bools, Floats, Ints, Rng
 
+FEW = 12  # elements, which may as well move one at a time
 _drawn: weakref.WeakKeyDictionary[Graph, list[State]] = weakref.WeakKeyDictionary()
 
 
@@ -32,34 +37,69 @@ def probing_states(graph: Graph) -> list[State]:
     return _drawn[graph]
 
 
-def find_owners(graph: Graph, name: str) -> Ints | None:
+class Colouring(NamedTuple):
+    """An array's elements in sets, within each of which they are independent; and the owners for each set."""
+
+    colours: Ints  # of the flat elements
+    owners: Ints  # shape (colours, terms)
+
+
+def find_colouring(graph: Graph, name: str) -> Colouring | None:
+    """One colour if that will do. In a sequence, every second element or third; or else each component apart too."""
+    shape = np.shape(graph.example[name])
+    size, row = math.prod(shape), math.prod(shape[1:])
+    times, columns = np.divmod(np.arange(size), max(row, 1))
+    candidates = [] if name in graph.sequences else [0 * times]
+    if name in graph.sequences or size > FEW:
+        candidates += [times % 2, times % 3] + [times % 2 * row + columns] * (1 < row <= FEW)
+    for colours in candidates:
+        masks = ((colours == colour).reshape(shape) for colour in range(colours.max(initial=0) + 1))
+        found = list(itertools.takewhile(lambda x: x is not None, (find_owners(graph, name, mask) for mask in masks)))
+        if len(found) > colours.max(initial=0):
+            return Colouring(read_only(colours), read_only(np.array(found)))
+    return None
+
+
+def find_owners(graph: Graph, name: str, among: Bools | bool = True) -> Ints | None:
     """Change half the elements at a time and see which terms notice. None if some term involves two."""
-    terms = density.conditional_density(graph, name).function.itemised()
+    terms, beside = density.conditional_density(graph, name).function.itemised(), list[Ints]()
     if np.sum(graph.missing.get(name, np.size(graph.example[name]))) < 2:
         return None
-    owners = beside = None
-    for state in probing_states(graph):
-        try:
-            prior, x, given = graph.distribution(name, state), state[name], tuple(state[n] for n in terms.reads)
-        except ParameterError:
-            continue
-        if prior.axes:
-            return None
-        for jump in (1, -1, 1000, -1000) if prior.discrete else (0.01, -0.01, 30, -30, 1e6, -1e6):
-            found = _probe(terms, given, x, np.where(prior.log_density(x + jump) > -inf, x + jump, x))
-            if found is None:
+
+    def tries() -> Iterator[tuple[Given, Array, Array]]:
+        for state in probing_states(graph):
+            try:
+                prior, x, given = graph.distribution(name, state), state[name], tuple(state[n] for n in terms.reads)
+                each = [density.terms(graph, node, state) for node in terms.nodes]
+            except ParameterError:
                 continue
-            if owners is None:
-                owners, beside = found, by_position([density.terms(graph, node, state) for node in terms.nodes], x)
-            if len(found) != len(owners) or np.any(
-                (found < 0) | (found != owners) & (np.maximum(found, owners) < x.size)
-            ):
-                return None
-            owners = np.minimum(owners, found)
-    if owners is None or beside is None:
+            if prior.axes and name not in graph.sequences:
+                return
+            beside.append(by_position(each, x))
+            for jump in (1, -1, 1000, -1000) if prior.discrete else (0.01, -0.01, 30, -30, 1e6, -1e6):
+                (lower, upper), new = prior.support, x + jump
+                fits = (lower <= new) & (new <= upper) if name in graph.sequences else prior.log_density(new) > -inf
+                yield given, x, np.where(fits & among, new, x)
+
+    if (owners := owners_from(terms, tries())) is None:
         return None
     # No probe may have crossed a constraint's bound, so a term that none changed goes with the element beside it.
-    return read_only(np.where(owners == x.size, beside, owners))
+    size = np.size(graph.example[name])
+    is_among = np.append(np.broadcast_to(among, np.shape(graph.example[name])), False)
+    return read_only(np.where((owners == size) & is_among[beside[0]], beside[0], owners))
+
+
+def owners_from(terms: Terms, tries: Iterable[tuple[Given, Array, Array]]) -> Ints | None:
+    """What moves from some values to others show. None if some term involves two elements, or no move is valid."""
+    owners = None
+    for given, x, moved in tries:
+        if (found := _probe(terms, given, x, moved)) is None:
+            continue
+        owners = found if owners is None else owners
+        if len(found) != len(owners) or np.any((found < 0) | (found != owners) & (np.maximum(found, owners) < x.size)):
+            return None
+        owners = np.minimum(owners, found)
+    return owners
 
 
 def by_position(terms: Iterable[Floats], x: Array) -> Ints:
@@ -85,7 +125,9 @@ def _probe(terms: Terms, given: Given, x: Array, moved: Array) -> Ints | None:
     return owners
 
 
-def element_densities(own: Terms, terms: Terms, trial: Array, x: Array, owners: Ints, given: Given) -> Floats:
+def element_densities(
+    own: Callable[[Array, Given], Floats], terms: Terms, trial: Array, x: Array, owners: Ints, given: Given
+) -> Floats:
     """Each element's log density at `trial`, were it alone to move there from x. `own` gives the prior's terms."""
     allowed = own(trial, given) > -inf
     if len(allowed) != x.size:

@@ -39,7 +39,7 @@ def chains_of(shapes: dict[str, Shape], response: Response, may_group: bool) -> 
     for (name, shape), places in zip(shapes.items(), np.split(np.arange(total), np.cumsum(sizes)), strict=False):
         ways = [places[None], places.reshape(shape[0], -1).T, places.reshape(-1, shape[-1])] if shape else []
         found = (
-            _grouped(name, way, total, response) for way in ways if may_group and way.size > FEW and way.shape[1] > 1
+            grouped(name, way, total, response) for way in ways if may_group and way.size > FEW and way.shape[1] > 1
         )
         level = next(filter(None, found), None) or Level((name,), places[:, None], everything)
         twin = next((i for i, other in enumerate(levels) if _has_same_groups(level, other)), len(levels))
@@ -52,11 +52,11 @@ def chains_of(shapes: dict[str, Shape], response: Response, may_group: bool) -> 
     return chains
 
 
-def _grouped(name: str, places: Ints, total: int, response: Response) -> Level | None:
+def grouped(name: str, places: Ints, total: int, response: Response) -> Level | None:
     """The level with these groups, unless some row involves two. Each bit of its group's number takes two probes."""
     groups, amounts = np.arange(places.shape[1]), 1 + np.random.default_rng(0).random(total)
     owner: Ints = np.zeros(1, int)
-    for bit in range(int(groups[-1]).bit_length()):
+    for bit in range(max(int(groups[-1]).bit_length(), 1)):
         halves = (places[:, (groups >> bit) % 2 == side].ravel() for side in (0, 1))
         low, high = (response(np.bincount(half, minlength=total) * amounts) for half in halves)
         if np.any(low & high):

@@ -14,6 +14,8 @@ from gibbs.model.fields import as_data, read_only
 from gibbs.model.formula import Formula, Function, arguments
 from gibbs.model.graph import Graph
 from gibbs.model.state import State
+from gibbs.steps.band import Band, band_of
+from gibbs.steps.collapsing import collapsed
 from gibbs.steps.groups import along, orthonormal
 from gibbs.steps.independence import probing_states
 from gibbs.steps.levels import MOST_FIXED, Level, chains_of
@@ -23,6 +25,8 @@ from gibbs.types import Array, Floats, Ints, Value
 if TYPE_CHECKING:  # SymPy is slow to import
     from gibbs.symbolic.rows import Rows
 
+LONG = 30  # an array with more coefficients that share terms may be a sequence, though it was not written as one
+MOST_NEIGHBOURS = 48
 FAR = 2.0**100  # a probe this long swamps the rounding in any offset
 
 
@@ -42,6 +46,8 @@ class Linear:
     )  # shape (columns, rows). Each row sees its own group's coefficients. If bent, see `tangent`
     levels: Ints  # for each: its first column, the end of its columns, the end of its chain's, and its groups
     owners: Ints  # shape (levels, rows)
+    is_whole: bool  # whether its nodes are all that involve the coefficients
+    band: Band | None  # for a sequence. Each of its colours is a level, on a chain of its own
 
     @property
     def is_normal(self) -> bool:
@@ -60,6 +66,7 @@ _found: weakref.WeakKeyDictionary[Graph, dict[object, Linear | str]] = weakref.W
 
 def linear_model(graph: Graph, names: tuple[str, ...], priors_only: bool = False, bent: bool = False) -> Linear:
     """The linear model that these variables are the coefficients of. Raises NoLinearModel with the reason."""
+    graph = collapsed(graph, names)
     found, key = _found.setdefault(graph, {}), (names, priors_only, bent)
     if key not in found:
         nodes = [node for node in graph.involving(names) if node in names or not priors_only]
@@ -87,8 +94,14 @@ def _find(graph: Graph, names: tuple[str, ...], nodes: list[str], bent: bool) ->
     from gibbs.symbolic.tracing import Untraceable
 
     for name in names:
-        if name not in graph.drawn or name in graph.missing or graph.distribution(name).discrete:
+        if (
+            name not in graph.drawn
+            or name in graph.missing.keys() - graph.sequences
+            or graph.distribution(name).discrete
+        ):
             raise NoLinearModel(f"`{name}` is not a continuous parameter of the joint")
+    if graph.sequences.keys() & set(names) and not _are_alike(graph, names):
+        raise NoLinearModel("they are not sequences of one length")
     try:
         with np.errstate(all="ignore"):
             model = _laid_out(graph, names, nodes, rows_of(graph, names, nodes, bent))
@@ -102,17 +115,25 @@ def _find(graph: Graph, names: tuple[str, ...], nodes: list[str], bent: bool) ->
 
 def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Rows") -> Linear:
     shapes = {name: np.shape(graph.example[name]) for name in names}
-    size, probe = sum(np.size(graph.example[name]) for name in names), _prober(rows.predictor[0], rows.moved)
+    size, probe = graph.size_of(names), _prober(rows.predictor[0], rows.moved)
     state = [*probing_states(graph), graph.example][0]
     values, given = arguments((names, rows.predictor[1]), state)
 
     def notices(change: Floats) -> Array:
-        if rows.bent:  # a curve may be flat just here, but it can't hide a NaN
+        if rows.bent or rows.switches:  # a slope may be 0 just here, but it can't hide a NaN
             return np.asarray(np.isnan(rows.predictor[0](rows.moved(values, np.where(change, np.nan, 0)), given)))
         return np.asarray(probe(values, change[None], given, 0.0)[0] != 0)
 
-    chains = chains_of(shapes, notices, not rows.switches)
-    if rows.bent and chains[1:]:
+    is_sequence, band = not graph.sequences.keys().isdisjoint(names), None
+    chains = [] if is_sequence else chains_of(shapes, notices, not rows.switches)
+    is_long = any(len(level.places) > LONG for chain in chains for level in chain) and _are_alike(graph, names)
+    if (is_sequence or is_long) and not rows.selects:
+        observed = np.concatenate([~graph.missing.get(n, np.ones(shapes[n], bool)).ravel() for n in names])
+        colours, band = band_of(shapes, observed, notices, MOST_NEIGHBOURS if is_sequence else 4) or ([], None)
+        chains = [[colour] for colour in colours] or chains
+    if not chains:
+        raise NoLinearModel("their terms involve more than a few neighbours in time")
+    if rows.bent and chains[1:] and not band:
         raise NoLinearModel("they are crossed effects in a curve")
     levels, changes = [], list[Floats]()
     for chain in chains:
@@ -128,7 +149,15 @@ def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Row
     if rows.varying:  # only those rows are probed afresh each time
         again, reads = _prober(rows.varying[0], rows.moved), (names, columns, rows.varying[1])
         design = Formula(again, (*reads, read_only(design - again(*arguments(reads, state), 0.0))))
-    return Linear(nodes, rows, chains, design, read_only(np.array(levels)), owners)
+    return Linear(
+        nodes, rows, chains, design, read_only(np.array(levels)), owners, nodes == graph.involving(names), band
+    )
+
+
+def _are_alike(graph: Graph, names: tuple[str, ...]) -> bool:
+    """Whether these are arrays of one length."""
+    lengths = {np.shape(graph.example[name])[:1] for name in names}
+    return len(lengths) == 1 and () not in lengths
 
 
 def _prober(predictor: Function, moved: Function) -> Function:
@@ -159,7 +188,7 @@ def _compare(graph: Graph, names: tuple[str, ...], model: Linear, state: State, 
     """Whether the rows and the joint agree about a move from this state; nothing if the joint can't say."""
     rows, nodes = model.rows, model.nodes
     values, design, *given = arguments((names, model.design, rows.predictor[1], rows.weights[1], rows.curve[1]), state)
-    eta, size = rows.predictor[0](values, given[0]), sum(np.size(state[name]) for name in names)
+    eta, size = rows.predictor[0](values, given[0]), graph.size_of(names)
     design, moved = straightener(rows)(values, eta[-size:], design, model.levels, model.owners, given[0])
     weights = np.abs(rows.weights[0](0 * eta, given[1]))
     for (first, stop, _, groups), owner in zip(model.levels, model.owners, strict=True):
@@ -174,7 +203,9 @@ def _compare(graph: Graph, names: tuple[str, ...], model: Linear, state: State, 
         return []
     usual = np.where(np.arange(len(eta)) < rows.curved, 1.0, weights)
     lengths = np.sqrt(design**2 @ usual)[:, None]
-    if not np.all(np.abs(orthonormal(design, usual, model.levels, model.owners)[0][:, -size:]) * lengths < 1e13):
+    if not model.band and not np.all(
+        np.abs(orthonormal(design, usual, model.levels, model.owners)[0][:, -size:]) * lengths < 1e13
+    ):
         raise NoLinearModel("neither the data nor the priors tell some of them apart")
     heights = [-weights * eta**2 / 2, -weights * moved**2 / 2]
     for point, each in zip((eta, moved), heights, strict=True):

@@ -21,9 +21,10 @@ from gibbs.errors import GibbsError
 from gibbs.model.density import Given
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
+from gibbs.steps.collapsing import Collapsing
 from gibbs.steps.groups import along, average_in, dots, orthonormal, sums, usable
 from gibbs.steps.linear import Linear, NoLinearModel, nearly_linear_model
-from gibbs.steps.named import JointStep, as_result
+from gibbs.steps.named import as_result
 from gibbs.steps.tangent import bender, straightener
 from gibbs.types import Floats, Ints, Rng, Several
 
@@ -33,22 +34,24 @@ Axes = tuple[Floats, Ints, Ints]  # the orthonormal basis, and the `levels` and 
 Held = tuple[tuple[Several, Floats, Given], Given]  # what `bend` and `curve` need
 
 
-class Newton(JointStep):
+class Newton(Collapsing):
     """Update together the coefficients that enter one linear predictor. With a normal likelihood the draw is exact."""
 
-    def bind(self, graph: Graph) -> Update:
+    def moving(self, graph: Graph) -> Update:
         try:
             model = nearly_linear_model(graph, self.variables)
         except NoLinearModel as why:
             raise GibbsError(f"{self} can't update these variables, since {why}. Use Block or Slice.") from why
-        rows, size = model.rows, sum(np.size(graph.example[name]) for name in self.variables)
+        if model.band:
+            raise GibbsError(f"{self} can't update a sequence. Use Smoother.")
+        rows, size = model.rows, graph.size_of(self.variables)
         given = (rows.predictor[1], rows.weights[1], rows.curve[1])
         memory = np.concatenate([np.zeros(SIZES), np.ones(model.levels[:, 3].sum()), np.zeros(model.owners.shape[1])])
         return Update(
             _update(model, len(self.variables), size),
             ("rng", self.variables, model.design, model.levels, model.owners, given),
             memory=memory[:0] if model.is_normal else memory,
-            acceptance=None if model.is_normal else _acceptance,
+            acceptance=None if model.is_normal else acceptance,
             cost=model.cost,
         )
 
@@ -56,12 +59,7 @@ class Newton(JointStep):
 def _update(model: Linear, count: int, size: int) -> Function:
     (predictor, _), (weigh, _), (curve, _), moved, *_ = model.rows
     finish, straighten, bend, exact = as_result(count), straightener(model.rows), bender(model.rows), model.is_normal
-
-    def log_terms(eta: Floats, w: Floats, given: Given) -> tuple[Floats, Floats]:
-        """Each row's log density, and its slope."""
-        heights, slopes = -0.5 * w * eta * eta, -w * eta
-        curve(eta, heights, slopes, given)
-        return heights, slopes
+    log_terms = terms_and_slopes(curve)
 
     def draw(rng: Rng, eta: Floats, w: Floats, axes: Axes, given: Held, memory: Floats, tuning: bool) -> Floats:
         basis, levels, owners = axes
@@ -82,10 +80,10 @@ def _update(model: Linear, count: int, size: int) -> Function:
             # Go a share h of Newton's step. Far from the mode that can be wild, so it is cut off at a random length.
             h, longest = np.minimum(sizes[group], 1.0), 3 / (rng.random() ** 2 + 1e-12)
             noise, sd = rng.standard_normal(len(group)), np.sqrt(h * (2 - h))
-            z = _step(dots(directions, slopes, owner, groups), h, longest) + sd * noise
+            z = h * cut_off(dots(directions, slopes, owner, groups), longest) + sd * noise
             eta1 = bend(along(eta, directions, z, owner, groups), given[0])
             heights1, slopes1 = log_terms(eta1, w, given[1])
-            back = (z + _step(dots(directions, slopes1, owner, groups), h, longest)) / sd  # the noise that would return
+            back = (z + h * cut_off(dots(directions, slopes1, owner, groups), longest)) / sd  # the noise to return
             log_ratio = sums(heights1 - heights, owner, groups) + sums(noise * noise - back * back, group, groups) / 2
             accepted = log_ratio > -rng.standard_exponential(groups)
             new = accepted[owner]
@@ -128,9 +126,22 @@ def _update(model: Linear, count: int, size: int) -> Function:
     return update
 
 
-def _step(gradient: Floats, h: Floats, longest: float) -> Floats:
-    return h * np.fmin(np.fmax(gradient, -longest), longest)
+def terms_and_slopes(curve: Function) -> Function:
+    """The function that gives each row's log density, and its slope."""
+
+    def log_terms(eta: Floats, w: Floats, given: Given) -> tuple[Floats, Floats]:
+        heights, slopes = -0.5 * w * eta * eta, -w * eta
+        curve(eta, heights, slopes, given)
+        return heights, slopes
+
+    return log_terms
 
 
-def _acceptance(memory: Floats) -> float:
+def cut_off(x: Floats, longest: float) -> Floats:
+    """x, but no further than this from 0, and never NaN."""
+    return np.fmin(np.fmax(x, -longest), longest)
+
+
+def acceptance(memory: Floats) -> float:
+    """The share of the proposals that were accepted."""
     return float(memory[MOVED] / memory[TRIED]) if memory[TRIED] else math.nan

@@ -31,7 +31,7 @@ class Stretch(JointStep):
             if name in graph.missing or prior.discrete or isinstance(prior, Dirichlet | Wishart):
                 raise GibbsError(f"{self} can't scale `{name}`. It takes only real parameters, and arrays of them.")
         scaled, finish = _scaler(len(self.variables)), as_result(len(self.variables))
-        size = sum(np.size(graph.example[name]) for name in self.variables)
+        size = graph.size_of(self.variables)
         slice_move: Function = Slice.move
         tuned = Slice.tuned
 

@@ -13,6 +13,7 @@ from gibbs.model.formula import Formula, Function, Read, Statistic
 from gibbs.model.graph import Graph
 from gibbs.symbolic.printing import Atom, render, render_atom
 from gibbs.symbolic.tracing import NAMESPACE, Symbolic, Tracer
+from gibbs.types import Array
 
 
 def _words(code: str) -> list[str]:
@@ -40,6 +41,7 @@ class Writer:
     def __init__(self, tracer: Tracer, moving: Set[str]) -> None:
         self.tracer, self.moving = tracer, moving
         self.outside: dict[str, str] = {}  # the code for each such part, and its name
+        self.arrays: dict[str, Array] = {}
 
     def code(self, expr: Expr) -> str:
         """An expression's code."""
@@ -48,6 +50,11 @@ class Writer:
     def hoist(self, code: str) -> str:
         """The name of what this code gives."""
         return self.outside.setdefault(code, f"_given{len(self.outside)}")
+
+    def fixed(self, array: Array) -> str:
+        """The name of an array that never changes."""
+        self.arrays[name := f"_fixed{len(self.arrays)}"] = array
+        return name
 
     def _hoist(self, atom: Atom) -> str | None:
         return self.hoist(render_atom(atom, "code")) if self.moving.isdisjoint(atom.names) else None
@@ -62,11 +69,12 @@ class Writer:
 
     def function(self, arguments: str, lines: Sequence[str], checked: bool) -> tuple[Function, tuple[Read, ...]]:
         """A function of some arguments and a tuple; and what to put in the tuple."""
-        graph, outside = self.tracer.graph, {name: code for code, name in self.outside.items()}
-        names = [w for w in _words(" ".join(lines)) if (w in graph.known and w not in self.moving) or w in outside]
-        unpack = [f"{', '.join(names)}, = _given"] * bool(names)
-        reads = tuple(self._computed(outside[name]) if name in outside else name for name in names)
-        return _function([arguments, "_given"], [*unpack, *lines], checked), reads
+        words, outside = _words(" ".join(lines)), {name: code for code, name in self.outside.items()}
+        reads: dict[str, Read] = {w: w for w in words if w in self.tracer.graph.known and w not in self.moving}
+        reads |= {w: self._computed(outside[w]) for w in words if w in outside}
+        reads |= {w: self.arrays[w] for w in words if w in self.arrays}
+        unpack = [f"{', '.join(reads)}, = _given"] * bool(reads)
+        return _function([arguments, "_given"], [*unpack, *lines], checked), tuple(reads.values())
 
     def _computed(self, code: str) -> Formula:
         formula = as_formula(self.tracer.graph, code)

@@ -1,7 +1,7 @@
 """A distribution whose arguments are symbolic."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from math import inf
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import sympy
 from gibbs import distributions as families
 from gibbs.distributions import Distribution
 from gibbs.distributions.modified import Modified
-from gibbs.model.formula import Formula, Function
+from gibbs.model.formula import Formula, Function, Piece, Read
 from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
 from gibbs.symbolic.printing import Hoist, Keyword, render
@@ -191,12 +191,23 @@ def tighter(pick: Function, a: Operand, b: Operand) -> Any:
     return b if constant(a) in (inf, -inf) else a if constant(b) in (inf, -inf) else pick(a, b)
 
 
+def pieces_of(graph: Graph, entries: Iterable[str], names: Collection[str]) -> list[Piece]:
+    """The pieces of these entries that involve any of these variables."""
+    pieces = graph.pieces(entries)
+    return [one for one in pieces if not set(names).isdisjoint([one.entry, *graph.parents(one.law.names)])]
+
+
+def term_of(tracer: Tracer, piece: Piece, known: Values) -> Term:
+    """A piece's distribution and value, with these symbols for some variables."""
+    x = known.get(piece.entry, tracer.name(piece.entry)) if piece.value else tracer.wrap(0)
+    law = trace(tracer, tracer.graph, piece.law, known)
+    return law, piece.value.function(x) if isinstance(piece.value, Formula) else x
+
+
 def terms_of(tracer: Tracer, entries: list[str], variable: Symbolic) -> list[Term]:
     """Some terms of the joint, with this symbol for the first one's variable."""
-    graph, name = tracer.graph, entries[0]
-    values = [variable, *(tracer.wrap(0) if e in graph.factors else tracer.name(e) for e in entries[1:])]
-    laws = [trace(tracer, graph, graph.nodes[entry], {name: variable}).simplest() for entry in entries]
-    return list(zip(laws, values, strict=True))
+    terms = (term_of(tracer, one, {entries[0]: variable}) for one in pieces_of(tracer.graph, entries, entries[:1]))
+    return [(law.simplest(), x) for law, x in terms]
 
 
 def log_kernel(tracer: Tracer, terms: list[Term], name: str, by_element: bool) -> Symbolic:
@@ -246,10 +257,11 @@ def trace(tracer: Tracer, graph: Graph, formula: Formula, known: Values) -> Law:
     def is_ready(name: str) -> bool:
         return name in values or name not in graph.derived or known.keys().isdisjoint(graph.parents([name]))
 
-    def call(formula: Formula) -> object:
-        return with_stand_ins(formula.function)(
-            *(values[name] if name in values else tracer.name(name) for name in formula.names)
-        )
+    def call(read: Read) -> object:
+        if isinstance(read, Formula):
+            return with_stand_ins(read.function)(*map(call, read.reads))
+        assert isinstance(read, str)
+        return values[read] if read in values else tracer.name(read)
 
     def as_law(d: object) -> Law:
         if not isinstance(d, Distribution) or hasattr(d, "frozen"):

@@ -78,6 +78,15 @@ def may_switch(tracer: Tracer, thing: object) -> bool:
     return any(_switches(tracer, tracer.atoms[symbol]) for symbol in symbols)
 
 
+def is_selected(tracer: Tracer, names: Set[str]) -> bool:
+    """Whether any index or condition that has picked from these variables so far depends on an unknown."""
+    atoms = [atom for atom in tracer.atoms.values() if not names.isdisjoint(atom.names)]
+    selectors = [
+        args[0] if kind == "where" else args[1:] for kind, args, *_ in atoms if kind in ("where", *REARRANGING)
+    ]
+    return bool(tracer.random_in(selectors))
+
+
 def _switches(tracer: Tracer, atom: Atom) -> bool:
     graph, (kind, args, *_) = tracer.graph, atom
     if kind in ("matrices.factor", "matrices.invert_lower"):  # these mix only the elements of one vector

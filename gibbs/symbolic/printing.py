@@ -127,6 +127,8 @@ def render_atom(atom: Atom, mode: str, hoist: Hoist | None = None) -> str:
     if atom.kind == "array":
         return _array(atom.value, mode)
     plain = [render(arg, mode, hoist, bare=atom.kind == "index") for arg in atom.args]
+    if atom.kind == "index" and mode != "code" and _is_sequence(atom.args[0]):
+        plain[1] = {":-1": "t-1", "1:": "t"}.get(plain[1], plain[1])
     if atom.kind not in FORMS:
         short = atom.kind.rpartition(".")[2]
         return f"{atom.kind if mode == 'code' else name_in(short, mode)}({', '.join(plain)})"
@@ -135,12 +137,18 @@ def render_atom(atom: Atom, mode: str, hoist: Hoist | None = None) -> str:
     return FORMS[atom.kind][MODES.index(mode)].format(*plain, p=bracketed)
 
 
+def _is_sequence(thing: Any) -> bool:
+    return hasattr(thing, "tracer") and str(thing.expr) in thing.tracer.graph.sequences
+
+
 def _array(array: Array, mode: str) -> str:
     first = array.flat[0].item() if array.size else 0
     if np.all(array == first) and (mode == "code" or array.ndim < 2):
         return f"np.full({array.shape}, {render(first, mode)})" if mode == "code" else render(first, mode)
     if array.ndim == 1 and np.array_equal(array, np.arange(len(array))):
         return f"np.arange({len(array)})" if mode == "code" else "i"
+    if array.ndim == 1 and np.array_equal(array, np.arange(1, len(array) + 1)):
+        return f"np.arange(1, {len(array) + 1})" if mode == "code" else "t"
     if array.ndim == 2 and np.array_equal(array, first * np.eye(*array.shape)):
         return f"({first!r} * np.eye{array.shape})" if mode == "code" else f"{first:g} I".removeprefix("1 ")
     values = str(array.tolist()).replace("inf", "np.inf")

@@ -15,14 +15,15 @@ from sympy import Expr
 from gibbs import distributions as families
 from gibbs.distributions.multivariate import MATRICES
 from gibbs.generated import define
+from gibbs.model.fields import read_only
 from gibbs.model.formula import Function, Read
 from gibbs.model.graph import Graph
 from gibbs.symbolic.code import Writer
 from gibbs.symbolic.curves import LogNdtr, split
-from gibbs.symbolic.laws import Law, constant, trace
-from gibbs.symbolic.linearity import NotLinear, factors, is_continuous, may_switch
+from gibbs.symbolic.laws import Law, constant, pieces_of, term_of
+from gibbs.symbolic.linearity import NotLinear, factors, is_continuous, is_selected, may_switch
 from gibbs.symbolic.tracing import Symbolic, Tracer
-from gibbs.types import Shape
+from gibbs.types import Floats, Shape
 
 
 class Rows(NamedTuple):
@@ -36,6 +37,7 @@ class Rows(NamedTuple):
     varying: tuple[Function, tuple[Read, ...]] | None  # `predictor`, for rows whose slopes depend on the state; else 0
     bent: bool  # whether some normal rows' η is not linear in the coefficients
     switches: bool  # whether other unknowns may decide which elements a row involves
+    selects: bool  # whether they may do so by an index or a condition, and not just as a factor of 0
 
 
 class Term(NamedTuple):
@@ -45,6 +47,7 @@ class Term(NamedTuple):
     predictor: Expr
     weight: Expr
     height: Expr | None = None  # only for curved rows
+    seen: Floats | None = None  # 0 for each row that is integrated out, if any is
 
     @property
     def size(self) -> int:
@@ -59,10 +62,11 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
     tracer = Tracer(graph)
     known, eta = {name: tracer.name(name) for name in names}, tracer.name("_eta", 0.0)
     curved, normal, last = [], [], {name: Term(x.shape, x.expr, sympy.Integer(0)) for name, x in known.items()}
-    for node in nodes:
-        law = trace(tracer, graph, graph.nodes[node], known)
-        x = tracer.wrap(0) if node in graph.factors else tracer.name(node)
+    for piece in pieces_of(graph, nodes, names):
+        (law, x), node = term_of(tracer, piece, known), piece.entry
         term = (bent and _residuals(law, x, set(names))) or _term(law, x, set(names), eta)
+        if term and piece.seen is not None:
+            term = term._replace(seen=read_only(np.array(piece.seen, float)[(..., *[None] * law.family.axes)]))
         if term and term.height is not None:
             curved.append(term)
         elif term and node in last and known.keys().isdisjoint(tracer.names_in(term.predictor - known[node].expr)):
@@ -82,8 +86,10 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
     heights = _filling(writer, "_heights", curved, [term.height for term in curved])
     slopes = _filling(writer, "_slopes", curved, [sympy.diff(term.height, eta.expr) for term in curved])
 
+    whole_terms = [term._replace(seen=None) for term in terms]
+
     def predictor(exprs: list[Expr]) -> tuple[Function, tuple[Read, ...]]:
-        lines = [f"{', '.join(names)}, = _values", room, *_filling(writer, "_out", terms, exprs), "return _out"]
+        lines = [f"{', '.join(names)}, = _values", room, *_filling(writer, "_out", whole_terms, exprs), "return _out"]
         return writer.function("_values", lines, checked=True)
 
     whole = predictor(etas)
@@ -97,6 +103,7 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
         part if any(varies) else None,
         bent,
         may_switch(tracer, multipliers),
+        is_selected(tracer, set(names)),
     )
 
 
@@ -189,6 +196,8 @@ def _filling(writer: Writer, out: str, terms: list[Term], exprs: list[Expr]) -> 
     lines, start = [], 0
     for term, expr in zip(terms, exprs, strict=True):
         code, stop = writer.code(expr), start + term.size
+        if term.seen is not None:
+            code = f"({code}) * {writer.fixed(term.seen) if term.shape else float(term.seen)}"
         rows = f"[{start}:{stop}]" + f".reshape({term.shape})" * (len(term.shape) > 1) if term.shape else f"[{start}]"
         lines += [f"_eta = _all{rows}"] * ("_eta" in code)
         lines.append(f"np.copyto({out}{rows}, {code})" if term.shape else f"{out}{rows} = {code}")

@@ -22,7 +22,7 @@ def test_density_cdf_and_moments_match_scipy(family, data):
     x = np.concatenate([twin.ppf([1e-6, 0.01, 0.3, 0.5, 0.9, 0.9999]), [-7.5, -1, 0.5, 1.5, 60]])
     np.testing.assert_allclose(ours.log_density(x), log_density(twin, x), rtol=1e-9, atol=1e-10)
     np.testing.assert_allclose([ours.log_density(one) for one in x], ours.log_density(x))
-    np.testing.assert_allclose(ours.cdf(x), twin.cdf(x), rtol=1e-8, atol=1e-200)
+    np.testing.assert_allclose(ours.cdf(x), twin.cdf(np.floor(x) if ours.discrete else x), rtol=1e-8, atol=1e-200)
     np.testing.assert_allclose(ours.support, twin.support())
     for moment, expected in ((ours.mean, twin.mean()), (ours.variance, twin.var())):
         assert (

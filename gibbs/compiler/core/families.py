@@ -212,6 +212,8 @@ def _edge(d: Kind, item: str, value: str) -> str:
 
 @replaces(method="log_density")
 def log_density(self: Kind, x: Kind) -> Code:
+    if _whole(self) and isinstance(x, types.Array):
+        return source([REQUIRE_VALID, "return self.log_term(x)"])
     loops = Loops()
     item, value = _items(loops, self, x)
     return loops.collect(f"{item}.log_term({value})", first=REQUIRE_VALID)

@@ -11,9 +11,10 @@ from gibbs.compiler.core.families import log_terms, log_total
 from gibbs.generated import define
 from gibbs.model.density import Inputs, Part, Total
 from gibbs.model.fields import as_input
-from gibbs.model.formula import ByKeyword, Formula, Function, Read, Statistic
+from gibbs.model.formula import ByKeyword, Formula, Function, Piece, Read, Statistic
 from gibbs.model.graph import Graph
 from gibbs.model.state import to_compute
+from gibbs.types import Bools, Floats
 
 
 class Program:
@@ -93,24 +94,29 @@ def written_out(value: object) -> Function | None:
 @functools.lru_cache(maxsize=64)  # so that it is compiled once, however many functions call it
 def _density(part: Part) -> Function:
     """Compiled, an invalid parameter gives NaN terms instead of raising."""
-    graph, program = part.graph, Program(part.graph)
+    pieces, program = part.graph.pieces(part.nodes), Program(part.graph)
     for source, names in (("value", part.variables), ("given", part.reads)):
         places = {names: source} if isinstance(names, str) else {n: f"{source}[{i}]" for i, n in enumerate(names)}
         program.locals |= {name: program.assign(place) for name, place in places.items()}
 
-    def term(node: str, combine: Function) -> str:
-        value = "0.0" if node in graph.factors else program.value(node)
-        return f"{program.use(combine)}({program.call(graph.nodes[node])}, {value})"
+    def term(piece: Piece, summed: bool) -> str:
+        arguments = f"({program.call(piece.law)}, {program.value(piece.value) if piece.value else 0.0})"
+        if piece.seen is None:
+            return program.use(log_total if summed else log_terms) + arguments
+        counted = f"{program.use(_counted)}({program.use(log_terms)}{arguments}, {program.use(piece.seen.ravel())})"
+        return f"{program.use(np.sum)}({counted})" if summed else counted
 
     if isinstance(part, Inputs):
         return program.finish(["value", "given"], program.value(part.targets))
     if not isinstance(part, Total):
-        each = ", ".join(term(node, log_terms) for node in part.nodes)
-        return program.finish(
-            ["value", "given"], f"{program.use(np.concatenate)}(({each}))" if part.nodes[1:] else each
-        )
+        each = ", ".join(term(piece, False) for piece in pieces)
+        return program.finish(["value", "given"], f"{program.use(np.concatenate)}(({each}))" if pieces[1:] else each)
     program.lines.append("total = 0.0")
-    for node in part.nodes:
-        program.lines.append(f"total += {term(node, log_total)}")
+    for piece in pieces:
+        program.lines.append(f"total += {term(piece, True)}")
         program.lines.append(f"if not abs(total) < {program.use(inf)}: return {program.use(-inf)}")
     return program.finish(["value", "given"], "total")
+
+
+def _counted(terms: Floats, seen: Bools) -> Floats:
+    return np.where(seen, terms, 0.0) if len(terms) == len(seen) else terms
