@@ -32,7 +32,8 @@ def for_a_sequence(graph: Graph, name: str, lines: list[Line]) -> tuple[Derived,
             tables_of(collapsed(graph, [name]), name)
             step, family, working = ForwardBackward, "Markov", _filtering(text, latex)
         elif step is Metropolis:
-            step, exact = (Smoother, nearly_linear_model(graph, (name,)).is_normal)
+            model, step = nearly_linear_model(graph, (name,)), Smoother
+            exact = model.is_normal and not model.rows.logged
             family, working = ("MultivariateNormal", _smoothing(text, latex)) if exact else (None, [])
     python = f'{"Auto" if step is Impute else step.__name__}("{name}")'
     return Derived(name, family, [*lines, Line(f"{WHY[step].capitalize()}.", "", ""), *working], python), step

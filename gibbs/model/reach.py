@@ -45,7 +45,8 @@ def refuse_idle_data(graph: Graph) -> None:
         for name in twins:
             if re.fullmatch(rf"(obs_?)?{field}_?(obs|observed|data)?", name) and (value.ndim or "obs" in name):
                 raise GibbsError(MISNAMED.format(field=field, entry=f"the entry `{name}`"))
-        counter = value.ndim == 1 and value.size > 2 and np.ptp(np.diff(value)) == 0 and np.ptp(value) > 0  # as years
+        is_list = value.ndim == 1 and value.size > 2 and np.isfinite(value).all()
+        counter = is_list and np.ptp(np.diff(value)) == 0 and np.ptp(value) > 0  # as years
         suspect = forgotten or (value.ndim and ((twins and not counter) or not informed))
         if not suspect or _matters(graph, field, list(graph.nodes)):
             continue

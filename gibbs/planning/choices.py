@@ -20,6 +20,7 @@ from gibbs.planning.ties import Ties
 from gibbs.planning.trial import Trial
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
+from gibbs.steps.collapsing import leaves_below
 from gibbs.steps.impute import Impute
 from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.newton import Newton
@@ -111,6 +112,8 @@ class Planner:
         """These steps, each at its first variable, and one for each variable that they don't update in full."""
         choices: list[Choice] = []
         for name in names:
+            if any(name in leaves_below(self.graph, choice.step) for choice in choices):
+                continue
             own = [choice for choice in together if name in choice.step.variables]
             own += [] if any(name in self._updated_by(choice.step) for choice in own) else [self._one(name)]
             choices += [choice for choice in own if choice not in choices]
@@ -184,7 +187,8 @@ class Planner:
         ]
         linear = {name for one in sets for name in one}
         towed += [(name,) for name in real if name not in linear and is_wide(graph, name) and is_effect(name)]
-        for effects in towed + bands + sequences:
+        latent = [one for one in sequences if np.mean(graph.missing.get(one[0], 1)) > 1 / 3]
+        for effects in towed + bands + latent:
             step = Carry("any", effects=effects)
             try:
                 model = step.model(graph)

@@ -21,6 +21,7 @@ from gibbs.planning.choices import Planner, listing, to_plan
 from gibbs.planning.predictors import linear_step
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
+from gibbs.steps.collapsing import leaves_below
 from gibbs.steps.impute import Impute
 from gibbs.steps.linear import nearly_linear_model
 from gibbs.steps.lists import as_steps
@@ -111,10 +112,14 @@ def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
         if isinstance(step, Carry) and not covered.issuperset(step.effects) and step.is_exact(planner.graph):
             found.append(linear_step(planner.graph, step.effects))
             covered.update(step.effects)
-        found += [planner.alone(name) for name in step.variables if name not in covered] if step in untuned else [step]
+        own = (
+            *step.variables,
+            *(name for name in leaves_below(planner.graph, step) if name not in planner.graph.missing),
+        )
+        found += [planner.alone(name) for name in own if name not in covered] if step in untuned else [step]
         found += [step] * (step in bent)
-        covered.update(step.variables)
-    return tuple(found) if untuned else ()
+        covered.update(own)
+    return tuple(_with_imputation(planner, found)) if untuned else ()
 
 
 def _with_imputation(planner: Planner, steps: Sequence[Step]) -> list[Step]:
@@ -135,7 +140,7 @@ def _with_imputation(planner: Planner, steps: Sequence[Step]) -> list[Step]:
             )
     if not graph.unknowns:
         raise GibbsError("There is nothing to sample: no variable is unknown.")
-    updated = {name for step in steps for name in step.variables}
+    updated = {name for step in steps for name in (*step.variables, *leaves_below(graph, step))}
     left_out = [name for name in graph.missing if name not in updated]
     general = {name: planner.alone(name) if name in graph.sequences else Slice(name) for name in left_out}
     return [*steps, *(Impute(name) if graph.is_leaf(name) else general[name] for name in left_out)]

@@ -23,10 +23,8 @@ from gibbs.posterior import predictive, storage
 from gibbs.posterior.draws import SMALL, Draws, Target
 from gibbs.posterior.intervals import interval_rule
 from gibbs.posterior.results import Estimate, Interval
-from gibbs.steps.block import Block
-from gibbs.steps.carry import Carry
+from gibbs.steps.collapsing import Collapsing
 from gibbs.steps.named import as_names
-from gibbs.steps.newton import Newton
 from gibbs.types import Array, Floats, Seed, Value, Values
 
 if TYPE_CHECKING:  # slow to import
@@ -282,7 +280,7 @@ class Posterior(Draws):
         if not self.run.plan:
             return []
         graph, updates = self.run.plan.graph, list(self.run.plan.updates)
-        if any(isinstance(u.step, Block | Carry | Newton) and target in u.variables for u in updates):
+        if any(isinstance(u.step, Collapsing) and target in u.variables for u in updates):
             step = Deriver(graph).step(str(target))
             updates += [bind(step, graph, 0)] if isinstance(step, ClosedForm) else []
         return updates

@@ -23,7 +23,7 @@ from gibbs.steps.named import as_result
 from gibbs.steps.slice import Slice
 from gibbs.types import Floats, Rng
 
-DF = 8.0  # of the t distribution, whose tails should be the heavier
+DF, DF_APART = 8.0, 4.0  # of the t distribution, whose tails should be the heavier
 WIDTH = 3.0  # of a slice along one axis
 FITS = (20, 40, 60, 80, 100, 300, 900, 2700, 8100, 24300)  # after these sweeps, from those since the fit before
 TUNED, CENTRE = 0, 1  # in a step's memory. After the centre come the root, its inverse, and sums of (1, u) times u
@@ -71,15 +71,20 @@ def mover(log_f: Callable[..., float]) -> Function:
                 point = point + t * root[:, i]
         else:
             # A t is a normal with a random variance. Draw that, and a second point v, which with u makes an ellipse.
-            u = times(inverse, point - centre)
-            v = rng.standard_normal(d) * math.sqrt((DF + np.sum(u * u)) / 2 / rng.standard_gamma((DF + d) / 2))
-            y = height - _log_t(u) - rng.standard_exponential()
+            # Half the time each element has its own variance, which finds the way back from one long tail.
+            u, apart = times(inverse, point - centre), rng.random() < 0.5
+            v, shared = rng.standard_normal(d), (DF + np.sum(u * u)) / 2 / rng.standard_gamma((DF + d) / 2)
+            for i in range(d):
+                v[i] *= math.sqrt(
+                    (DF_APART + u[i] ** 2) / 2 / rng.standard_gamma((DF_APART + 1) / 2) if apart else shared
+                )
+            y = height - _log_t(u, apart) - rng.standard_exponential()
             angle = 2 * math.pi * rng.random()
             left, right = angle - 2 * math.pi, angle
             for _ in range(100):  # draw from the ellipse, and shrink the arc towards u after each miss
                 u1 = u * math.cos(angle) + v * math.sin(angle)
                 point1 = centre + times(root, u1)
-                if log_f(point1, given) - _log_t(u1) > y:
+                if log_f(point1, given) - _log_t(u1, apart) > y:
                     point = point1
                     break
                 left, right = (angle, right) if angle < 0 else (left, angle)
@@ -92,7 +97,9 @@ def mover(log_f: Callable[..., float]) -> Function:
     return move
 
 
-def _log_t(u: Floats) -> float:
+def _log_t(u: Floats, apart: bool) -> float:
+    if apart:
+        return -(DF_APART + 1) / 2 * float(np.sum(np.log1p(u * u / DF_APART)))
     return -(DF + len(u)) / 2 * math.log1p(np.sum(u * u) / DF)
 
 

@@ -71,10 +71,13 @@ class Carry(Collapsing):
         follow, predictor, moved = _follower(model), rows.predictor[0], rows.moved
         exact, is_normal, count = self.is_exact(graph), model.is_normal, model.owners.shape[1]
 
+        logs = np.concatenate([np.full(graph.size_of([name]), 1.0 * (name in rows.logged)) for name in self.effects])
+        stretched: Function = (lambda change: np.sum(logs * change)) if rows.logged else lambda change: 0.0
+
         def log_f(point: Floats, held: Held) -> float:
             effects, xi, usual, change, fixed, given = held
             values, log_jacobian = to_values(point)
-            log_volume = follow(effects, inputs(values, fixed), usual, xi, change)
+            log_volume = follow(effects, inputs(values, fixed), usual, xi, change) + stretched(change)
             height: float = density(values + moved(effects, change), given) + log_jacobian + log_volume
             return height if height < np.inf else -np.inf
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gibbs.engine.update import Update
+from gibbs.engine.update import Step, Update
 from gibbs.errors import BAD_LUCK
 from gibbs.model.density import Given, inputs_at
 from gibbs.model.formula import Formula, Function
@@ -33,8 +33,7 @@ class Collapsing(JointStep):
 
     def bind(self, graph: Graph) -> Update:
         inner = self.moving(collapsed(graph, self.variables))
-        below = tuple(name for name in _leaves(graph, self.variables) if name in graph.involving(self.variables))
-        if not below:
+        if not (below := leaves_below(graph, self)):
             return inner
         draws = (Impute(name).bind(graph) for name in below)
         redraw, given = inputs_at(graph, self.variables, tuple(Formula(one.function, one.reads) for one in draws))
@@ -46,6 +45,12 @@ class Collapsing(JointStep):
             return new + redraw(new, given)
 
         return replace(inner, function=update, reads=("rng", inner.reads[1:], given), variables=self.variables + below)
+
+
+def leaves_below(graph: Graph, step: Step) -> tuple[str, ...]:
+    """Those that a step integrates out and redraws."""
+    leaves = _leaves(graph, step.variables) if isinstance(step, Collapsing) and graph.nodes else []
+    return tuple(name for name in leaves if name in graph.involving(step.variables))
 
 
 def collapsed(graph: Graph, moving: Collection[str]) -> Graph:

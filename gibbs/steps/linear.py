@@ -115,12 +115,12 @@ def _find(graph: Graph, names: tuple[str, ...], nodes: list[str], bent: bool) ->
 
 def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Rows") -> Linear:
     shapes = {name: np.shape(graph.example[name]) for name in names}
-    size, probe = graph.size_of(names), _prober(rows.predictor[0], rows.moved)
+    size, probe = graph.size_of(names), _prober(rows.predictor[0], rows)
     state = [*probing_states(graph), graph.example][0]
     values, given = arguments((names, rows.predictor[1]), state)
 
     def notices(change: Floats) -> Array:
-        if rows.bent or rows.switches:  # a slope may be 0 just here, but it can't hide a NaN
+        if rows.bent or rows.switches or rows.logged:  # a slope may be 0 just here, but it can't hide a NaN
             return np.asarray(np.isnan(rows.predictor[0](rows.moved(values, np.where(change, np.nan, 0)), given)))
         return np.asarray(probe(values, change[None], given, 0.0)[0] != 0)
 
@@ -147,7 +147,7 @@ def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Row
     owners = read_only(np.array([np.maximum(level.owner, 0) for chain in chains for level in chain]))
     design: Floats | Formula = columns if rows.bent else read_only(probe(values, columns, given, 0.0))
     if rows.varying:  # only those rows are probed afresh each time
-        again, reads = _prober(rows.varying[0], rows.moved), (names, columns, rows.varying[1])
+        again, reads = _prober(rows.varying[0], rows), (names, columns, rows.varying[1])
         design = Formula(again, (*reads, read_only(design - again(*arguments(reads, state), 0.0))))
     return Linear(
         nodes, rows, chains, design, read_only(np.array(levels)), owners, nodes == graph.involving(names), band
@@ -160,13 +160,15 @@ def _are_alike(graph: Graph, names: tuple[str, ...]) -> bool:
     return len(lengths) == 1 and () not in lengths
 
 
-def _prober(predictor: Function, moved: Function) -> Function:
+def _prober(predictor: Function, rows: "Rows") -> Function:
+    moved, far = rows.moved, 16.0 if rows.logged else FAR
+
     def probe(values: tuple[Value, ...], changes: Floats, given: Given, known: Value) -> Floats:
         """How η responds to each of some changes in the coefficients, plus any response that is `known` already."""
         eta = predictor(moved(values, 0.0 * changes[0]), given)
         design = np.empty((len(changes), len(eta)))
         for c in range(len(changes)):
-            np.copyto(design[c], (predictor(moved(values, FAR * changes[c]), given) - eta) / FAR)
+            np.copyto(design[c], (predictor(moved(values, far * changes[c]), given) - eta) / far)
         return design + known
 
     return probe
@@ -176,8 +178,9 @@ def _test(graph: Graph, names: tuple[str, ...], model: Linear) -> None:
     """After a random move, the rows must have changed as the joint has."""
     rng, verdicts = np.random.default_rng(0), []
     for state, shrink in itertools.product([*probing_states(graph), graph.example], (0, 1)):
+        shrunk = {n: as_data(state[n] ** shrink if n in model.rows.logged else shrink * state[n]) for n in names}
         with contextlib.suppress(*BAD_LUCK):
-            verdicts += _compare(graph, names, model, state | {n: as_data(shrink * state[n]) for n in names}, rng)
+            verdicts += _compare(graph, names, model, state | shrunk, rng)
         if len(verdicts) >= 3 and all(verdicts):
             break
     if sum(verdicts) < max(2, len(verdicts) / 2):
@@ -211,4 +214,5 @@ def _compare(graph: Graph, names: tuple[str, ...], model: Linear, state: State, 
     for point, each in zip((eta, moved), heights, strict=True):
         rows.curve[0](point, each, np.empty(len(eta)), given[2])
     gap = np.sum(heights[1] - heights[0]) - np.sum(after - before)
+    gap -= sum(np.sum(np.log(other[name] / state[name])) for name in rows.logged)  # the Jacobian
     return [bool(abs(gap) < 1e-7 * np.abs(after - before).sum() + 1e-13 * np.abs(before).sum())]

@@ -26,16 +26,14 @@ from gibbs.steps.newton import MOVED, TRIED, TUNED, acceptance, cut_off, terms_a
 from gibbs.steps.tangent import straightener
 from gibbs.types import Floats, Ints, Rng, Several
 
-REACH, USUAL = (
-    3,
-    4,
-)  # in a step's memory, after Newton's counters: a stretch's log length, and each row's usual η
+# A step's memory: Newton's counters, the log of a stretch's usual length, and each row's usual η.
+REACH, USUAL = 3, 4
 Design = tuple[Floats, Ints, Ints, Layout]  # see `Linear`
 Inputs = tuple[Given, Given, Given]  # of the rows' predictor, weights and curve
 
 
 class Smoother(Collapsing):
-    """Update a continuous sequence, or several of one length, at linear cost. A linear Gaussian one is drawn exactly."""
+    """Update a continuous sequence, or several of one length. A linear Gaussian one is drawn exactly."""
 
     def moving(self, graph: Graph) -> Update:
         try:

@@ -4,6 +4,7 @@ However a link is spelt, it is opened up into exponentials, and each log is take
 log(1 - 1 / (1 + exp(-η))) comes out as -softplus(η), and log(t exp(η)) as log t + η.
 """
 
+import math
 from collections.abc import Set
 
 import sympy
@@ -48,6 +49,8 @@ def opened(tracer: Tracer, expr: Expr, names: Set[str]) -> Expr:
         if kind in OPENED:
             expr = expr.subs(symbol, OPENED[kind](*(opened(tracer, tracer.wrap(a).expr, names) for a in args)))
         elif kind == "where" and names.isdisjoint(tracer.names_in(args[0])):
+            if getattr(args[2], "expr", args[2]) == -math.inf:  # it only marks the support
+                return opened(tracer, expr.subs(symbol, tracer.wrap(args[1]).expr), names)
             yes, no = (opened(tracer, expr.subs(symbol, tracer.wrap(arg).expr), names) for arg in args[1:])
             chosen = (1 * tracer.wrap(args[0])).expr
             return chosen * yes + (1 - chosen) * no

@@ -38,6 +38,7 @@ class Rows(NamedTuple):
     bent: bool  # whether some normal rows' η is not linear in the coefficients
     switches: bool  # whether other unknowns may decide which elements a row involves
     selects: bool  # whether they may do so by an index or a condition, and not just as a factor of 0
+    logged: tuple[str, ...]  # positive sequences, whose logs are the coefficients
 
 
 class Term(NamedTuple):
@@ -62,14 +63,22 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
     tracer = Tracer(graph)
     known, eta = {name: tracer.name(name) for name in names}, tracer.name("_eta", 0.0)
     curved, normal, last = [], [], {name: Term(x.shape, x.expr, sympy.Integer(0)) for name, x in known.items()}
+    logged = tuple(
+        name for name in names if name in graph.sequences and graph.distribution(name).support == (0, math.inf)
+    )
+    known |= {name: _Grown(tracer, sympy.exp(known[name].expr), known[name].value) for name in logged}
     for piece in pieces_of(graph, nodes, names):
         (law, x), node = term_of(tracer, piece, known), piece.entry
-        term = (bent and _residuals(law, x, set(names))) or _term(law, x, set(names), eta)
+        term = (bent and _residuals(law, x, set(names), node in logged)) or _term(
+            law, x, set(names), eta, node in logged
+        )
         if term and piece.seen is not None:
             term = term._replace(seen=read_only(np.array(piece.seen, float)[(..., *[None] * law.family.axes)]))
         if term and term.height is not None:
             curved.append(term)
-        elif term and node in last and known.keys().isdisjoint(tracer.names_in(term.predictor - known[node].expr)):
+        elif (
+            term and node in last and known.keys().isdisjoint(tracer.names_in(term.predictor - tracer.name(node).expr))
+        ):
             last[node] = term
         elif term:
             normal.append(term)
@@ -89,7 +98,8 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
     whole_terms = [term._replace(seen=None) for term in terms]
 
     def predictor(exprs: list[Expr]) -> tuple[Function, tuple[Read, ...]]:
-        lines = [f"{', '.join(names)}, = _values", room, *_filling(writer, "_out", whole_terms, exprs), "return _out"]
+        lines = [f"{', '.join(names)}, = _values", *(f"{name} = np.log({name})" for name in logged)]
+        lines += [room, *_filling(writer, "_out", whole_terms, exprs), "return _out"]
         return writer.function("_values", lines, checked=True)
 
     whole = predictor(etas)
@@ -98,25 +108,35 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
         whole,
         writer.function("_all", [room, *weights, "return _out"], checked=False),
         writer.function("_all, _heights, _slopes", [*heights, *slopes, "return"], checked=False),
-        _mover([term.shape for term in last.values()]),
+        _mover([term.shape for term in last.values()], [name in logged for name in names]),
         sum(term.size for term in curved),
         part if any(varies) else None,
         bent,
         may_switch(tracer, multipliers),
         is_selected(tracer, set(names)),
+        logged,
     )
 
 
-def _mover(shapes: list[Shape]) -> Function:
+class _Grown(Symbolic):
+    """exp(u), whose elements are the exps of u's."""
+
+    def __getitem__(self, key: object) -> Symbolic:
+        logs = Symbolic(self.tracer, self.expr.args[0], self.value)[key]
+        return _Grown(self.tracer, sympy.exp(logs.expr), logs.value)
+
+
+def _mover(shapes: list[Shape], logged: list[bool]) -> Function:
     parts, start = [], 0
     for i, shape in enumerate(shapes):
         change = f"change[{start}:{start + math.prod(shape)}]" + f".reshape({shape})" * (len(shape) > 1)
-        parts.append(f"values[{i}] + {change if shape else f'change[{start}]'}, ")
+        change = change if shape else f"change[{start}]"
+        parts.append(f"values[{i}] * np.exp({change}), " if logged[i] else f"values[{i}] + {change}, ")
         start += math.prod(shape)
-    return define(f"def generated(values, change): return {''.join(parts)}", {})
+    return define(f"def generated(values, change): return {''.join(parts)}", {"np": np})
 
 
-def _term(law: Law, x: Symbolic, names: Set[str], eta: Symbolic) -> Term | None:
+def _term(law: Law, x: Symbolic, names: Set[str], eta: Symbolic, logged: bool) -> Term | None:
     """One entry's rows. A flat prior has none."""
     tracer = x.tracer
     if law.family is families.MultivariateNormal and "mean" in law.given:
@@ -126,14 +146,14 @@ def _term(law: Law, x: Symbolic, names: Set[str], eta: Symbolic) -> Term | None:
         law.family in (families.Truncated, families.Uniform) and not names.isdisjoint(law.names(tracer))
     ):
         raise NotLinear("they move the bounds of a distribution")
-    if (constant(lower), constant(upper)) != (-math.inf, math.inf):
+    if (constant(lower), constant(upper)) != (0 if logged else -math.inf, math.inf):
         if law.family is not families.Uniform:
             raise NotLinear("one of them is bounded")
         inside = tracer.wrap(np.where((lower <= eta) & (eta <= upper), 0.0, -math.inf))
         return Term(x.shape, x.expr, tracer.wrap(12 / (upper - lower) ** 2).expr, inside.expr)
     if law.family is families.Flat:
         return None
-    density = _unsummed(tracer.wrap(law.log_density(x)), names)
+    density = _unsummed(tracer.wrap(law.log_density(x) + (np.log(x) if logged else 0)), names)
     predictor, height = split(tracer, density.expr, names, eta.expr)
     if law.family is families.Bernoulli and height.has(LogNdtr):
         height = _folded(height, x.expr, eta.expr)
@@ -151,8 +171,13 @@ def _term(law: Law, x: Symbolic, names: Set[str], eta: Symbolic) -> Term | None:
     return Term(shape, sympy.cancel(-sympy.diff(height, eta.expr) / bend).subs(eta.expr, predictor), bend)
 
 
-def _residuals(law: Law, x: Symbolic, names: Set[str]) -> Term | None:
+def _residuals(law: Law, x: Symbolic, names: Set[str], logged: bool) -> Term | None:
     """A normal entry's rows, however these variables enter its mean."""
+    if law.family is families.LogNormal and (logged or names.isdisjoint(x.tracer.names_in(x))):
+        law, x = (
+            Law(families.Normal, {"mean": law.given["meanlog"], "sd": law.given["sdlog"]}),
+            x.tracer.wrap(np.log(x)),
+        )
     if law.family is not families.Normal:
         return None
     ((spelling, spread),) = ((key, value) for key, value in law.given.items() if key not in ("mean", "size"))

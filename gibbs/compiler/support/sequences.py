@@ -17,7 +17,8 @@ def add_product(logs: Floats, vector: Floats, matrix: Floats) -> None:
             if vector[i] + matrix[i, j] > top:
                 best, top = i, vector[i] + matrix[i, j]
         for i in range(len(vector)):
-            if i != best and (gap := vector[i] + matrix[i, j] - top) > -37:  # below that it is lost in rounding
+            gap = vector[i] + matrix[i, j] - top
+            if i != best and gap > -37:  # below that it is lost in rounding
                 rest += math.exp(gap)
         logs[j] += top + math.log(1 + rest)
 
