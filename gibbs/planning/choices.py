@@ -90,13 +90,13 @@ class Planner:
     def _worth_having(self, names: Sequence[str], together: list[Choice], extras: list[Extra]) -> list[Choice]:
         """The joint steps, less those that a trial shows to be needless, and with the extras that it calls for."""
         optional = [choice for choice in together if all(map(self._is_closed, choice.step.variables))]
-        slowness = self._trial(names, together) if optional or extras else {}
+        slowness = self._trial(names, together) if optional or any(extra.limit > 0 for extra in extras) else {}
         if optional:  # closed forms cost far less, so they win if they mix
             plain = self._trial(names, [choice for choice in together if choice not in optional])
             needless = [choice for choice in optional if max(plain[name] for name in choice.step.variables) < 0.5]
             together = [choice for choice in together if choice not in needless]
         for choice, helps, limit in extras:
-            if max(slowness[name] for name in helps) > limit:
+            if max(slowness.get(name, 1) for name in helps) > limit:
                 together = [other for other in together if not self._replaces(choice.step, other.step)] + [choice]
         return together
 
@@ -200,9 +200,8 @@ class Planner:
             if 0 < graph.size_of(leaders) <= MOST_IN_A_BLOCK and (len(model.chains) == 1 or model.band):
                 pinned = listing(effects_in(model.chains) or [*filter(is_effect, effects)] or effects)
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
-                chain = model.chains[0]
-                fewest = 0 if model.band else min(level.groups for level in chain if level.groups > 1 or not chain[1:])
-                limit = 0.3 if fewest < FEW_GROUPS else 0.65 if fewest < MANY_GROUPS else 0.85
+                fewest = min((level.groups for level in model.chains[0] if level.groups > 1), default=1)
+                limit = -1 if model.band else 0.3 if fewest < FEW_GROUPS else 0.65 if fewest < MANY_GROUPS else 0.85
                 yield Extra(Choice(Carry(leaders, effects=effects), why), leaders, limit)
 
     def _backups(self, sets: list[Names], small: list[str]) -> Iterator[Extra]:

@@ -123,6 +123,9 @@ class Guesser:
         terms = self._scores(name, values)
         owners = self._owners(name, prior, terms)
         proposals = self._proposals(prior, x)
+        if name in self.graph.sequences:  # it may follow a series of the data
+            series = [np.where(np.isfinite(one), one, x) for one in self.arrays if one.shape == x.shape][:6]
+            proposals = itertools.chain(map(np.round, series) if prior.discrete else series, proposals)
         if _total(terms) <= IMPOSSIBLE and not prior.axes:
             proposals = itertools.chain(self._beside_bounds(name, values, prior.discrete), proposals)
         for proposal in proposals:
@@ -139,7 +142,8 @@ class Guesser:
     def _proposals(self, prior: Distribution, x: Array) -> Iterator[Value]:
         rng, like = self.rng, None if prior.draw_shape == x.shape else x
         for source in [prior.narrowed(2), prior.narrowed(50), prior if prior.proper else prior.narrowed(1e4)] * 2:
-            yield source.draw(rng, like)
+            with contextlib.suppress(*BAD_LUCK):  # a sequence may explode
+                yield source.draw(rng, like)
         if isinstance(prior, Dirichlet | Multinomial | Wishart):
             return
         finish: Function = np.round if prior.discrete else np.asarray
@@ -200,7 +204,10 @@ class Guesser:
 
 def where_possible(prior: Distribution, new: Value, old: Value) -> Value:
     """`new`, but `old` for each item that the prior rules out."""
-    possible = np.asarray(np.isfinite(prior.log_density(new)))
+    try:
+        possible = np.asarray(np.isfinite(prior.log_density(new)))
+    except BAD_LUCK:  # in a sequence, one element can make the next one's parameters invalid
+        return old
     return np.where(possible.reshape(possible.shape + (1,) * prior.axes), new, old)
 
 

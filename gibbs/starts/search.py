@@ -28,14 +28,18 @@ from gibbs.starts.guesses import FEW, Guesser
 from gibbs.starts.hierarchy import effects_and_spreads
 from gibbs.starts.pooling import curved_effects, pooled
 from gibbs.starts.propriety import refuse_improper
+from gibbs.steps.forward_backward import ForwardBackward
 from gibbs.steps.general import General, GeneralUpdate
 from gibbs.steps.named import JointStep
 from gibbs.steps.slice import Slice
+from gibbs.steps.smoother import Smoother
 from gibbs.types import Rng, Values
 
 # Costs are microseconds, judged by sizes and never by the clock, so that a seed always gives the same starts.
 BUDGET = 1e6  # after this, no scouts set out beyond the first four; after twice this, beyond two
 PATIENCE = 3e6  # for finding any possible state
+WHOLE = ForwardBackward, Smoother  # these can jump anywhere, as a conditional can
+MOST_SLICED = 5000  # elements of a sequence, beyond which Metropolis gets no stand-in
 MOST_ENTANGLED = 60  # a general step costs the square of this many dependent elements, so scouts skip a longer one
 
 
@@ -195,9 +199,7 @@ class Search:
         values = self._rein_in(values)
         for update in self.plan.updates:
             moving = [name for name in update.variables if name in names]
-            for name in (
-                moving if leaping and not (update.conditional or update.variables[0] in self.graph.sequences) else ()
-            ):
+            for name in moving if leaping and not (update.conditional or isinstance(update.step, WHOLE)) else ():
                 self.spent += 20 * self.density_cost
                 values = self.guesser.leap(name, values)
             if isinstance(update.step, JointStep) and not set(update.step.variables) <= set(moving):
@@ -276,7 +278,8 @@ class Search:
         """Slice steps in place of Metropolis ones, which take long to find their scale."""
         found: dict[Update, Update] = {}
         for update in self.plan.updates:
-            if isinstance(update, GeneralUpdate) and type(update.step) is not Slice:
+            is_long = self.graph.size_of(self.graph.sequences.keys() & update.variables) > MOST_SLICED
+            if isinstance(update, GeneralUpdate) and type(update.step) is not Slice and not is_long:
                 other = Slice(update.variables).moving(self.graph, update.variables[0], update.colouring)
                 found[update] = dataclasses.replace(update, function=other.function, cost=other.cost)
         return found

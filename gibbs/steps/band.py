@@ -4,6 +4,7 @@ Their precision matrix Q = D'WD is then a band, and so is its Cholesky factor L,
 (Rue 2001). A band is stored as `band[i, k]`, the entry k below the diagonal in column i.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -59,13 +60,7 @@ def band_of(
 
 def root(design: Floats, weights: Floats, layout: Layout, fixed: Bools) -> Floats:
     """L, given that the `fixed` coefficients stay as they are."""
-    positions, width = layout[0], len(design)
-    precision = np.zeros(len(fixed) * width)
-    for a in range(width):
-        for b in range(a + 1):
-            cells = np.minimum(positions[a], positions[b]) * width + np.abs(positions[a] - positions[b])
-            np.add.at(precision, cells, weights * design[a] * design[b])
-    band = precision.reshape((-1, width))
+    band = cross_products(design, weights, layout[0], len(fixed))
     np.copyto(band[:, 0], np.where(fixed, PINNED, band[:, 0]))
     lower = cholesky(band)
     if np.all(lower[:, 0] * lower[:, 0] > 1e-8 * band[:, 0]):
@@ -97,10 +92,7 @@ def _by_rotations(design: Floats, weights: Floats, layout: Layout, fixed: Bools)
 
 def whitened(lower: Floats, design: Floats, slopes: Floats, layout: Layout) -> Floats:
     """The gradient of the log density, along axes on which the coefficients are standard normal: L⁻¹D' slopes."""
-    gradient = np.zeros(len(lower))
-    for a in range(len(design)):
-        np.add.at(gradient, layout[0][a], design[a] * slopes)
-    return solve_forward(lower, gradient)
+    return solve_forward(lower, totals(design, slopes, layout[0], len(lower)))
 
 
 def follow(design: Floats, w: Floats, slopes: Floats, layout: Layout, xi: Floats, change: Floats) -> float:
@@ -114,7 +106,22 @@ def follow(design: Floats, w: Floats, slopes: Floats, layout: Layout, xi: Floats
     return -float(np.sum(np.where(observed, 0.0, np.log(lower[:, 0]))))
 
 
-# LAPACK does these three in Python.
+# Compiled code has these five as loops.
+
+
+def cross_products(design: Floats, weights: Floats, positions: Ints, size: int) -> Floats:
+    """D'WD."""
+    width = len(design)
+    band = np.zeros(size * width)
+    for a, b in itertools.combinations_with_replacement(range(width), 2):
+        cells = np.minimum(positions[a], positions[b]) * width + np.abs(positions[a] - positions[b])
+        np.add.at(band, cells, weights * design[a] * design[b])
+    return band.reshape(size, width)
+
+
+def totals(design: Floats, slopes: Floats, positions: Ints, size: int) -> Floats:
+    """D' slopes."""
+    return np.asarray(np.bincount(positions.ravel(), (design * slopes).ravel(), size), float)
 
 
 def cholesky(band: Floats) -> Floats:

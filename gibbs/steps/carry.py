@@ -111,18 +111,22 @@ class Carry(Collapsing):
 
 def _follower(model: Linear) -> Function:
     straighten, weigh, curve = straightener(model.rows), model.rows.weights[0], model.rows.curve[0]
-    curved = model.rows.curved
     solve: Function = band.follow if model.band else _by_levels
+
+    def touching(eta: Floats, w: Floats, usual: Floats, given: Given) -> Floats:
+        """A curved row stands in as the normal one that touches it at its usual η."""
+        tangents = -w * usual
+        curve(usual, np.empty(len(usual)), tangents, given)
+        return np.where(np.abs(tangents) < np.inf, tangents, 0.0) - w * (eta - usual)
+
+    slopes_at: Function = touching if model.rows.curved else lambda eta, w, usual, given: -w * eta
 
     def follow(effects: Several, inputs: Inputs, usual: Floats, xi: Floats, change: Floats) -> float:
         """Find the change that takes the effects to ξ, and give the log Jacobian. A ξ of NaN becomes where they are."""
         columns, levels, owners, for_eta, for_weights, for_curve, layout = inputs
         design, eta = straighten(effects, usual[-len(xi) :], columns, levels, owners, for_eta)
         w = usable(weigh(usual, for_weights))
-        tangents = -w * usual
-        if curved:  # such a row stands in as the normal one that touches it at its usual η
-            curve(usual, np.empty(len(usual)), tangents, for_curve)
-        slopes = np.where(np.abs(tangents) < np.inf, tangents, 0.0) - w * (eta - usual)
+        slopes = slopes_at(eta, w, usual, for_curve)
         return float(solve(design, w, slopes, layout, xi, change))
 
     return follow

@@ -81,10 +81,10 @@ def find_owners(graph: Graph, name: str, among: Bools | bool = True) -> Ints | N
                 fits = (lower <= new) & (new <= upper) if name in graph.sequences else prior.log_density(new) > -inf
                 yield given, x, np.where(fits & among, new, x)
 
-    if (owners := owners_from(terms, tries())) is None:
+    size = graph.size_of([name])  # a long array gets fewer tries, and the run tests the result in any case
+    if (owners := owners_from(terms, itertools.islice(tries(), 2 + 200_000 // size))) is None:
         return None
     # No probe may have crossed a constraint's bound, so a term that none changed goes with the element beside it.
-    size = np.size(graph.example[name])
     is_among = np.append(np.broadcast_to(among, np.shape(graph.example[name])), False)
     return read_only(np.where((owners == size) & is_among[beside[0]], beside[0], owners))
 

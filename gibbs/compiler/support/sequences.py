@@ -6,7 +6,7 @@ import numpy as np
 
 from gibbs.compiler.support.table import FUNCTIONS, helper, inlined
 from gibbs.steps import band, forward_backward
-from gibbs.types import Floats
+from gibbs.types import Floats, Ints
 
 
 @inlined
@@ -29,6 +29,26 @@ def largest_sum(a: Floats, b: Floats) -> int:
     for i in range(1, len(a)):
         best = i if a[i] + b[i] > a[best] + b[best] else best
     return best
+
+
+@helper
+def cross_products(design: Floats, weights: Floats, positions: Ints, size: int) -> Floats:
+    out = np.zeros((size, len(design)))
+    for r in range(len(weights)):
+        for a in range(len(design) if weights[r] else 0):
+            for b in range(a + 1 if design[a, r] else 0):
+                i, j = positions[a, r], positions[b, r]
+                out[np.uint64(min(i, j)), np.uint64(abs(i - j))] += weights[r] * design[a, r] * design[b, r]
+    return out
+
+
+@helper
+def totals(design: Floats, slopes: Floats, positions: Ints, size: int) -> Floats:
+    out = np.zeros(size)
+    for r in range(len(slopes)):
+        for a in range(len(design) if slopes[r] else 0):
+            out[np.uint64(positions[a, r])] += design[a, r] * slopes[r]
+    return out
 
 
 @helper
@@ -66,3 +86,4 @@ def solve_backward(lower: Floats, x: Floats) -> Floats:
 
 FUNCTIONS.update({forward_backward.add_product: add_product, forward_backward.largest_sum: largest_sum})
 FUNCTIONS.update({band.cholesky: cholesky, band.solve_forward: solve_forward, band.solve_backward: solve_backward})
+FUNCTIONS.update({band.cross_products: cross_products, band.totals: totals})
