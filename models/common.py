@@ -1,10 +1,11 @@
 """What several of the models share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 import gibbs
 
@@ -16,12 +17,38 @@ Positives = Annotated[
     gibbs.Vector, AfterValidator(lambda x: gibbs.refuse_entries(x, x <= 0, "values must be positive"))
 ]
 Flags = Annotated[gibbs.Counts, AfterValidator(lambda x: gibbs.refuse_entries(x, x > 1, "values must be 0 or 1"))]
+Complete = AfterValidator(
+    lambda x: gibbs.refuse_entries(x, np.isnan(x), "a value can't be missing here: fill it in or drop the row")
+)
 
 
-def shipped(file: str, columns: int | range) -> Any:
+def read(file: str, columns: int | range, kind: type = float) -> gibbs.Matrix:
+    """Columns of a file in `data/`."""
+    return np.loadtxt(Path(__file__).with_name("data") / file, kind, delimiter=",", skiprows=1, usecols=columns)
+
+
+def shipped(file: str, columns: int | range, kind: type = float) -> Any:
     """A default that is read from a file in `data/`, when it is needed."""
-    path = Path(__file__).with_name("data") / file
-    return Field(default_factory=lambda: np.loadtxt(path, delimiter=",", skiprows=1, usecols=columns))
+    return Field(default_factory=lambda: read(file, columns, kind))
+
+
+def optional_columns(columns: Callable[[], dict[str, object]]) -> object:
+    """A validator that fills in columns which the shipped data have, and which other data need not.
+
+    Once all the `same_length` fields are the user's own, these fields keep their declared defaults instead.
+    """
+
+    def fill(cls: type[gibbs.Model], /, given: object, build: Callable[[object], gibbs.Model]) -> gibbs.Model:
+        if not isinstance(given, dict):
+            return build(given)
+        is_set = cls.model_construct(**given).is_set
+        own = all(map(is_set, cls.same_length))
+        filled = {} if own else {name: value for name, value in columns().items() if not is_set(name)}
+        model = build(filled | given)
+        model.model_fields_set.difference_update(filled)  # so that `replace` doesn't carry them to other data
+        return model
+
+    return model_validator(mode="wrap")(fill)
 
 
 def spread_of(values: gibbs.Vector) -> float:

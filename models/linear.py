@@ -1,4 +1,4 @@
-"""What the three regressions share: the design matrix, and the prior on the coefficients."""
+"""What the regressions share: the design matrix, and the prior on the coefficients."""
 
 from typing import Annotated
 
@@ -16,6 +16,14 @@ Covariates = Annotated[
         lambda x: gibbs.refuse_entries(x, np.isnan(x), "a covariate can't be missing: fill it in or drop the row")
     ),
 ]
+Varying = Annotated[
+    Covariates,
+    AfterValidator(
+        lambda x: gibbs.refuse_entries(
+            x, np.all(x == x[:1], axis=0, keepdims=True), "the model has its own intercept, so a column must vary"
+        )
+    ),
+]
 Scales = Annotated[Positive | Positives, Field(union_mode="left_to_right")]  # one for all, or one each
 
 
@@ -23,6 +31,11 @@ def design_matrix(x: gibbs.Matrix, intercept: bool) -> gibbs.Matrix:
     """`x`, after a first column of ones if an intercept is wanted and it has none."""
     has_ones = np.all(x == 1, axis=0).any()
     return np.column_stack([np.ones(len(x)), x]) if intercept and not has_ones else x
+
+
+def standardised(x: gibbs.Matrix) -> gibbs.Matrix:
+    """Each column, with mean 0 and standard deviation 1."""
+    return (x - x.mean(axis=0)) / x.std(axis=0)
 
 
 def ones_in(design: gibbs.Matrix) -> gibbs.Vector:
@@ -81,3 +94,11 @@ def coefficient_priors(model: gibbs.Model, design: gibbs.Matrix, scale: float = 
     spreads = np.array([spread_of(column) for column in design.T])
     spreads[varying] = own_spreads(x[:, varying])
     return {"centred": centred, "sd0": WIDE * scale / spreads}
+
+
+def check_trials(successes: gibbs.Counts, trials: gibbs.Counts) -> None:
+    """Refuse binomial data that can't have happened."""
+    if len(trials) not in (1, len(successes)) or np.any(successes > trials):
+        raise ValueError(
+            "trials must be one number or one for each row, and no fewer than the successes. It is 1 unless you give it"
+        )
