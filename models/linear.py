@@ -16,15 +16,18 @@ Covariates = Annotated[
         lambda x: gibbs.refuse_entries(x, np.isnan(x), "a covariate can't be missing: fill it in or drop the row")
     ),
 ]
-Varying = Annotated[
-    Covariates,
-    AfterValidator(
-        lambda x: gibbs.refuse_entries(
-            x, np.all(x == x[:1], axis=0, keepdims=True), "the model has its own intercept, so a column must vary"
-        )
-    ),
-]
 Scales = Annotated[Positive | Positives, Field(union_mode="left_to_right")]  # one for all, or one each
+
+
+def _all_vary(x: gibbs.Matrix) -> gibbs.Matrix:
+    if not x.shape[1]:
+        raise ValueError("it needs at least one column")
+    for j in np.flatnonzero(np.all(x == x[:1], axis=0)):
+        raise ValueError(f"the model has its own intercept, so each column must vary. Drop column {j + 1}")
+    return x
+
+
+Varying = Annotated[Covariates, AfterValidator(_all_vary)]
 
 
 def design_matrix(x: gibbs.Matrix, intercept: bool) -> gibbs.Matrix:

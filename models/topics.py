@@ -1,5 +1,6 @@
 """Latent Dirichlet allocation, by the collapsed sampler. Data: Reuters news stories; see data/README.md."""
 
+from collections.abc import Callable
 from typing import Annotated, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field, model_validator
 import gibbs
 from gibbs import Categorical, Conditional, Counts, Dirichlet, Draw, Joint, Matrix
 
-from .common import Complete, Positive, optional_columns, read, shipped
+from .common import Complete, Positive, shipped
 
 
 def table(rows: Counts, columns: Counts, height: int, width: int) -> Matrix:
@@ -16,16 +17,21 @@ def table(rows: Counts, columns: Counts, height: int, width: int) -> Matrix:
 
 
 def each_token_in_turn(
-    z: Counts, tokens: Counts, home: Counts, by_document: Matrix, by_word: Matrix, rng: np.random.Generator
+    z: Counts, document: Counts, word: Counts, by_document: Matrix, by_word: Matrix, rng: np.random.Generator
 ) -> Counts:
     z, by_document, by_word, totals = z.copy(), by_document.copy(), by_word.copy(), by_word.sum(axis=1)
-    weights = np.empty(len(totals))
+    running = np.empty(len(totals))
     for i in range(len(z)):
-        d, w, k = home[i], tokens[i], z[i]
+        d, w, k = document[i], word[i], z[i]
         by_document[d, k], by_word[k, w], totals[k] = by_document[d, k] - 1, by_word[k, w] - 1, totals[k] - 1
-        for k in range(len(weights)):
-            weights[k] = by_document[d, k] * by_word[k, w] / totals[k]
-        z[i] = k = Categorical(p=weights).draw(rng)
+        total = 0.0
+        for k in range(len(totals)):
+            total += by_document[d, k] * by_word[k, w] / totals[k]
+            running[k] = total
+        k, mark = 0, total * rng.random()
+        while running[k] < mark:
+            k += 1
+        z[i] = k
         by_document[d, k], by_word[k, w], totals[k] = by_document[d, k] + 1, by_word[k, w] + 1, totals[k] + 1
     return z
 
@@ -48,23 +54,23 @@ class Topics(gibbs.Model):
 
     document: gibbs.Labels = shipped("topics.csv", 0, str)
     word: gibbs.Labels = shipped("topics.csv", 1, str)
-    count: Annotated[Counts, Complete] = 1  # of that word in that document
+    count: Annotated[Counts, Complete] | None = None  # a row is one token, unless this says how many
     topics: int = Field(default=2, ge=2, le=100)
-    alpha: Positive = 0.5
+    vocabulary: int = 25
+    alpha: Positive = 1
     eta: Positive = 0.5
 
     same_length = ["document", "word"]
-    _counts = optional_columns(lambda: {"count": read("topics.csv", 2)})
     joint = Joint(
         theta=lambda alpha, topics, documents: Dirichlet(np.full(topics, alpha), size=documents),
-        phi=lambda eta, words, topics: Dirichlet(np.full(words, eta), size=topics),
-        z=lambda theta, home: Categorical(p=theta[home]),
-        tokens=lambda phi, z: Categorical(p=phi[z]),
-        by_document=lambda alpha, home, z, documents, topics: alpha + table(home, z, documents, topics),
-        by_word=lambda eta, z, tokens, topics, words: eta + table(z, tokens, topics, words),
+        phi=lambda eta, vocabulary, topics: Dirichlet(np.full(vocabulary, eta), size=topics),
+        z=lambda theta, document: Categorical(p=theta[document]),
+        word=lambda phi, z: Categorical(p=phi[z]),
+        by_document=lambda alpha, document, z, documents, topics: alpha + table(document, z, documents, topics),
+        by_word=lambda eta, z, word, topics, vocabulary: eta + table(z, word, topics, vocabulary),
         sizes=lambda z, topics: np.sort(np.bincount(z, minlength=topics)) / len(z),
         alike=lambda theta: theta @ theta[0],
-        related=lambda phi, z, first: phi[z[first]],
+        related=lambda phi, z, commonest: phi[z[commonest]],
     )
     conditionals = [
         Draw("z", each_token_in_turn, integrates_out=("theta", "phi")),
@@ -73,40 +79,37 @@ class Topics(gibbs.Model):
     ]
     keep = ["sizes", "alike", "related"]
 
+    def default_priors(self) -> dict[str, int]:
+        """For other data: the vocabulary is the words that occur."""
+        return {"vocabulary": int(self.word.max()) + 1}
+
     def answers(self, posterior: gibbs.Posterior) -> list[gibbs.Answer | str]:
         """The likeliest words in the topic of the commonest one."""
         if "related" not in posterior:
             return []
-        names, likeliest = self.word.names, np.argsort(-posterior["related"].mean(axis=(0, 1)))[:8]
+        names = self.word.names
+        likeliest = np.argsort(-posterior["related"].mean(axis=(0, 1))[: len(names)])[:8]
         found = [gibbs.Answer(f"related[{w}]", str(names[w]), posterior.mean(f"related[{w}]")) for w in likeliest]
-        return [f"The likeliest words in the topic of `{names[self.tokens[self.first]]}`", *found]
+        return [f"The likeliest words in the topic of `{names[self.word[self.commonest]]}`", *found]
 
-    @model_validator(mode="after")
-    def _counts_are_usable(self) -> Self:
-        if len(self.count) not in (1, len(self.word)):
-            raise ValueError(f"count must be one number, or one for each of the {len(self.word)} rows")
-        if self.words < 2 or not 2 <= np.broadcast_to(self.count, len(self.word)).sum(dtype=float) <= 1e7:
-            raise ValueError("the corpus needs at least two different words, and from 2 to ten million tokens")
-        return self
-
-    @property
-    def tokens(self) -> Counts:
-        return np.repeat(self.word, self.count)
-
-    @property
-    def home(self) -> Counts:
-        """Each token's document."""
-        return np.repeat(self.document, self.count)
-
-    @property
-    def first(self) -> int:
-        """The first token of the commonest word."""
-        return int(np.argmax(self.tokens == np.bincount(self.tokens).argmax()))
+    @model_validator(mode="wrap")
+    @classmethod
+    def _a_row_for_each_token(cls, given: dict[str, object], build: Callable[[object], Self]) -> Self:
+        model = build(given)
+        if (count := model.count) is not None:
+            if len(count) != len(model.word) or not 1 <= count.sum(dtype=float) <= 1e7:
+                raise ValueError("count needs a number for each row, and a total from 1 to ten million")
+            rows = {name: getattr(model, name) for name in cls.same_length}
+            model = build(given | {"count": None} | {k: np.repeat(np.take(v.names, v), count) for k, v in rows.items()})
+        if not 1 <= model.word.max() < model.vocabulary:
+            raise ValueError("there must be at least two different words, and no more than `vocabulary`")
+        return model
 
     @property
     def documents(self) -> int:
         return int(self.document.max()) + 1
 
     @property
-    def words(self) -> int:
-        return int(self.word.max()) + 1
+    def commonest(self) -> int:
+        """The first token of the commonest word."""
+        return int(np.argmax(self.word == np.bincount(self.word).argmax()))

@@ -130,7 +130,8 @@ def test_a_change_point_in_large_counts():
 @pytest.mark.parametrize("name", gallery.__all__)
 def test_the_shipped_data_keep_their_textbook_priors(name):
     model = getattr(gallery, name)()
-    data = {field: getattr(model, field) for field in model.same_length}
+    optional = {"trials", "group", "exposure", "x"} & set(type(model).model_fields)
+    data = {field: getattr(model, field) for field in {*model.same_length, *optional}}
     assert chosen_priors(model) == {} and type(model)(**data) == model
 
 
