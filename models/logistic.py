@@ -42,7 +42,7 @@ class Logistic(gibbs.Model):
     """
 
     successes: gibbs.Counts = [10, 23, 23, 26, 17, 5, 53, 55, 32, 46, 10, 8, 10, 8, 23, 0, 3, 22, 15, 32, 3]
-    trials: gibbs.Counts = 1
+    trials: gibbs.Counts = [1]
     # The type of seed, the root extract, and their product.
     x: linear.Covariates = [[0, 0, 0]] * 5 + [[0, 1, 0]] * 6 + [[1, 0, 0]] * 5 + [[1, 1, 1]] * 5
     group: gibbs.Labels | None = None
@@ -82,8 +82,14 @@ class Logistic(gibbs.Model):
     def _columns_fit(self) -> Self:
         if self.group is not None and len(self.group) != len(self.x):
             raise ValueError(f"group needs a label for each of the {len(self.x)} rows, but has {len(self.group)}")
+        if self.group is None and self.has_own_tau_prior:
+            raise ValueError("a and b are the prior of the groups' precision, so they need a `group`")
         linear.check_trials(self.successes, self.trials)
         return self
+
+    @property
+    def has_own_tau_prior(self) -> bool:
+        return (self.a, self.b) != (Logistic.model_fields["a"].default, Logistic.model_fields["b"].default)
 
     @property
     def design(self) -> gibbs.Matrix:

@@ -29,7 +29,7 @@ class PoissonRegression(gibbs.Model):
 
     y: gibbs.Counts = shipped("poisson.csv", 0)
     x: linear.Covariates = shipped("poisson.csv", range(2, 7))  # three districts, engine size and age
-    exposure: Annotated[Positives, Complete] = 1
+    exposure: Annotated[Positives, Complete] = [1]
     intercept: bool = True  # it is beta[0]
     centred: bool = False
     mu0: Real = 0

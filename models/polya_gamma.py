@@ -34,7 +34,7 @@ class PolyaGammaLogistic(gibbs.Model):
 
     successes: gibbs.Counts = shipped("probit.csv", 0)
     x: linear.Covariates = shipped("probit.csv", range(2, 9))
-    trials: Annotated[gibbs.Counts, Complete] = 1
+    trials: Annotated[gibbs.Counts, Complete] = [1]
     intercept: bool = True  # it is beta[0]
     centred: bool = False
     sd0: linear.Scales = 10

@@ -90,6 +90,16 @@ def test_the_command_runs_on_a_file(name, columns, reported, tmp_path):
     assert reported in json.loads(result.stdout)["summary"]
 
 
+def test_optional_columns_are_read_from_a_file(tmp_path):
+    path = tmp_path / "own.csv"
+    columns = {"y": COUNTS, "successes": RATINGS, "exposure": EXPOSURE, "trials": 3 + GROUP, "count": 1 + GROUP}
+    pd.DataFrame(columns | COVARIATES | {"document": GROUP, "word": RATINGS}).to_csv(path, index=False)
+    np.testing.assert_allclose(gibbs.from_file(gallery.PoissonRegression, path).exposure, EXPOSURE)
+    for model in (gallery.Logistic, gallery.PolyaGammaLogistic):
+        np.testing.assert_array_equal(gibbs.from_file(model, path).trials, 3 + GROUP)
+    assert len(gibbs.from_file(gallery.Topics, path).word) == np.sum(1 + GROUP)
+
+
 def test_optional_columns_go_with_the_shipped_data_only():
     seeds, own = gallery.Logistic(), {"successes": Y > 0, "x": X}
     for model in (seeds, seeds.replace(a=2), gallery.Logistic(successes=seeds.successes // 2)):
@@ -124,6 +134,7 @@ def test_the_shipped_vocabulary_is_the_words_that_occur():
         ("PolyaGammaLogistic", {"successes": [2, 0], "x": [[1], [2]]}, "no fewer than the successes"),
         ("PolyaGammaLogistic", {"successes": [2, 0], "x": [[1], [2]], "trials": [2, 0]}, "no trials"),
         ("Logistic", {"group": [1, 2]}, "each of the 21 rows"),
+        ("Logistic", {"group": None, "a": 3}, "need a `group`"),
         ("Growth", {"y": [1, 2], "time": [3, 3], "group": [0, 1]}, "two different values"),
         ("Growth", {"y": [1, 2], "time": [3, None], "group": [0, 1]}, "can't be missing"),
         ("Growth", {"spread": [1, 2, 3]}, "at most 2"),
