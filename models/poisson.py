@@ -54,7 +54,7 @@ class PoissonRegression(gibbs.Model):
     @field_validator("exposure")
     @classmethod
     def _one_for_each_row(cls, exposure: gibbs.Vector, info: ValidationInfo) -> gibbs.Vector:
-        if len(exposure) not in (1, rows := len(info.data["y"] if "y" in info.data else exposure)):
+        if "y" in info.data and len(exposure) not in (1, rows := len(info.data["y"])):
             raise ValueError(f"it must be one number, or one for each of the {rows} rows")
         return exposure
 

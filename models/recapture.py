@@ -30,6 +30,8 @@ class Recapture(gibbs.Model):
 
     A fixed b would act on N once for each occasion, since p is about caught / N. So b is learnt: its prior is
     Gamma(1, 0.001), and its conditional over T occasions is Gamma(1 + T, 0.001 - Σ log(1 - p)).
+
+    N and p are correlated, so where only a per cent or two of the catch have marks, the run needs more draws.
     """
 
     caught: Annotated[gibbs.Counts, Complete] = [10, 27, 17, 7, 1, 5, 6, 15, 9, 18, 16, 5, 7, 19]
