@@ -3,6 +3,20 @@
 centred <- function(x) list(means = colMeans(x), centred = sweep(x, 2, colMeans(x)))
 
 models <- list(
+  # R flattens a matrix by columns and NumPy by rows, so `moves` is transposed.
+  hmm = function(d) list(constants = list(), start = list(mu = c(59, 82), tau = c(0.01, 0.03)), code = "
+    for (k in 1:2) { P[k, 1:2] ~ ddirch(c(1, 1)); mu[k] ~ dnorm(mu0, 1 / sd0^2); tau[k] ~ dgamma(a, b) }
+    z[1] ~ dcat(c(1, 1))
+    for (t in 2:length(y)) { z[t] ~ dcat(P[z[t - 1], ]) }
+    for (t in 1:length(y)) { y[t] ~ dnorm(mu[z[t]], tau[z[t]]) }
+    means <- mu; sds <- 1 / sqrt(tau); moves <- t(P)"),
+
+  local_level = function(d) list(constants = list(), start = list(tau_noise = 7e-5, tau_step = 7e-4), code = "
+    tau_noise ~ dgamma(a, b); tau_step ~ dgamma(a, b); level[1] ~ dnorm(mu0, 1 / sd0^2)
+    for (t in 2:length(y)) { level[t] ~ dnorm(level[t - 1], tau_step) }
+    for (t in 1:length(y)) { y[t] ~ dnorm(level[t], tau_noise) }
+    sd_noise <- 1 / sqrt(tau_noise); sd_step <- 1 / sqrt(tau_step)"),
+
   poisson = function(d) list(constants = centred(d$x), start = list(level = -2), code = "
     level ~ dnorm(0, 1 / sd0^2)
     for (j in 1:length(means)) { slope[j] ~ dnorm(0, 1 / sd0^2); beta[j + 1] <- slope[j] }

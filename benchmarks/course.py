@@ -40,6 +40,8 @@ class Case(NamedTuple):
 
 
 CASES = {  # a BUGS user would centre the covariates, so the intercepts' priors are placed to match
+    "hmm": Case(gallery.HiddenMarkov(), "means sds moves", "y mu0 sd0 a b", 8_000),
+    "local_level": Case(gallery.LocalLevel(), "sd_noise sd_step", "y mu0 sd0 a b", 60_000),
     "poisson": Case(gallery.PoissonRegression(centred=True), "beta", "y x exposure sd0", 20_000),
     "polya_gamma": Case(gallery.PolyaGammaLogistic(), "beta", "successes design sd0", 4_000),
     "growth": Case(gallery.Growth(), "mu sds correlation sigma", "y t group sd0 spread a b", 30_000),

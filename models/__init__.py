@@ -5,9 +5,11 @@ from .bivariate import BivariateNormal
 from .changepoint import ChangePoint
 from .growth import Growth
 from .hierarchical import Hierarchical
+from .hmm import HiddenMarkov
 from .ising import Ising
 from .lasso import Lasso
 from .lifetimes import Lifetimes
+from .local_level import LocalLevel
 from .logistic import Logistic
 from .midge import Midge
 from .mixture import Mixture
@@ -30,10 +32,12 @@ __all__ = [
     "BivariateNormal",
     "ChangePoint",
     "Growth",
+    "HiddenMarkov",
     "Hierarchical",
     "Ising",
     "Lasso",
     "Lifetimes",
+    "LocalLevel",
     "Logistic",
     "Midge",
     "Mixture",

@@ -3,7 +3,7 @@
 import numpy as np
 
 import gibbs
-from gibbs import Conditional, Draw, Gamma, Joint, Markov, Normal, Smoother
+from gibbs import Carry, Conditional, Draw, Gamma, Joint, Markov, Normal
 
 from .common import Positive, Real, prior_for_a_mean, shipped, spread_of
 
@@ -26,6 +26,10 @@ def levels(
     return level
 
 
+def precision(residuals: gibbs.Vector, a: float, b: float) -> Gamma:
+    return Gamma(shape=a + len(residuals) / 2, rate=b + np.sum(residuals**2) / 2)
+
+
 class LocalLevel(gibbs.Model):
     """The Nile's yearly flow: a whole sequence in one block, by the Kalman filter.
 
@@ -33,8 +37,8 @@ class LocalLevel(gibbs.Model):
     so all are drawn together. The Kalman filter gives each level's distribution given the data up to then. The last
     is drawn from that, and each earlier one given the level after it too. Both precisions are then conjugate.
 
-    Blank values at the end of y are forecasts. They would hold the levels back, so a `Smoother` also moves those
-    with the blanks integrated out.
+    Rough levels favour a large step, and the reverse, so the precisions still move slowly. `Carry` moves them once
+    more with the levels integrated out, and with any blanks in y too. Blanks at the end are forecasts.
     """
 
     y: gibbs.Vector = shipped("local_level.csv", 0)
@@ -58,21 +62,14 @@ class LocalLevel(gibbs.Model):
         sd_step=lambda tau_step: tau_step**-0.5,
     )
 
-    keep = ["sd_noise", "sd_step", "level"]
+    conditionals = [
+        Draw("level", levels),
+        Conditional("tau_noise", lambda y, level, a, b: precision(y - level, a, b)),
+        Conditional("tau_step", lambda level, a, b: precision(np.diff(level), a, b)),
+        Carry(("tau_noise", "tau_step"), effects="level"),
+    ]
 
-    @property
-    def conditionals(self) -> list[gibbs.Step]:
-        steps: list[gibbs.Step] = [
-            Draw("level", levels),
-            Conditional(
-                "tau_noise", lambda y, level, n, a, b: Gamma(shape=a + n / 2, rate=b + np.sum((y - level) ** 2) / 2)
-            ),
-            Conditional(
-                "tau_step",
-                lambda level, n, a, b: Gamma(shape=a + (n - 1) / 2, rate=b + np.sum(np.diff(level) ** 2) / 2),
-            ),
-        ]
-        return [*steps, Smoother("level")] if np.isnan(self.y).any() else steps
+    keep = ["sd_noise", "sd_step", "level"]
 
     def default_priors(self) -> dict[str, float]:
         """For other data: each sd may be as small as a twentieth of the usual change in y, or any larger."""

@@ -10,6 +10,7 @@ import numpy as np
 from gibbs.checking.fixed import check_at_fixed_states
 from gibbs.checking.invariance import check_invariance
 from gibbs.checking.moments import check_moments
+from gibbs.checking.paths import check_paths
 from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import SWEEP, Fault, NotChecked, Report, Result
 from gibbs.comparison.subject import NO_STATE, Subject, noting_overflow, step_fails
@@ -134,6 +135,7 @@ class Checker:
         graph = self.subject.graph
         size = sum(np.size(graph.example[name]) for name in graph.nodes if name not in graph.factors)
         cost = 120 * len(graph.nodes) + size + 5 * python_cost(graph.example, updates)
+        cost += 100 * sum(len(graph.example[name]) for name in graph.sequences)  # these go one element at a time
         return int(effort * np.clip(seconds * 1e6 / cost, 100, most))
 
     def _one_step(self, update: Update, effort: float) -> str:
@@ -149,9 +151,13 @@ class Checker:
         own_samplers = max(1, sum(not (m.conditional or isinstance(m.step, JointStep)) for m in self.updates))
         seconds, most = (0.5, 300) if isinstance(update.step, JointStep) else (max(2, 5 / own_samplers), 4000)
         count = self._count([update], seconds, most, effort)
+        is_path = update.single in subject.graph.sequences
+        compared = is_path and check_paths(subject, update, max(int(64 * effort), 32), self.alpha / 2)
         try:
-            check_invariance(subject, [update], count, self.alpha)
+            check_invariance(subject, [update], count, self.alpha / (1 + is_path))
         except NotChecked as first:
+            if compared:
+                return STATISTICAL
             try:
                 check_at_fixed_states(subject, update, self.verified, count, self.alpha)
             except NotChecked as second:

@@ -26,6 +26,8 @@ def judge(collect: Callable[[int], Statistics], count: int, alpha: float, settin
         if abs(scores[name]) > limit:
             # The simplest statistic that shows the fault is the easiest to act on.
             name = next(n for n in scores if abs(scores[n]) > max(limit, 0.6 * abs(scores[name])))
+            if not name:  # a lone statistic comes with its own explanation
+                raise Fault(setting)
             raise Fault(
                 f"It changes the distribution that it should preserve. {setting}, it makes {name} too "
                 f"{'high' if scores[name] > 0 else 'low'} ({abs(scores[name]):.0f} standard errors)."

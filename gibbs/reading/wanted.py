@@ -69,7 +69,8 @@ def wanted_by(model: type[Model], columns: Mapping[str, str | Sequence[str]], gi
         if kind is None and name in columns:
             raise GibbsError(f"`{name}` is not a number or an array, so it can't be read from a column.")
         required = name in columns or name in observed or name in model.same_length or info.is_required()
-        single = kind == "number" or isinstance(defaults[name], int | float)  # a hyperparameter, unless required
+        may_be_one = isinstance(defaults[name], int | float) and re.search(KINDS["number"], text)
+        single = kind == "number" or may_be_one  # a hyperparameter, unless required
         if kind is None or name in given or (single and not required):
             continue
         required = required or (isinstance(default := defaults[name], Sized) and len(default) in lengths)
