@@ -67,3 +67,7 @@ class HiddenMarkov(Mixture):
     ]
 
     keep = ["means", "sds", "moves"]
+
+    def default_priors(self) -> dict[str, float]:
+        """For other data than these, the mixture's."""
+        return super().default_priors()

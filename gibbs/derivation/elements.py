@@ -3,13 +3,11 @@
 from gibbs.derivation.results import Derived, Line
 from gibbs.derivation.sequences import for_a_sequence
 from gibbs.model.graph import Graph
-from gibbs.steps.enumerate import Enumerate, count_values
+from gibbs.steps.enumerate import MOST_VALUES, Enumerate, count_values
 from gibbs.steps.independence import find_owners
 from gibbs.steps.indicators import Regression, regression_on
 from gibbs.steps.named import NamedStep
 from gibbs.steps.slice import Slice
-
-MOST_VALUES = 20  # of each element. With more, a slice step evaluates the joint less often
 
 
 def without_closed_form(graph: Graph, name: str, lines: list[Line], why: str) -> tuple[Derived, type[NamedStep]]:

@@ -5,8 +5,10 @@ import contextlib
 from gibbs.derivation.results import Derived, Line
 from gibbs.model.graph import Graph
 from gibbs.steps.collapsing import collapsed
+from gibbs.steps.enumerate import MOST_VALUES, Enumerate, count_values
 from gibbs.steps.forward_backward import ForwardBackward
 from gibbs.steps.impute import Impute
+from gibbs.steps.independence import find_colouring
 from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.metropolis import Metropolis
 from gibbs.steps.named import NamedStep
@@ -17,6 +19,7 @@ WHY: dict[type, str] = {
     Impute: "nothing depends on it, so each element is drawn from its own term in turn",
     ForwardBackward: "it has finitely many states, so it is drawn whole, by forward filtering and backward sampling",
     Smoother: "each term involves only neighbours in time, so it moves whole, by a forward pass and a backward one",
+    Enumerate: "its terms involve many elements each, so each element is drawn in turn, by weighing its values",
     Metropolis: "its full conditional has no closed form, so each element moves given its neighbours",
 }
 
@@ -35,6 +38,8 @@ def for_a_sequence(graph: Graph, name: str, lines: list[Line]) -> tuple[Derived,
             model, step = nearly_linear_model(graph, (name,)), Smoother
             exact = model.is_normal and not model.rows.logged
             family, working = ("MultivariateNormal", _smoothing(text, latex)) if exact else (None, [])
+    if step is Metropolis and count_values(graph, name) <= MOST_VALUES and not find_colouring(graph, name):
+        step = Enumerate
     python = f'{"Auto" if step is Impute else step.__name__}("{name}")'
     return Derived(name, family, [*lines, Line(f"{WHY[step].capitalize()}.", "", ""), *working], python), step
 

@@ -197,6 +197,9 @@ class Planner:
             behind = {parent for node in model.nodes for parent in graph.parents_of(node)}
             skipped = linear if len(model.nodes) > len(effects) and not model.band else set()
             leaders = tuple(name for name in small if name in behind and name not in (*effects, *skipped))
+            fixed = tuple(name for name in real if name in leaders or (name in behind & linear and not is_effect(name)))
+            if model.band and graph.size_of(fixed) <= MOST_IN_A_BLOCK and set(fixed).isdisjoint(effects):
+                leaders = fixed  # a level is confounded with its seasons, say
             if 0 < graph.size_of(leaders) <= MOST_IN_A_BLOCK and (len(model.chains) == 1 or model.band):
                 pinned = listing(effects_in(model.chains) or [*filter(is_effect, effects)] or effects)
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"

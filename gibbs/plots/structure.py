@@ -27,6 +27,7 @@ def graph(model: Model, ax: Axes | None = None) -> Axes:
         for i, name in enumerate(row):
             shape = np.shape(joint.example.get(name, 0))
             text = label(name) + f"\n({' × '.join(map(str, shape))})" * bool(shape)
+            text += f"\n{label(name)}[t-1] → {label(name)}[t]" * (name in joint.sequences)
             box = {"boxstyle": "square" if name in joint.factors else "round,pad=0.5", "ec": BLACK}
             box["fc"] = SKY if name in joint.observed else "white"
             boxes[name] = ax.text(i - (len(row) - 1) / 2, -level, text, ha="center", va="center", bbox=box)

@@ -15,7 +15,7 @@ from gibbs.steps.newton import Newton
 
 def curved_effects(plan: Plan, effects: Collection[str]) -> list[str]:
     """The arrays that give each group a curve of its own. Those among `effects` count however short they are."""
-    models = [nearly_linear_model(plan.graph, u.variables) for u in plan.updates if isinstance(u.step, Newton)]
+    models = [nearly_linear_model(plan.graph, u.step.variables) for u in plan.updates if isinstance(u.step, Newton)]
     levels = [level for model in models if model.rows.bent for level in model.chains[0]]
     found = {name for level in levels for name in level.names if level.groups > 1 or name in effects}
     return [name for name in plan.graph.unknowns if name in found]

@@ -257,7 +257,10 @@ class Search:
     @cached_property
     def hierarchy(self) -> tuple[set[str], set[str]]:
         """The random effects, and their spreads."""
-        return effects_and_spreads(self.graph, self.free, self.guesser.state("narrow", self.given))
+        for _ in range(20):
+            with contextlib.suppress(*BAD_LUCK):
+                return effects_and_spreads(self.graph, self.free, self.guesser.state("narrow", self.given))
+        return set(), set()
 
     @cached_property
     def shapers(self) -> list[str]:

@@ -16,6 +16,8 @@ from gibbs.steps.indicators import regression_on, switching
 from gibbs.steps.named import NamedStep
 from gibbs.types import Ints, Rng
 
+MOST_VALUES = 20  # of each element. With more, a slice step evaluates the joint less often
+
 
 class Enumerate(NamedStep):
     """Draw each element of a finite discrete array in turn, by weighing each of its values with the joint.

@@ -88,7 +88,7 @@ def split(tracer: Tracer, expr: Expr, names: Set[str], eta: Expr) -> tuple[Expr,
             raise NotLinear("they don't enter through one linear predictor")
         return scale * eta + rest
 
-    expr = sympy.powsimp(opened(tracer, expr, names), combine="exp")
+    expr = sympy.powsimp(opened(tracer, expr, names), combine="exp").replace(log, _without_exps)
     uses = sorted(filter(involved, expr.free_symbols), key=str)
     whole = [part for part in linear_parts(expr) if part.free_symbols >= set(uses)]
     if not whole:
@@ -96,6 +96,12 @@ def split(tracer: Tracer, expr: Expr, names: Set[str], eta: Expr) -> tuple[Expr,
     predictor = min(whole, key=lambda part: len(part.free_symbols))
     predictor = predictor.as_independent(*uses, as_Add=False)[1] if predictor.is_Mul else predictor
     return predictor, stable(rewritten(expr), eta)
+
+
+def _without_exps(x: Expr) -> Expr:
+    """log(a exp(u)) = log a + u."""
+    grown = [factor for factor in sympy.Mul.make_args(x) if factor.func is exp]
+    return log(x / sympy.Mul(*grown)) + sympy.Add(*(factor.args[0] for factor in grown))
 
 
 def stable(expr: Expr, eta: Expr) -> Expr:

@@ -121,6 +121,9 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
 class _Grown(Symbolic):
     """exp(u), whose elements are the exps of u's."""
 
+    def __gt__(self, other: object) -> object:
+        return np.True_ if constant(other) == 0 else super().__gt__(other)
+
     def __getitem__(self, key: object) -> Symbolic:
         logs = Symbolic(self.tracer, self.expr.args[0], self.value)[key]
         return _Grown(self.tracer, sympy.exp(logs.expr), logs.value)

@@ -34,6 +34,24 @@ def line_by_quadrature(log_likelihood):
     return {"beta": [mean(lambda a, b: a), mean(lambda a, b: b)], lambda beta: beta[1] ** 2: mean(lambda a, b: b**2)}
 
 
+def test_local_level():
+    """With the levels integrated out, y is normal with covariance sd0² + min(s, t) / τ_step + I / τ_noise."""
+    y, t = np.array([1.2, 0.4, 2.5, 3.1, 2.2, 4.0, 3.6]), np.arange(7)
+
+    def log_density(u, v):
+        cov = 9 + np.minimum.outer(t, t) * np.exp(-u)[..., None, None] + np.eye(7) * np.exp(-v)[..., None, None]
+        return 2 * (u + v) - np.exp(u) - np.exp(v) - (np.linalg.slogdet(cov)[1] + np.linalg.inv(cov) @ y @ y) / 2
+
+    mean = grid_means(log_density, u=np.linspace(-7, 4, 90), v=np.linspace(-7, 4, 90))
+    expected = {"sd_step": mean(lambda u, v: np.exp(-u / 2)), "sd_noise": mean(lambda u, v: np.exp(-v / 2))}
+    assert_answers(gallery.LocalLevel(y=[*y, None, None], mu0=0, sd0=3, a=2, b=1), expected, draws=600)
+
+
+def test_hmm():
+    """The means of 400,000 draws by JAGS, from benchmarks/course.R. The slack is four of their largest errors."""
+    assert_answers(gallery.HiddenMarkov(), {"means": [59.2818, 82.4934], "sds": [9.2457, 6.2233]}, slack=0.013, draws=700)
+
+
 def test_poisson():
     y, exposure = [0, 3, 1, 8, 4, 9], np.array([1, 4, 0.5, 6, 2, 2])
     expected = line_by_quadrature(lambda eta: stats.poisson.logpmf(y, exposure * np.exp(eta)))

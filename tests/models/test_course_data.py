@@ -25,7 +25,8 @@ EXPOSURE = RNG.uniform(1, 3, 60)
 COUNTS = RNG.poisson(EXPOSURE * np.exp(ETA))
 RATINGS = np.digitize(Y, [-1, 0, 1])
 
-SHIPPED = "PoissonRegression PolyaGammaLogistic Growth Survival SpikeAndSlab Lasso Ordinal Recapture Topics"
+SHIPPED = "HiddenMarkov LocalLevel "
+SHIPPED += "PoissonRegression PolyaGammaLogistic Growth Survival SpikeAndSlab Lasso Ordinal Recapture Topics"
 
 
 @pytest.mark.filterwarnings("error")
@@ -35,7 +36,9 @@ def test_a_default_run_compiles_and_gives_no_warning(name):
     assert posterior.compiled and posterior.problems() == []
 
 
-UNITS = {  # the model, given x and the response's unit u; a slope; and whether that slope carries u
+UNITS = {  # the model, given x and the response's unit u; a slope; and whether that slope carries u (None: only u)
+    "hmm": (lambda x, u: gallery.HiddenMarkov(y=u * (Y + 9 * (GROUP < 4) + 500)), "sds[0]", None),
+    "local_level": (lambda x, u: gallery.LocalLevel(y=u * (np.cumsum(Y) + CURVES + 500)), "sd_step", None),
     "poisson": (lambda x, u: gallery.PoissonRegression(y=COUNTS, x=x, exposure=u * EXPOSURE), "beta[1]", False),
     "polya_gamma": (lambda x, u: gallery.PolyaGammaLogistic(successes=Y > 0, x=x), "beta[1]", False),
     "logistic": (lambda x, u: gallery.Logistic(successes=Y > 0, x=x), "beta[1]", False),
@@ -56,7 +59,7 @@ def test_answers_do_not_depend_on_units_or_origins(name):
         posterior = gibbs.sample(model, draws=4000, chains=2, rng=1, compile=True)
         assert posterior.problems([slope.partition("[")[0]]) == []
         estimate = posterior.mean(slope)
-        return np.array([estimate.value, estimate.mcse]) * x_unit / unit**carries
+        return np.array([estimate.value, estimate.mcse]) * (1 / unit if carries is None else x_unit / unit**carries)
 
     plain, error = fit(1, 0, 1.0)
     for moved, its_error in (fit(1e-4, 2000, 1e5), fit(1e5, -30, 1e-5)):
@@ -65,6 +68,8 @@ def test_answers_do_not_depend_on_units_or_origins(name):
 
 COVARIATES = {"x1": X[:, 0], "x2": X[:, 1]}
 FILES = [
+    ("hmm", {"y": Y + 9 * (GROUP < 4)}, "moves[0, 1]"),
+    ("local_level", {"year": np.arange(62), "y": [*np.cumsum(Y), None, None]}, "y[61]"),
     ("poisson", {"y": COUNTS, "exposure": EXPOSURE} | COVARIATES, "beta[2]"),
     ("poisson", {"y": [None, *COUNTS[1:]]} | COVARIATES, "beta[2]"),
     ("polya_gamma", {"successes": 1 * (Y > 0)} | COVARIATES, "beta[2]"),

@@ -214,3 +214,12 @@ def test_merged_cells_empty_formulas_and_decimal_labels(tmp_path):
     assert (model.y.tolist(), model.group.tolist(), model.group.names) == ([1, 2, 3], [0, 0, 1], ("1.125", "2.5"))
     with pytest.raises(GibbsError, match="B2:B3 are merged"):
         read("B2:B3")
+
+
+def test_a_column_is_read_for_a_vector_whose_default_is_one_number(tmp_path):
+    class Rates(gibbs.Model):
+        y: gibbs.Counts
+        exposure: gibbs.Vector = 1
+
+    (tmp_path / "rates.csv").write_text("y,exposure\n3,2.5\n4,7\n")
+    assert gibbs.from_file(Rates, tmp_path / "rates.csv").exposure.tolist() == [2.5, 7]
