@@ -94,4 +94,4 @@ def test_the_r_column_can_be_pasted():
         ["Rscript", "-"], input="\n".join(lines), capture_output=True, text=True, check=True
     ).stdout
     expected = [math.exp(eval(ours, scope).log_density(x)) for x, (ours, _) in zip(points, rows, strict=True)]
-    assert len(rows) == 17 and [float(line.split()[1]) for line in printed.splitlines()] == pytest.approx(expected)
+    assert len(rows) == 25 and [float(line.split()[1]) for line in printed.splitlines()] == pytest.approx(expected)

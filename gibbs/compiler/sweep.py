@@ -19,6 +19,7 @@ from gibbs.model.fields import as_data
 from gibbs.model.formula import Function, Read, arguments
 from gibbs.types import Arrays, Ints
 
+np.empty(4_000_000)  # once it has freed this, glibc reuses large temporaries' pages: see mallopt(3)
 TUNED = tuning.install()
 MOST_REPLAYS = 200
 COMPARED = 3  # sweeps of each of two chains
@@ -34,7 +35,6 @@ class CompiledSweep:
 
     def __init__(self, plan: Plan, chains: list[Chain], store: Arrays, strict: bool, trusted: set[object]) -> None:
         self.plan, self.strict, self.replays = plan, strict, 0
-        np.empty(4_000_000)  # once it has freed this, glibc reuses large temporaries' pages: see mallopt(3)
         self.empty = {name: np.empty((0, *array.shape[2:]), array.dtype) for name, array in store.items()}
         if len({tuple(np.asarray(value).dtype for value in chain.values.values()) for chain in chains}) > 1:
             raise CompileError("the chains' variables differ in type")

@@ -72,7 +72,7 @@ def mover(log_f: Callable[..., float]) -> Function:
         else:
             # A t is a normal with a random variance. Draw that, and a second point v, which with u makes an ellipse.
             # Half the time each element has its own variance, which finds the way back from one long tail.
-            u, apart = times(inverse, point - centre), rng.random() < 0.5
+            u, apart = times(inverse, point - centre), d > 1 and rng.random() < 0.5
             v, shared = rng.standard_normal(d), (DF + np.sum(u * u)) / 2 / rng.standard_gamma((DF + d) / 2)
             for i in range(d):
                 v[i] *= math.sqrt(

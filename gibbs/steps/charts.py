@@ -9,7 +9,7 @@ import numpy as np
 
 from gibbs.distributions import Dirichlet, Wishart
 from gibbs.distributions.matrices import factor
-from gibbs.distributions.numerics import TINY
+from gibbs.distributions.numerics import ALMOST_ONE, TINY
 from gibbs.errors import GibbsError
 from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
@@ -47,6 +47,8 @@ def _chart_of(graph: Graph, name: str) -> Chart:
     else:
         lower, upper = fixed_support(graph, name)
         line = line_for(False, lower, upper)
+        if line is REALS and np.ndim(lower + upper) == 0 and lower != 0 and math.isfinite(lower + upper):
+            line = _between(float(lower), float(upper))
         if line is REALS and shape and np.any(lower != 0):
             return Chart(math.prod(shape), lambda x, rng: x.flatten(), lambda point: (point.copy().reshape(shape), 0.0))
         item = _number(LOGS if line is REALS and np.all(lower == 0) else line)
@@ -70,6 +72,17 @@ def _joined(charts: Sequence[Chart]) -> Callable[[Floats], tuple[tuple[Value, ..
 def _number(line: Line) -> Chart:
     to_point, to_value, log_jacobian = line
     return Chart(1, lambda x, rng: np.full(1, to_point(x, rng)), lambda p: (to_value(p[0]), log_jacobian(p[0])))
+
+
+@functools.cache
+def _between(lower: float, upper: float) -> Line:
+    """By tanh, which opens up the ends. An autoregression's φ can come very near one."""
+    middle, half = (lower + upper) / 2, (upper - lower) / 2
+    return (
+        lambda x, rng: math.atanh(min(max((x - middle) / half, -ALMOST_ONE), ALMOST_ONE)),
+        lambda point: middle + half * math.tanh(point),
+        lambda point: -2 * (abs(point) + math.log1p(math.exp(-2 * abs(point)))),
+    )
 
 
 def _each(item: Chart, shape: Shape, axes: int) -> Chart:

@@ -100,8 +100,9 @@ def split(tracer: Tracer, expr: Expr, names: Set[str], eta: Expr) -> tuple[Expr,
 
 def _without_exps(x: Expr) -> Expr:
     """log(a exp(u)) = log a + u."""
-    grown = [factor for factor in sympy.Mul.make_args(x) if factor.func is exp]
-    return log(x / sympy.Mul(*grown)) + sympy.Add(*(factor.args[0] for factor in grown))
+    factors = sympy.Mul.make_args(x)
+    rest = sympy.Mul(*(factor for factor in factors if factor.func is not exp))
+    return log(rest) + sympy.Add(*(factor.args[0] for factor in factors if factor.func is exp))
 
 
 def stable(expr: Expr, eta: Expr) -> Expr:

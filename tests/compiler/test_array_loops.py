@@ -108,6 +108,7 @@ def test_tables_of_categoricals(shape):
 
 def test_every_method_of_the_generator_gives_numpys_numbers():
     given = {"binomial": "99, 0.3", "negative_binomial": "3.5, 0.3", "geometric": "0.2", "gamma": "0.5, 2.0"}
+    given["hypergeometric"] = "40, 30, 25"
     calls = [
         f"rng.{name}({given.get(name) or ', '.join(['1.5', '2.5'][: len(signature.split())])})"
         for name, (signature, _) in generator.METHODS.items()

@@ -110,6 +110,7 @@ def test_two_processes_at_once_and_an_edited_file(tmp_path):
     assert run(1) == ["6.0"]
 
 
+@pytest.mark.slow
 def test_every_gallery_model_has_a_key_that_lasts(monkeypatch):
     def refuse(function, signature, tuned):
         keys.append(fingerprint((function, str(signature))))

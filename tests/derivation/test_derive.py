@@ -48,18 +48,15 @@ def test_the_store_models_working():
     assert r"{\theta} \mid \text{rest} \;\sim\; \mathrm{Gamma}" in derivation.latex
 
 
-NO_RULE = {
-    "Growth": ["lines"],
-    "PolyaGammaLogistic": ["beta"],
-    "Recapture": ["N", "b"],
-}  # though they have closed forms
+# These have closed forms that no rule finds.
+NO_RULE = {"Growth": ["lines"], "PolyaGammaLogistic": ["beta"], "Recapture": ["N", "b"]}
 
 
 @pytest.mark.parametrize("name", [name for name in gallery.__all__ if name != "Ising"])
 def test_the_gallerys_closed_forms_are_recovered(name):
     model = getattr(gallery, name)()
     derivation = gibbs.derive(model)
-    for step in model.conditionals:
+    for step in (step for step in model.conditionals if not isinstance(step, gibbs.Carry)):
         closed = isinstance(step, Conditional | gibbs.Draw) and step.variables[0] not in NO_RULE.get(name, [])
         assert (derivation[step.variables[0]].family is not None) == closed, step
 

@@ -49,7 +49,9 @@ def test_local_level():
 
 def test_hmm():
     """The means of 400,000 draws by JAGS, from benchmarks/course.R. The slack is four of their largest errors."""
-    assert_answers(gallery.HiddenMarkov(), {"means": [59.2818, 82.4934], "sds": [9.2457, 6.2233]}, slack=0.013, draws=700)
+    assert_answers(
+        gallery.HiddenMarkov(), {"means": [59.2818, 82.4934], "sds": [9.2457, 6.2233]}, slack=0.013, draws=700
+    )
 
 
 def test_poisson():
