@@ -44,13 +44,15 @@ def tables_of(graph: Graph, name: str) -> Tables:
         raise NoTables(f"`{name}` is not a Markov entry of whole numbers")
     if prior.support[0] != 0 or prior.support[1] >= MOST_STATES:
         raise NoTables(f"`{name}` is not Bernoulli, or Categorical with at most {MOST_STATES} states")
+    if prior.draw_shape[0] < 2:
+        raise NoTables(f"`{name}` has only one time")
     node, shape, count = graph.sequences[name], prior.draw_shape, int(prior.support[1]) + 1
     whole = conditional_density(graph, name).function
     children = Terms(graph, name, whole.nodes[1:], whole.reads)
     owners, paired = _owners(graph, name, children, count) if children.nodes else (np.zeros(0, int), False)
 
     n, chains = shape[0], int(np.prod(shape[1:]))
-    times = np.arange(1, n) if paired or "t" in node.step.names else np.arange(1, min(n, 2))
+    times = np.arange(1, n) if paired or "t" in node.step.names else np.arange(1, 2)
     which = np.minimum(np.arange(n), len(times)) * chains + np.arange(chains)[:, None]
     levels = np.arange(count).reshape(-1, *[1] * len(shape)) + np.zeros((len(times), *shape[1:]), int)
     odd = np.indices(shape)[0] % 2

@@ -13,7 +13,7 @@ from gibbs.compiler.core.pipeline import USERS, jit, options_for
 from gibbs.compiler.core.values import all_inside  # noqa: F401 (the generated code uses it)
 from gibbs.compiler.support.broadcast import Loops
 from gibbs.compiler.support.table import OPTIONS, Code, Kind, absent, axes_of, is_number, is_sequence, replaces, source
-from gibbs.distributions import Categorical, Distribution
+from gibbs.distributions import Categorical, Distribution, MultivariateNormal
 from gibbs.distributions.spelling import signature_of
 from gibbs.generated import define
 from gibbs.model.formula import Function
@@ -118,8 +118,8 @@ def _item(loops: Loops, expression: str, kind: Kind, look_inside: bool = False) 
 
 
 def _whole(kind: Kind) -> bool:
-    """Whether the kernels take all items at once, as in Python. A Categorical's would make new arrays for each."""
-    return family_of(kind) is Categorical
+    """Whether the kernels take all items at once, as in Python. These would make new arrays for each."""
+    return family_of(kind) in (Categorical, MultivariateNormal)
 
 
 @replaces()
@@ -212,7 +212,7 @@ def _edge(d: Kind, item: str, value: str) -> str:
 
 @replaces(method="log_density")
 def log_density(self: Kind, x: Kind) -> Code:
-    if _whole(self) and isinstance(x, types.Array):
+    if family_of(self) is Categorical and isinstance(x, types.Array):
         return source([REQUIRE_VALID, "return self.log_term(x)"])
     loops = Loops()
     item, value = _items(loops, self, x)
