@@ -12,6 +12,7 @@ from pathlib import Path
 import cases  # noqa: F401 (it limits BLAS to one thread)
 import gibbs_models as gallery
 import numpy as np
+import scipy
 
 import gibbs
 
@@ -146,6 +147,63 @@ def planned_scaling():
         )
 
 
+def sequences():
+    def normal(first, step):
+        return gibbs.Markov(first=lambda: gibbs.Normal(mean=0, sd=first), step=step, length="n")
+
+    level = gibbs.Joint(
+        s=lambda: gibbs.HalfCauchy(1),
+        noise=lambda: gibbs.HalfCauchy(1),
+        x=normal(10, lambda previous, s: gibbs.Normal(mean=previous, sd=s)),
+        y=lambda x, noise: gibbs.Normal(mean=x, sd=noise),
+    )
+    counts = gibbs.Joint(
+        s=lambda: gibbs.HalfCauchy(1),
+        phi=lambda: gibbs.Uniform(-1, 1),
+        x=normal(1, lambda previous, phi, s: gibbs.Normal(mean=phi * previous, sd=s)),
+        y=lambda x: gibbs.Poisson(np.exp(1 + x)),
+    )
+    states = gibbs.Joint(
+        P=lambda: gibbs.Dirichlet(np.ones((2, 2))),
+        rate=lambda: gibbs.Gamma(shape=2, rate=0.5, size=2),
+        z=gibbs.Markov(
+            first=lambda: gibbs.Categorical(p=np.ones(2)),
+            step=lambda previous, P: gibbs.Categorical(p=P[previous]),
+            length="n",
+        ),
+        y=lambda z, rate: gibbs.Poisson(rate[z]),
+    )
+    kinds = {
+        "hidden Markov model": (states, "P", lambda n: RNG.poisson(2 + 4 * (np.cumsum(RNG.random(n) < 0.05) % 2))),
+        "local level": (level, "s", lambda n: RNG.normal(np.cumsum(RNG.normal(0, 0.1, n)))),
+        "autoregression under counts": (
+            counts,
+            "s",
+            lambda n: RNG.poisson(np.exp(1 + scipy.signal.lfilter([0.3], [1, -0.9], RNG.normal(size=n)))),
+        ),
+    }
+
+    def measure(kind, keep, simulate, n):
+        class Series(gibbs.Model):
+            y: gibbs.Vector
+            n: int
+
+            joint = kind
+
+        model, draws = Series(y=simulate(n), n=n), 5 * 10**7 // n
+        starting = best(lambda: gibbs.sweeps(model, rng=1), 1)
+        start = run(model, 1, burn=200, keep=keep)
+        extended = (best(lambda d=d: gibbs.sample(model, draws=d, resume=start), 2) for d in (1, draws))
+        return starting, np.ptp([*extended]) / draws
+
+    for name, kind in kinds.items():
+        (_, short), (starting, long) = (measure(*kind, n) for n in (10_000, 100_000))
+        yield (
+            f"A planned {name} of 100,000: planning and starts; a sweep; ÷ one of 10,000",
+            f"{starting:.1f} s; {1e3 * long:.1f} ms; {long / short:.1f}×",
+        )
+
+
 def results():
     def lopsided(value, decision):
         return np.where(value > decision, 3, -1) * (value - decision)
@@ -174,6 +232,7 @@ def results():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", gibbs.ConvergenceWarning)
     print("| Measure | Result |\n|---|---|")
-    for section in (python_path, cores, start_up, compiling, starting, planning, scaling, planned_scaling, results):
+    sections = python_path, cores, start_up, compiling, starting, planning, scaling, planned_scaling, sequences, results
+    for section in sections:
         for measure, result in section() if section.__name__ in (sys.argv[1:] or [section.__name__]) else ():
             print(f"| {measure} | {result} |", flush=True)

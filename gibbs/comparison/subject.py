@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from gibbs.comparison.report import Fault
-from gibbs.distributions import Distribution
+from gibbs.distributions import Censored, Distribution, Truncated
 from gibbs.engine.plan import Plan, bind
 from gibbs.engine.update import Update
 from gibbs.errors import BAD_LUCK, GibbsError, reason
@@ -23,7 +23,7 @@ from gibbs.starts.guesses import Guesser
 from gibbs.steps.impute import Impute
 from gibbs.steps.lists import as_steps
 from gibbs.steps.named import JointStep
-from gibbs.types import Values
+from gibbs.types import Value, Values
 
 WILD = 1e9  # beyond this size, or within its reciprocal of a bound, rounding may hide the truth
 NO_STATE = "No state with a positive joint density was found. Give the model a `start` method."
@@ -148,6 +148,8 @@ class Subject:
             x = np.asarray(values[name])
             if x.size and np.abs(x).max() > self.wild:
                 return False
+            if any(np.any(np.abs(x - cut) < 1e-7 * np.abs(cut)) for cut in self._cuts.get(name, ())):
+                return False
             from_0, to_1 = self._edges.get(name, (False, False))
             if (from_0 and np.any(np.abs(x) < 1 / self.wild)) or (to_1 and np.any(np.abs(1 - x) < 1 / WILD)):
                 return False
@@ -157,6 +159,17 @@ class Subject:
         """Whether a state is so unlikely that a correct formula may overflow there."""
         least = min(terms(self.graph, n, values).min(initial=0) for n in self.graph.involving(update.variables))
         return isinstance(error, OverflowError) or least < -600 or not self.is_tame(values, self.graph.unknowns)
+
+    @cached_property
+    def _cuts(self) -> dict[str, list[Value]]:
+        """Where each continuous observation is truncated. Simulated ones can crowd there, within rounding."""
+        cuts = {}
+        for name in self.graph.observed if self.graph.nodes else ():
+            with contextlib.suppress(GibbsError):
+                d = self.graph.distribution(name)
+                if isinstance(d := d.base if isinstance(d, Censored) else d, Truncated) and not d.discrete:
+                    cuts[name] = [d.lower, d.upper]
+        return cuts
 
     @cached_property
     def _edges(self) -> dict[str, tuple[bool, bool]]:

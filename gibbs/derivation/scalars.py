@@ -142,6 +142,8 @@ def cell(row: Symbolic, column: Symbolic, columns: int) -> Symbolic:
 
 def flat(value: Symbolic) -> Symbolic:
     """A value as a vector."""
+    if not value.ndim:
+        return value.tracer.atom("repeated", np.ravel(value.value), value, (1,))
     return value if value.ndim == 1 else value.tracer.atom("flat", np.ravel(value.value), value)
 
 

@@ -57,7 +57,7 @@ class Distribution:
             given = dict(zip(names, args, strict=True)) | given
         checked, single = {}, size is None
         for name, value in given.items():
-            if hasattr(value, "is_symbolic"):
+            if hasattr(value, "is_symbolic") or holds_symbol(value):
                 self.__dict__ = {"is_symbolic": True, "given": given}  # for `gibbs.derive`
                 return
             checked[name] = self.domains[name].checked(value, family.__name__, name)
@@ -239,6 +239,11 @@ class Distribution:
     def __repr__(self) -> str:
         shown = [f"{name}={show(getattr(self, name))}" for name in self.parameters if getattr(self, name) is not None]
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def holds_symbol(value: object) -> bool:
+    """Whether a value is a list, or a list of lists, with a symbol in it."""
+    return isinstance(value, list | tuple) and any(hasattr(x, "is_symbolic") or holds_symbol(x) for x in value)
 
 
 def _batch(value: Value, axes: int) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from gibbs.distributions import Distribution, Factor
-from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, show
+from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, show
 from gibbs.model.data import property_names
 from gibbs.model.density import check_shape
 from gibbs.model.fields import as_data, gaps
@@ -87,6 +87,12 @@ def _with_sequences(graph: Graph) -> Graph:
             law, x = graph.distribution(name), np.asarray(graph.example[name])
             assert isinstance(law, Sequence)
             check_shape(name, law, x)
+            for child in (child for child in graph.children(name) if child in graph.observed):
+                check_shape(child, graph.distribution(child), graph.example[child])
+            lower, upper = law.support
+            for index in np.argwhere((x < lower) | (x > upper))[:1]:
+                problem = f"`{element(name, index)}` is {show(x[*index])}, which is not from {lower:g} to {upper:g}."
+                raise GibbsError(problem + " States count from 0." * bool(law.discrete and upper < np.inf))
             law.refuse_if_it_differs_at_once(x)
             if law.discrete and x.dtype.kind != "i" and not np.any(x % 1):
                 whole[name] = as_data(x.astype(int))

@@ -13,7 +13,7 @@ from gibbs import distributions as families
 from gibbs.distributions import Bernoulli, Beta, Categorical, Distribution, Truncated
 from gibbs.distributions.positive import Positive
 from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, show
-from gibbs.model.fields import as_data, read_only
+from gibbs.model.fields import read_only
 from gibbs.model.formula import Formula, Function, Piece, formula
 from gibbs.model.state import State, evaluate
 from gibbs.types import Array, Ints, Rng, Shape, Value
@@ -28,7 +28,8 @@ COUNTS = (
 )
 ALL_AT_ONCE = (
     "The step must also work for all times at once, when `previous` and `t` have time along their first axis. Write "
-    "previous @ F.T for F @ previous, previous[..., 0] for previous[0], np.where for `if`, and u[t, None] beside a row."
+    "previous @ F.T for F @ previous, previous[..., 0] for previous[0], np.where for `if`, and "
+    "t[..., None] beside a row."
 )
 
 
@@ -47,7 +48,7 @@ class Markov:
         for role, function in (("first", first), ("step", step)):
             if not callable(function):
                 raise GibbsError(f"Markov's `{role}` must be a function: write {role}=lambda: ...")
-        if not isinstance(length, str | int | np.integer):
+        if not isinstance(length, str | int | float | np.integer):
             raise GibbsError(f'Markov\'s `length` must be a number or a name, as in length="n", not {show(length)}.')
 
     @property
@@ -133,7 +134,7 @@ class Sequence(Distribution):
     def item_shape(self) -> Shape:
         return self.first.item_shape
 
-    def after(self, previous: Value, t: Value) -> Distribution:
+    def after(self, previous: Value, t: np.int64 | Ints) -> Distribution:
         """The distribution of the element at position t; or, given arrays, of all those elements."""
         return self._checked("step", evaluate(self.name, self.step, self.inputs | {"previous": previous, "t": t}))
 
@@ -144,19 +145,24 @@ class Sequence(Distribution):
         except ParameterError:
             raise
         except GibbsError as error:
-            self.after(as_data(x[0]), 1)  # if this fails too, the fault lies elsewhere
+            for t in np.array([1, len(x) - 1]):  # if one of these fails too, the fault lies elsewhere
+                self.after(x[t - 1], t)
             raise GibbsError(f"{error} {ALL_AT_ONCE}") from error
 
     @cached_property
     def second(self) -> Distribution:
         """A distribution that the step returns, which shows its family."""
-        start = as_data(self.first.narrowed(1).draw(np.random.default_rng(0)))
-        law, shape = self.after(start, min(1, self.size[0] - 1)), self.first.draw_shape
-        if (law.discrete, law.item_shape) != (self.discrete, self.item_shape) or not _fits(law.draw_shape, shape):
-            raise GibbsError(
-                f"`{self.name}` starts as {self.first}, of shape {shape}, but goes on as {law}, of shape "
-                f"{law.draw_shape}. Both must be discrete or both continuous, and alike in shape: give `first` size=."
-            )
+        start = np.asarray(self.first.narrowed(1).draw(np.random.default_rng(0)))[()]
+        law, shape = self.after(start, np.int64(self.size[0] > 1)), self.first.draw_shape
+        problems = {
+            "Both must be discrete, or both continuous.": law.discrete != self.discrete,
+            "Both must be families of vectors, or neither, as Normal(size=2) is.": law.axes != self.axes,
+            "Index each covariate with [t]; or for a row of chains, give `first` size=.": not _fits(
+                law.draw_shape, shape
+            ),
+        }
+        for remedy in (remedy for remedy, found in problems.items() if found):
+            raise GibbsError(f"`{self.name}` starts as {self.first}, but goes on as {law}. {remedy}")
         return law
 
     def bounds(self) -> tuple[Value, Value]:
@@ -196,8 +202,8 @@ class Sequence(Distribution):
         if self.reach and self.second and (guess := self._guess(rng, x)) is not None:
             return guess
         x[0] = self.first.draw(rng)
-        for t in range(1, len(x)):
-            law = self.after(x.item(t - 1) if x.ndim == 1 else read_only(x[t - 1]), t)
+        for t in _positions(x):
+            law = self.after(x[t - 1] if x.ndim == 1 else read_only(x[t - 1]), t)
             x[t] = law.draw(rng, None if law.draw_shape == x.shape[1:] else x[t])
         return x
 
@@ -218,8 +224,8 @@ class Sequence(Distribution):
     def refuse_if_it_differs_at_once(self, x: Array) -> None:
         """The step must mean the same for all the elements as for each."""
         terms, x = np.asarray(self.log_density(x)), np.clip(x, *self.bounds()).astype(int if self.discrete else float)
-        for t in np.unique(np.linspace(1, len(x) - 1, 12).astype(int)).tolist() if len(x) > 1 else ():
-            alone = self.after(as_data(x[t - 1]), t).log_density(x[t])
+        for t in np.unique(np.linspace(1, len(x) - 1, 12).astype(int)) if len(x) > 1 else ():
+            alone = self.after(x[t - 1], t).log_density(x[t])
             if np.all(terms[t] > -inf) and not np.allclose(alone, terms[t], rtol=1e-7, atol=1e-7):
                 raise GibbsError(f"The step of `{self.name}` differs between one time and all. {ALL_AT_ONCE}")
 

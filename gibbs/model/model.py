@@ -37,7 +37,8 @@ class Joint:
             raise GibbsError(
                 f"The joint goes in a circle: {' → '.join(error.args[1])}. Give each variable a prior of its "
                 "own, and put a term that links them in another entry, as a Factor. If each element depends on the one "
-                "before, write Markov(first=..., step=lambda previous: ..., length=...)."
+                "before, write Markov(first=..., step=lambda previous: ..., length=...). If an entry needs its own "
+                "data, as for a size or a bound, read them through a property."
             ) from None
         self.entries: dict[str, Function | Markov] = {}  # parents first, and otherwise as written
 

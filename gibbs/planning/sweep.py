@@ -16,6 +16,7 @@ from gibbs.model.formula import Formula, Read, Statistic
 from gibbs.model.graph import Graph
 from gibbs.model.model import Model
 from gibbs.model.reach import refuse_idle_data
+from gibbs.model.slips import refuse_slips
 from gibbs.planning.auto import Auto
 from gibbs.planning.choices import Planner, listing, to_plan
 from gibbs.planning.predictors import linear_step
@@ -59,6 +60,7 @@ def make_plan(
     graph = graph_of(source, [name for step in steps for name in step.variables], start)
     if listed is None:
         steps = [Auto(names) for names in [to_plan(graph)] if names]
+    refuse_slips(graph)
     planner = Planner(graph)
     written, steps = steps, _with_imputation(planner, [one for step in steps for one in _expanded(planner, step)])
     plan = _bound(graph, steps, written, SCANS[scan])
@@ -132,12 +134,6 @@ def _with_imputation(planner: Planner, steps: Sequence[Step]) -> list[Step]:
             if name not in graph.unknowns:
                 hint = suggest(name, graph.unknowns)
                 raise GibbsError(f"{label(step)} updates `{name}`, which is not an unknown of the joint. {hint}")
-    for name in graph.unknowns if graph.nodes else ():
-        if graph.children(name) and (law := graph.distribution(name)).has_atoms and not law.discrete:
-            raise GibbsError(
-                f"`{name}` is censored and not fully observed, so nothing may depend on it. Give the uncensored "
-                "value an entry, and derive the other from it with np.clip."
-            )
     if not graph.unknowns:
         raise GibbsError("There is nothing to sample: no variable is unknown.")
     updated = {name for step in steps for name in (*step.variables, *leaves_below(graph, step))}

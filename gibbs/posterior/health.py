@@ -37,6 +37,8 @@ def late_arrival(x: Floats) -> bool:
     The opening of each chain is compared with stretches of the same length from the second halves. It must lie
     outside them all by their whole range, and by more if it is so short that it would otherwise not matter.
     """
+    if np.ptp(x) < 20 and not np.any(x % 1):  # a label may well begin with a rare spell in another state
+        return False
     length = 1
     x = np.log(x) if x.min() > 0 else x
     low, middle, high = np.quantile(x[:, x.shape[1] // 2 :: x.shape[1] // 500 + 1], [0.05, 0.5, 0.95])

@@ -18,12 +18,13 @@ from gibbs.distributions.frozen import Frozen
 from gibbs.engine.plan import Plan, python_cost
 from gibbs.engine.run import progress_bar
 from gibbs.engine.update import Update
-from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, show
-from gibbs.model.density import log_density, terms
+from gibbs.errors import BAD_LUCK, GibbsError
+from gibbs.model.density import log_density
 from gibbs.model.fields import as_data
 from gibbs.model.state import State
 from gibbs.starts import curves
 from gibbs.starts.basins import WINDOW, Trail, rivals
+from gibbs.starts.failures import impossible, is_bad_luck, most_telling
 from gibbs.starts.guesses import FEW, Guesser
 from gibbs.starts.hierarchy import effects_and_spreads
 from gibbs.starts.pooling import curved_effects, pooled
@@ -93,7 +94,7 @@ class Search:
                 except GibbsError as problem:
                     self.problems.append(problem)
             if not trails:
-                raise self._why_not()
+                raise most_telling(self.problems, bool(self.given))
             found = rivals(trails, {name: self.guesser.scale(name) for name in self.free}, self._centred)
             refuse_improper(self.graph, found[0])
         return [{name: values[name] for name in self.graph.unknowns} for values in found]
@@ -179,7 +180,7 @@ class Search:
             values = self._sweep(values, names)
             if (height := self._height(values)) > -math.inf:
                 return [(start if self.given else values, height)]
-        raise self._impossible(values)
+        raise impossible(self.graph, values)
 
     def _climb(self, values: State, names: Collection[str], leaping: bool = True, brief: bool = False) -> Trail:
         """Sweep over these variables until the density has stopped rising. Gives the last possible states."""
@@ -318,32 +319,6 @@ class Search:
         height += sum(float(np.sum(self.guesser.scale(name).log_jacobian(values[name]))) for name in self.free)
         return height if math.isfinite(height) else -math.inf
 
-    def _impossible(self, values: State) -> ParameterError:
-        """Name the first term of the joint that is not finite."""
-        graph = self.graph
-        for name in graph.nodes:
-            each = terms(graph, name, values)
-            if not np.isfinite(each).all():
-                index = tuple(np.argwhere(~np.isfinite(each))[0])
-                value = "" if name in graph.factors else f" = {show(np.asarray(values[name])[index])}"
-                return ParameterError(
-                    f"{element(name, index)}{value} has log density {show(each[index])} under "
-                    f"{graph.distribution(name, values)}. Check the data, that entry of the joint, and the steps."
-                )
-        return ParameterError("The joint's log density overflows. Rescale the data.")
-
     def _is_faulty(self) -> bool:
         """Whether something has failed in a way that other values are unlikely to avoid."""
-        return not all(map(_is_bad_luck, self.problems))
-
-    def _why_not(self) -> GibbsError:
-        """The most telling reason that no scout came back."""
-        problem = min(self.problems, key=_is_bad_luck)
-        if _is_bad_luck(problem):
-            remedy = "change" if self.given else "give"
-            problem.args = (f"{problem}\nNo start that was tried worked. If the model is right, {remedy} start=.",)
-        return problem
-
-
-def _is_bad_luck(problem: GibbsError) -> bool:
-    return isinstance(problem, ParameterError) or isinstance(problem.__cause__, BAD_LUCK)
+        return not all(map(is_bad_luck, self.problems))

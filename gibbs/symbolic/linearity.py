@@ -78,13 +78,16 @@ def may_switch(tracer: Tracer, thing: object) -> bool:
     return any(_switches(tracer, tracer.atoms[symbol]) for symbol in symbols)
 
 
-def is_selected(tracer: Tracer, names: Set[str]) -> bool:
-    """Whether any index or condition that has picked from these variables so far depends on an unknown."""
-    atoms = [atom for atom in tracer.atoms.values() if not names.isdisjoint(atom.names)]
-    selectors = [
-        args[0] if kind == "where" else args[1:] for kind, args, *_ in atoms if kind in ("where", *REARRANGING)
-    ]
-    return bool(tracer.random_in(selectors))
+def is_selected(tracer: Tracer, thing: object, names: Set[str]) -> bool:
+    """Whether an index or a condition that picks from these variables in a formula depends on an unknown."""
+    if isinstance(thing, tuple | list):
+        return any(is_selected(tracer, part, names) for part in thing)
+    atoms = [tracer.atoms[symbol] for symbol in getattr(getattr(thing, "expr", thing), "free_symbols", ())]
+    for kind, args, *_ in (atom for atom in atoms if not names.isdisjoint(atom.names)):
+        selectors = args[0] if kind == "where" else args[1:] if kind in REARRANGING else ()
+        if tracer.random_in(selectors) or is_selected(tracer, args, names):
+            return True
+    return False
 
 
 def _switches(tracer: Tracer, atom: Atom) -> bool:

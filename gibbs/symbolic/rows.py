@@ -113,7 +113,7 @@ def rows_of(graph: Graph, names: Sequence[str], nodes: Sequence[str], bent: bool
         part if any(varies) else None,
         bent,
         may_switch(tracer, multipliers),
-        is_selected(tracer, set(names)),
+        is_selected(tracer, etas, set(names)),
         logged,
     )
 

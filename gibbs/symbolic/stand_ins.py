@@ -5,17 +5,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gibbs.distributions.base import holds_symbol
 from gibbs.model.formula import Function
-from gibbs.symbolic.tracing import Operand, Symbolic
-
-
-def _has_symbol(items: object) -> bool:
-    return isinstance(items, list | tuple) and any(isinstance(item, Symbolic) for item in items)
+from gibbs.symbolic.tracing import Operand, Symbolic, stacked
 
 
 class _Joiner:
     def __getitem__(self, items: tuple[Operand, ...]) -> object:
-        return np.hstack(items) if _has_symbol(items) else np.r_[items]
+        return np.hstack(items) if holds_symbol(items) else np.r_[items]
 
 
 class _NumPy:
@@ -27,12 +24,16 @@ class _NumPy:
         return getattr(np, name)
 
     def array(self, items: list[Operand], *args: Any, **options: Any) -> object:
-        if args or options or not _has_symbol(items):
+        if args or options or not holds_symbol(items):
             return np.array(items, *args, **options)
-        return np.stack(tuple(items)) if np.ndim(items[0]) else np.hstack(tuple(items))
+        return stacked(items)
+
+    def diag(self, v: list[Operand], k: int = 0) -> object:
+        whole = stacked(v) if holds_symbol(v) else v
+        return np.diag(whole, k) if k else np.diag(whole)
 
     def searchsorted(self, a: Symbolic, v: Symbolic, side: Literal["left", "right"] = "left") -> object:
-        return np.searchsorted(np.hstack(tuple(a)) if _has_symbol(a) else a, v, side=side)
+        return np.searchsorted(np.hstack(tuple(a)) if holds_symbol(a) else a, v, side=side)
 
     def digitize(self, x: Symbolic, bins: Symbolic, right: bool = False) -> object:
         return self.searchsorted(bins, x, "left" if right else "right")  # an example's bins may be out of order

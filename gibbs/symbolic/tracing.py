@@ -13,6 +13,7 @@ import scipy
 import sympy
 from sympy import Expr
 
+from gibbs.distributions.base import holds_symbol
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.symbolic import printing
@@ -90,6 +91,8 @@ class Tracer:
         """A number, an array or a SymPy expression, as a symbolic value."""
         if isinstance(thing, Symbolic):
             return thing
+        if holds_symbol(thing):
+            return stacked(thing)
         if isinstance(thing, sympy.Expr):
             symbols = list(thing.free_symbols)
             function = sympy.lambdify(symbols, thing, "numpy", dummify=True, docstring_limit=0) if symbols else None
@@ -101,6 +104,14 @@ class Tracer:
         number = float(thing)
         simple = abs(number) < 1e15 and (2 * number).is_integer()
         return Symbolic(self, sympy.Rational(int(2 * number), 2) if simple else sympy.Float(number, 17), thing)
+
+
+def stacked(items: Any) -> Any:
+    """A list, or a list of lists, that holds some symbols, as one array."""
+    if not holds_symbol(items):
+        return np.array(items, float) if isinstance(items, list | tuple) else items
+    parts = tuple(map(stacked, items))
+    return np.stack(parts) if np.ndim(parts[0]) else np.hstack(parts)
 
 
 def plain(thing: object) -> Any:

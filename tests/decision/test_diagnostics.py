@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from gibbs.decision import diagnostics
+from gibbs.posterior.health import late_arrival
 
 
 @given(
@@ -33,3 +34,9 @@ def test_one_drifting_chain_has_a_high_rhat():
 def test_tiny_and_huge_values():
     x = np.random.default_rng(0).normal(size=(2, 200))
     assert diagnostics.mcse(1e-200 * x) * 1e200 == pytest.approx(diagnostics.mcse(1e200 * x) / 1e200)
+
+
+def test_a_label_may_begin_in_a_rare_state():
+    x = np.zeros((4, 2000))
+    x[0, :16] = x[1, 1500] = 1
+    assert not late_arrival(x) and late_arrival(x + np.random.default_rng(0).normal(0, 0.01, x.shape))

@@ -86,3 +86,21 @@ def test_weibull_survival_matches_quadrature():
 def test_mistakes_are_explained(make, message):
     with pytest.raises(gibbs.GibbsError, match=message):
         make()
+
+
+def test_joints_that_would_mislead_are_refused():
+    def refused(message, entry, time=TIME, **more):
+        with pytest.raises(gibbs.GibbsError, match=message):
+            one_chain(model_of(Joint(rate=lambda: Gamma(shape=2, rate=3), time=entry, **more), time=time), 1)
+
+    def below(bound):
+        return lambda rate: Censored(Exponential(rate=rate), upper=bound)
+
+    refused("Round the bound", below(np.log(20)), np.array([1.0, 0.5, 2.995732, 2.995732]))
+    refused("must lie between 0 and 30", below(30))
+    refused("nothing may depend on it", below(40), np.r_[TIME, np.nan], other=lambda time: Poisson(time))
+    refused(
+        "No element of `ill` could ever be 0",
+        lambda rate, ill: Censored(Exponential(rate=rate * ill), upper=35),
+        ill=lambda: gibbs.Bernoulli(0.5, size=12),
+    )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import Z, assert_near, model_of, one_chain
+from helpers import Z, assert_near, model_of, on_both_paths, one_chain
 from scipy import stats
 
 import gibbs
@@ -90,8 +90,9 @@ def test_the_graph_and_the_report_show_it(tmp_path):
         (standard, lambda previous, t: Normal(mean=Y[t], sd=1), 7, "out of bounds"),
         (standard, lambda previous: previous, 6, "must return a distribution"),
         (lambda: 0.0, lambda previous: standard(), 6, "For a known start"),
-        (standard, lambda previous: Poisson(3), 6, "both continuous"),
+        (standard, lambda previous: Poisson(3), 6, "or both continuous"),
         (standard, lambda previous: Normal(mean=previous + np.zeros(2), sd=1), 6, "give `first` size="),
+        (pair, lambda previous: Normal(mean=previous, sd=1), 6, "families of vectors"),
         (standard, lambda previous: standard(), "n", "length of `x` is `n`, which is unknown"),
         (standard, lambda previous: standard(), 0, "whole number from 1"),
     ],
@@ -110,3 +111,24 @@ def test_more_mistakes():
         graph_of(model_of(Joint(phi=standard, y=autoregression(5)), y=Y))
     with pytest.raises(gibbs.GibbsError, match="Rename the model's `t`"):
         graph_of(model_of(Joint(x=Markov(first=standard, step=lambda t: Gamma(shape=t, rate=1), length=6)), t=Y))
+    with pytest.raises(gibbs.GibbsError, match=r"`y` has shape \(6,\)"):
+        graph_of(model_of(Joint(phi=standard, x=autoregression(5), y=lambda x: Normal(mean=x, sd=1)), y=Y))
+    z = Markov(first=lambda: Categorical(p=[1, 1]), step=lambda previous: Categorical(p=F[previous] ** 2), length=3)
+    with pytest.raises(gibbs.GibbsError, match=r"`z\[1\]` is 2.*count from 0"):
+        graph_of(model_of(Joint(z=z, other=standard), z=np.array([1, 2, 1])))
+
+
+@pytest.mark.slow
+def test_a_dirichlet_start_and_an_absorbing_state_compile():
+    joint = Joint(
+        start=lambda: Dirichlet(np.ones(2)),
+        a=lambda: Uniform(0, 1),
+        T=lambda a: np.array([[a, 1 - a], [0, 1]]),
+        z=Markov(
+            first=lambda start: Categorical(p=start), step=lambda previous, T: Categorical(p=T[previous]), length=3
+        ),
+        y=lambda z: Normal(mean=100 * z, sd=1),
+    )
+    posterior = on_both_paths(model_of(joint, y=np.array([0.0, 0, 100])))
+    assert_near(posterior.mean("start"), [2 / 3, 1 / 3])
+    assert_near(posterior.mean(lambda a: a**2), stats.beta(2, 2).moment(2))

@@ -90,6 +90,24 @@ def test_a_level_and_its_slope_move_together():
     assert_normal(np.stack([posterior["x"][0], posterior["slope"][0]], axis=-1), cov, np.eye(12)[::2], Y, 0.25)
 
 
+SPELLINGS = [
+    lambda previous, s: MultivariateNormal(mean=previous @ F.T, cov=np.diag([s**2, 0.5])),
+    lambda previous, s: MultivariateNormal(mean=previous @ F.T, cov=[[s**2, 0], [0, 1]]),
+    lambda previous, s: MultivariateNormal(mean=previous @ F.T, cov=np.array([[s**2, 0], [0, 1]])),
+]
+
+
+@pytest.mark.parametrize("step", SPELLINGS)
+def test_a_covariance_may_be_written_as_a_list(step):
+    joint = VECTOR.replace(s=lambda: Uniform(0, 1), x=sequence(step, VECTOR.entries["x"].first))
+    assert gibbs.derive(model_of(joint, y=Y), "x")["x"].python == 'Smoother("x")'
+
+
+def test_censored_data_with_gaps_keep_the_smoother():
+    joint = WALK.replace(y=lambda x: gibbs.Censored(noisy(x), lower=-0.9))
+    assert gibbs.derive(model_of(joint, y=np.where(T == 5, np.nan, Y)), "x")["x"].python == 'Smoother("x")'
+
+
 def test_gaps_in_an_observed_sequence():
     x = one_chain(model_of(Joint(x=WALK.entries["x"]), x=np.where(T == 2, np.nan, Y)), 1000, burn=0)["x"][0, :, 2]
     mean = 0.8 * (Y[1] + Y[3]) / 1.64

@@ -12,6 +12,7 @@ from gibbs.compiler.core.origins import is_ours
 from gibbs.compiler.core.pipeline import USERS, jit, options_for
 from gibbs.compiler.core.values import all_inside  # noqa: F401 (the generated code uses it)
 from gibbs.compiler.support.broadcast import Loops
+from gibbs.compiler.support.lists import as_array  # noqa: F401 (likewise)
 from gibbs.compiler.support.table import OPTIONS, Code, Kind, absent, axes_of, is_number, is_sequence, replaces, source
 from gibbs.distributions import Categorical, Distribution, MultivariateNormal
 from gibbs.distributions.spelling import signature_of
@@ -99,7 +100,7 @@ def _as_parameter(name: str, kind: Kind, axes: int) -> str:
     if axes_of(kind) == 0:
         return f"np.float64({name}{'' if is_number(kind) else '[()]'})"
     convert = is_sequence(kind) or (axes and kind.dtype != types.float64)
-    return f"locked(np.asarray({name}, np.float64))" if convert else f"locked({name})"
+    return f"locked(np.asarray(as_array({name}), np.float64))" if convert else f"locked({name})"
 
 
 def _item(loops: Loops, expression: str, kind: Kind, look_inside: bool = False) -> str:

@@ -20,6 +20,7 @@ from gibbs.compiler.core.origins import is_fixed, is_library, is_ours, is_plain
 from gibbs.compiler.core.unassigned import guard_unassigned
 from gibbs.compiler.support import lists, special
 from gibbs.compiler.support.table import FUNCTIONS, METHODS, OPTIONS, Kind, Pipeline, as_pass
+from gibbs.distributions import Distribution
 from gibbs.model.formula import Function
 
 CONVERTERS: list[Callable[[object], Function | None]] = []  # each gives what stands for a callable, or None
@@ -49,6 +50,8 @@ def jit(function: Function) -> Function:
 
 
 def _jit(function: Function) -> Function:
+    if function.__code__.co_flags & inspect.CO_VARKEYWORDS:
+        raise errors.UnsupportedError(f"`{function.__name__}` takes **keywords. Name each of its arguments")
     code = function.__code__  # Numba has no keyword-only parameters, so they become ordinary ones
     code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
     defaults = function.__defaults__
@@ -170,6 +173,16 @@ def _is_list(variable: ir.Var, sole: dict[str, ir.Assign]) -> bool:
     return getattr(variable, "op", None) == "build_list"
 
 
+def _literal(name: str, sole: dict[str, ir.Assign]) -> list[ir.Var]:
+    """The items of a list that is written just where it is used; none for anything else."""
+    made = sole.get(name)
+    return made.value.items if made and made.target.is_temp and getattr(made.value, "op", None) == "build_list" else []
+
+
+def _takes_arrays(function: object) -> bool:
+    return function is np.array or (isinstance(function, type) and issubclass(function, Distribution))
+
+
 def _rewritten(
     statement: ir.Stmt,
     scope: ir.Scope,
@@ -197,14 +210,16 @@ def _rewritten(
             builtin = known.get(name)  # as in dtype=int
             if isinstance(builtin, type) and builtin in DTYPES and known.get(expr.func.name) not in (isinstance, map):
                 sole[name].value = ir.Global("dtype", DTYPES[builtin], loc)
+            rows = _literal(name, sole) if _takes_arrays(known.get(expr.func.name)) else []
+            if rows and all(_literal(row.name, sole) for row in rows):  # a list can't hold both [0, 1] and [a, b]
+                sole[name].value = ir.Expr.build_tuple(rows, loc)
         if expr.func.name in methods:  # x.sum(...) becomes sum(x, ...)
             stub, expr.args = methods[expr.func.name], [expr.func, *expr.args]
             expr.func = scope.make_temp(loc)
             return [ir.Assign(ir.Global(stub.__name__, stub, loc), expr.func, loc), statement]
-        first = sole.get(expr.args[0].name) if expr.args else None
         joins = any(known.get(expr.func.name) is joiner for joiner in lists.JOINERS)
-        if joins and first and first.target.is_temp and getattr(first.value, "op", None) == "build_list":
-            first.value = ir.Expr.build_tuple(first.value.items, loc)
+        if joins and expr.args and (items := _literal(expr.args[0].name, sole)):
+            sole[expr.args[0].name].value = ir.Expr.build_tuple(items, loc)
     return [statement]
 
 

@@ -12,6 +12,7 @@ from gibbs.compiler.support.table import (
     Kind,
     absent,
     axes_of,
+    dtype_for,
     is_number,
     is_sequence,
     replaces,
@@ -59,6 +60,9 @@ def array(object: Kind, dtype: Kind = None) -> Code:
     converted = "" if absent(dtype) else ".astype(dtype)"
     if isinstance(object, types.Array):
         return source(f"return object.copy(){converted}")
+    if isinstance(object, types.Tuple) and axes_of(object) > 1:  # rows of different types
+        rows = "".join(f"np.asarray(as_array(object[{i}]), {dtype_for(*object)}).copy(), " for i in range(len(object)))
+        return source(f"return array(({rows})){converted}")
     if is_sequence(object) and axes_of(object) > 1 and hasattr(object, "dtype"):
         lines = [
             "if len(object) == 0: raise ValueError('there is nothing to stack')",
