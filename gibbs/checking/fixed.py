@@ -13,7 +13,6 @@ from gibbs.checking.invariance import TOO_WIDE, Layout, check_movement
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import NO_STATE, Subject
 from gibbs.comparison.target import Target
-from gibbs.distributions import Dirichlet, Wishart
 from gibbs.engine.chain import Chain
 from gibbs.engine.plan import Plan
 from gibbs.engine.update import Step, Update
@@ -21,6 +20,7 @@ from gibbs.errors import BAD_LUCK, GibbsError
 from gibbs.inference import choose_path
 from gibbs.model.fields import as_data
 from gibbs.model.state import State
+from gibbs.model.support import is_whole
 from gibbs.planning.choices import Planner
 from gibbs.steps.metropolis import Metropolis
 from gibbs.steps.named import JointStep
@@ -147,6 +147,7 @@ def _against_general_steps(
         plan = Plan.of(graph, [_stand_in(planner, name, size, is_ours) for name in update.variables])
     except GibbsError as error:
         raise NotChecked(f"No general step can stand in for it. {error}") from error
+    values = _settled(subject, update, target, values) if is_ours else values
     chain = Chain(1, subject.rng, {name: values[name] for name in graph.unknowns} | plan.fresh_memory())
     least = 200 if is_ours else 1000
     count = max(count, least)
@@ -179,8 +180,19 @@ def _against_general_steps(
     judge(collect, count, alpha, SETTING)
 
 
+def _settled(subject: Subject, update: Update, target: Target, values: State) -> State:
+    """Where a step stops climbing. On the way up a ridge, any other step would seem to have something to undo."""
+    with contextlib.suppress(*BAD_LUCK):
+        for _ in range(20):
+            height = target(values).value
+            for _ in range(20):
+                values = subject.apply(update, values, tuning=True)
+            if target(values).value < height + 1:
+                break
+    return values
+
+
 def _stand_in(planner: Planner, name: str, size: int, quickest: bool) -> Step:
-    is_whole = isinstance(planner.graph.distribution(name), Dirichlet | Wishart)  # its elements can't move singly
-    if (quickest or is_whole) and not isinstance(step := planner.alone(name), Slice):
+    if (quickest or is_whole(planner.graph, name)) and not isinstance(step := planner.alone(name), Slice):
         return step
     return Slice(name) if size <= 30 else Metropolis(name)

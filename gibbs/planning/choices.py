@@ -10,11 +10,11 @@ import numpy as np
 
 from gibbs.derivation.derive import ClosedForm, Deriver
 from gibbs.derivation.sequences import WHY
-from gibbs.distributions import Bernoulli, Dirichlet, Wishart
+from gibbs.distributions import Bernoulli, Wishart
 from gibbs.engine.update import Step
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph
-from gibbs.model.support import is_certain
+from gibbs.model.support import is_certain, is_whole
 from gibbs.planning.predictors import MOST_IN_A_BLOCK, Names, effects_in, is_small, is_wide, linear_sets, sequence_sets
 from gibbs.planning.ties import Ties
 from gibbs.planning.trial import Trial
@@ -104,8 +104,8 @@ class Planner:
         """The step for a variable by itself."""
         if name not in self._alone:
             step = self.deriver.step(name)
-            is_whole = isinstance(self.graph.distribution(name), Dirichlet | Wishart) and name not in self.graph.missing
-            self._alone[name] = Block(name) if isinstance(step, Slice) and is_whole else step
+            needs_a_block = is_whole(self.graph, name) and name not in self.graph.missing
+            self._alone[name] = Block(name) if isinstance(step, Slice) and needs_a_block else step
         return self._alone[name]
 
     def _in_order(self, names: Sequence[str], together: list[Choice]) -> list[Choice]:
