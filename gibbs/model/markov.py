@@ -152,25 +152,27 @@ class Sequence(Distribution):
     @cached_property
     def second(self) -> Distribution:
         """A distribution that the step returns, which shows its family."""
-        start = np.asarray(self.first.narrowed(1).draw(np.random.default_rng(0)))[()]
-        law, shape = self.after(start, np.int64(self.size[0] > 1)), self.first.draw_shape
-        problems = {
-            "Both must be discrete, or both continuous.": law.discrete != self.discrete,
-            "Both must be families of vectors, or neither, as Normal(size=2) is.": law.axes != self.axes,
-            "Index each covariate with [t]; or for a row of chains, give `first` size=.": not _fits(
-                law.draw_shape, shape
-            ),
-        }
-        for remedy in (remedy for remedy, found in problems.items() if found):
-            raise GibbsError(f"`{self.name}` starts as {self.first}, but goes on as {law}. {remedy}")
-        return law
+        rng = np.random.default_rng(0)
+        for _ in range(50):
+            with contextlib.suppress(ParameterError):
+                return self._second_after(self.first.narrowed(1).draw(rng))
+        return self._second_after(self.first.narrowed(1).draw(rng))
+
+    def _second_after(self, start: Value) -> Distribution:
+        law = self.after(np.asarray(start, int if self.discrete else float)[()], np.int64(self.size[0] > 1))
+        if law.discrete != self.discrete:
+            remedy = "Both must be discrete, or both continuous."
+        elif law.axes != self.axes:
+            remedy = "Both must be families of vectors, or neither, as Normal(size=2) is."
+        elif not _fits(law.draw_shape, self.first.draw_shape):
+            remedy = "Index each covariate with [t]; or for a row of chains, give `first` size=."
+        else:
+            return law
+        raise GibbsError(f"`{self.name}` starts as {self.first}, but goes on as {law}. {remedy}")
 
     def bounds(self) -> tuple[Value, Value]:
         """Those that hold for every element, whatever came before it."""
-        lowers, uppers = zip(_family_bounds(self.first), _family_bounds(self.second), strict=True)
-        if isinstance(self.second, Categorical | Bernoulli) and isinstance(self.first, families.DiscreteUniform):
-            return lowers[1], uppers[1]
-        return min(lowers), max(uppers)
+        return _shared_bounds(self.first, self.second)
 
     def log_density(self, x: Value) -> Value:
         return self._terms(x, "log_density")
@@ -186,10 +188,11 @@ class Sequence(Distribution):
 
     def _terms(self, value: Value, method: str) -> Array:
         x, terms = np.broadcast_to(value, self.draw_shape), np.empty(self.size)
-        usable = np.clip(x, *self.bounds()).astype(int if self.discrete else float)  # the step sees no other values
         terms[0] = getattr(self.first, method)(x[0])
         if len(x) > 1:
-            law = self.after_each(usable)
+            second = self._second_after(x[0]) if np.all(terms[0] > -inf) else self.second
+            usable = np.clip(x, *_shared_bounds(self.first, second))  # the step sees no other values
+            law = self.after_each(usable.astype(int if self.discrete else float))
             if not _fits(law.draw_shape, x[1:].shape):
                 raise GibbsError(
                     f"The step of `{self.name}` has shape {law.draw_shape}, not {x[1:].shape}. {ALL_AT_ONCE}"
@@ -235,6 +238,12 @@ class Sequence(Distribution):
 
 def _fits(shape: Shape, into: Shape) -> bool:
     return len(shape) <= len(into) and all(a in (1, b) for a, b in zip(shape[::-1], into[::-1], strict=False))
+
+
+def _shared_bounds(first: Distribution, second: Distribution) -> tuple[float, float]:
+    (a, b), (c, d) = _family_bounds(first), _family_bounds(second)
+    is_listed = isinstance(first, families.DiscreteUniform) and isinstance(second, Categorical | Bernoulli)
+    return (c, d) if is_listed else (min(a, c), max(b, d))
 
 
 def _family_bounds(law: Distribution) -> tuple[float, float]:

@@ -105,6 +105,7 @@ class Planner:
         if name not in self._alone:
             step = self.deriver.step(name)
             needs_a_block = is_whole(self.graph, name) and name not in self.graph.missing
+            needs_a_block &= not self.graph.distribution(name).discrete
             self._alone[name] = Block(name) if isinstance(step, Slice) and needs_a_block else step
         return self._alone[name]
 

@@ -114,10 +114,7 @@ def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
         if isinstance(step, Carry) and not covered.issuperset(step.effects) and step.is_exact(planner.graph):
             found.append(linear_step(planner.graph, step.effects))
             covered.update(step.effects)
-        own = (
-            *step.variables,
-            *(name for name in leaves_below(planner.graph, step) if name not in planner.graph.missing),
-        )
+        own = [*step.variables, *(n for n in leaves_below(planner.graph, step) if n not in planner.graph.missing)]
         found += [planner.alone(name) for name in own if name not in covered] if step in untuned else [step]
         found += [step] * (step in bent)
         covered.update(own)

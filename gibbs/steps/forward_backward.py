@@ -62,6 +62,8 @@ class ForwardBackward(Collapsing):
 
         def draw(rng: Rng, z: Ints, observed: Bools, which: Ints, given: Given, memory: Floats, tuning: bool) -> Ints:
             evidence, transitions = tabulate(given)
+            if np.isnan(evidence.sum() + transitions.sum()):  # some state is invalid somewhere, whatever z is
+                return z.copy()
             old = z.reshape((len(z), -1)).T.ravel()  # several chains lie end to end
             for t in np.flatnonzero(observed):
                 for j in range(evidence.shape[1]):

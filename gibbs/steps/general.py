@@ -81,10 +81,8 @@ class General(JointStep):
         reads: tuple[Read, ...] = ("rng", name, free, given)
         if colouring:
             colours, passes = colouring.colours[free], len(colouring.owners)
-            free, ends = (
-                free[np.argsort(colours, kind="stable")],
-                np.cumsum(np.bincount(colours + 1, minlength=passes + 1)),
-            )
+            free = free[np.argsort(colours, kind="stable")]
+            ends = np.cumsum(np.bincount(colours + 1, minlength=passes + 1))
             own = _within(*map(float, prior.support)) if name in graph.sequences else density.itemised(1)
             update = _all_at_once(self, line, own, density.itemised(), update)
             reads = ("rng", name, read_only(free), given, colouring.owners, read_only(ends))

@@ -66,10 +66,10 @@ def tables_of(graph: Graph, name: str) -> Tables:
 
 def _tabulator(laws: Function, children: Function, paired: bool) -> Function:
     def evidence_for(z: Ints, owners: Ints, given: Given) -> Floats:
-        """Each element's terms, by time and chain. A state that makes a parameter invalid is impossible."""
+        """Each element's terms, by time and chain. They are NaN if a parameter is invalid."""
         each = children(z, given)
         sums = np.bincount(owners, each, z.size + 1)[:-1] if len(each) == len(owners) else np.full(z.size, np.nan)
-        return np.fmax(sums, -np.inf).reshape((len(z), -1))
+        return np.asarray(sums, float).reshape((len(z), -1))
 
     def tabulate(inputs: Inputs) -> tuple[Floats, Floats]:
         levels, times, odd, owners, for_laws, given = inputs
@@ -116,6 +116,8 @@ def _test(graph: Graph, name: str, tables: Tables) -> None:
     for state in [*probing_states(graph), graph.example]:
         with contextlib.suppress(*BAD_LUCK), np.errstate(all="ignore"):
             evidence, transitions = tables.tabulate(tuple(arguments(tables.reads, state)))
+            if np.isnan(evidence.sum() + transitions.sum()):
+                continue
             for z in (np.asarray(state[name]), *(rng.integers(tables.states, size=shape) for _ in range(2))):
                 path, at = z.reshape(len(z), -1).T.ravel(), state | {name: read_only(z)}
                 claimed = evidence[np.arange(z.size), path]
@@ -124,5 +126,5 @@ def _test(graph: Graph, name: str, tables: Tables) -> None:
                 each = np.concatenate([terms(graph, node, at).ravel() for node in graph.involving([name])])
                 actual = np.bincount(owners, each, z.size + 1)[:-1].reshape(len(z), -1).T.ravel()
                 verdicts.append(np.allclose(claimed, actual, rtol=1e-9, atol=1e-9))
-    if not (verdicts and all(verdicts)):
+    if not (len(verdicts) > 3 and all(verdicts)):
         raise NoTables("no tables were found that match the joint")

@@ -93,9 +93,9 @@ def test_two_spreads_with_a_fixed_effect_in_tow():
     cov = 400 + np.multiply.outer(tau**2, group[:, None] == group) + np.multiply.outer(sigma**2, np.eye(12))
     solved = np.linalg.solve(cov, y)
     logs = -(np.linalg.slogdet(cov)[1] + solved @ y) / 2 - tau + stats.gamma.logpdf(sigma, 4, scale=1 / 4)
-    posterior = one_chain(model_of(joint, [Carry(("tau", "sigma"), effects=("mu", "u"))], y=y, group=group), 800, 100)
+    posterior = one_chain(model_of(joint, [Carry(("tau", "sigma"), effects=("mu", "u"))], y=y, group=group), 2400, 100)
     for name, values in {"tau": tau, "sigma": sigma, "mu": 400 * solved.sum(axis=1)}.items():
-        assert_means(posterior[name][0], special.softmax(logs) @ values, 150)
+        assert_means(posterior[name][0], special.softmax(logs) @ values, 450)
 
 
 @pytest.mark.slow

@@ -115,6 +115,17 @@ def test_a_term_with_many_states_takes_another_step():
     assert_means(one_chain(model_of(joint, y=7.0), 1000, burn=50)["z"][0], weights @ paths, 40)
 
 
+def test_a_state_that_is_invalid_at_only_some_times():
+    """Where the dose is 2, state 1 needs b > -1. That must not rule it out where the dose is 0."""
+    dose, y = np.array([0.0, 2]), np.array([2, 2])
+    z = Markov(first=lambda: Bernoulli(0.5), step=lambda previous: Bernoulli(0.3 + 0.4 * previous), length=2)
+    joint = Joint(b=lambda: Normal(mean=0, sd=1), z=z, y=lambda b, z: gibbs.Poisson(2 + b * dose * z))
+    b = np.linspace(-1, 7, 2000)
+    on = np.trapezoid(stats.norm.pdf(b) * stats.poisson.pmf(2, 2 + 2 * b), b) / stats.poisson.pmf(2, 2)
+    z = one_chain(model_of(joint, [ForwardBackward("z"), gibbs.Slice("b")], y=y), 1500, burn=50)["z"][0]
+    assert_means(z, np.array([0.3 + 0.7 * on, on]) / (1 + on), 200)
+
+
 def by_hand(slip):
     def draw(rng, y, T):
         filtered = np.exp(-((y[:, None] - MU) ** 2) / 2)

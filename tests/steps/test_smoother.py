@@ -195,6 +195,16 @@ def test_a_general_step_moves_every_second_element_at_once():
     assert_means(posterior["x"][0], cov @ np.linalg.solve(cov + np.eye(6) / 4, Y), 100)
 
 
+def test_gaps_of_one_colour_in_a_series_of_counts():
+    y = sequence(lambda previous: Poisson(1 + previous), lambda: Poisson(1))
+    posterior = one_chain(model_of(Joint(y=y), y=np.where(np.isin(T, (1, 3)), np.nan, COUNTS)), 1000, burn=50)
+    values = np.arange(40)
+    weights = [
+        stats.poisson.pmf(values, 1 + COUNTS[t - 1]) * stats.poisson.pmf(COUNTS[t + 1], 1 + values) for t in (1, 3)
+    ]
+    assert_means(posterior["y"][0][:, [1, 3]], [np.average(values, weights=one) for one in weights], 80)
+
+
 @pytest.mark.slow
 def test_tuning_stops():
     assert_tuning_stops(under_counts("normal")[0])
