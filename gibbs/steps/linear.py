@@ -169,7 +169,8 @@ def _prober(predictor: Function, rows: "Rows") -> Function:
         design = np.empty((len(changes), len(eta)))
         for c in range(len(changes)):
             np.copyto(design[c], (predictor(moved(values, far * changes[c]), given) - eta) / far)
-        return design + known
+        design += known
+        return design
 
     return probe
 
