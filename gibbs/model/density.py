@@ -11,7 +11,7 @@ from gibbs.distributions import Distribution
 from gibbs.errors import BAD_LUCK, GibbsError, suggest
 from gibbs.model.formula import Formula, Read, arguments
 from gibbs.model.graph import Graph
-from gibbs.model.markov import Sequence
+from gibbs.model.markov import Sequence, broadcasts
 from gibbs.model.state import State
 from gibbs.types import Floats, Value, Values
 
@@ -47,8 +47,7 @@ def check_shape(name: str, distribution: Distribution, value: Value) -> None:
             f"`{name}` has shape {wanted}, but its distribution in the joint has shape {shape}. Check its length; "
             "and for a row of chains, give `first` size=."
         )
-    fits = len(shape) <= len(wanted) and all(a in (1, b) for a, b in zip(shape[::-1], wanted[::-1], strict=False))
-    if not fits or (axes and shape[-axes:] != wanted[-axes:]):
+    if not broadcasts(shape, wanted) or (axes and shape[-axes:] != wanted[-axes:]):
         raise GibbsError(f"`{name}` has shape {wanted}, but its distribution in the joint has shape {shape}.")
 
 

@@ -164,7 +164,7 @@ class Sequence(Distribution):
             remedy = "Both must be discrete, or both continuous."
         elif law.axes != self.axes:
             remedy = "Both must be families of vectors, or neither, as Normal(size=2) is."
-        elif not _fits(law.draw_shape, self.first.draw_shape):
+        elif not broadcasts(law.draw_shape, self.first.draw_shape):
             remedy = "Index each covariate with [t]; or for a row of chains, give `first` size=."
         else:
             return law
@@ -193,7 +193,7 @@ class Sequence(Distribution):
             second = self._second_after(x[0]) if np.all(terms[0] > -inf) else self.second
             usable = np.clip(x, *_shared_bounds(self.first, second))  # the step sees no other values
             law = self.after_each(usable.astype(int if self.discrete else float))
-            if not _fits(law.draw_shape, x[1:].shape):
+            if not broadcasts(law.draw_shape, x[1:].shape):
                 raise GibbsError(
                     f"The step of `{self.name}` has shape {law.draw_shape}, not {x[1:].shape}. {ALL_AT_ONCE}"
                 )
@@ -217,7 +217,7 @@ class Sequence(Distribution):
             if len(x) == 1:
                 return x
             law = self.after_each(x.copy()).narrowed(self.reach)
-            scattered = np.concatenate([x[:1], law.draw(rng, x[1:])]) if _fits(law.draw_shape, x[1:].shape) else x
+            scattered = np.concatenate([x[:1], law.draw(rng, x[1:])]) if broadcasts(law.draw_shape, x[1:].shape) else x
             return next((one for one in (scattered, x) if np.all(self.contains(one))), None)
         return None
 
@@ -236,7 +236,8 @@ class Sequence(Distribution):
         return f"a Markov sequence with {self.inputs.inputs(self.inputs)}"
 
 
-def _fits(shape: Shape, into: Shape) -> bool:
+def broadcasts(shape: Shape, into: Shape) -> bool:
+    """Whether one shape can be stretched to another."""
     return len(shape) <= len(into) and all(a in (1, b) for a, b in zip(shape[::-1], into[::-1], strict=False))
 
 
