@@ -36,7 +36,6 @@ def test_the_family_is_found_and_its_code_can_be_pasted(name):
     "name",
     [name if name in COMPILED else pytest.param(name, marks=pytest.mark.slow) for name in FORMS if name not in NO_STEP],
 )
-@pytest.mark.slow
 def test_it_compiles(name):
     joint, data, _ = FORMS[name]
     on_both_paths(model_of(joint, **data), draws=1, burn=0)
