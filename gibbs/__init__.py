@@ -15,9 +15,11 @@ from gibbs.model.fields import Counts, Labels, Matrix, Vector, refuse_entries
 from gibbs.model.markov import Markov
 from gibbs.model.model import Joint, Model
 from gibbs.planning.auto import Auto, derive
+from gibbs.posterior.compare import compare
 from gibbs.posterior.posterior import Posterior, load
+from gibbs.posterior.predictive import prior_predictive
 from gibbs.posterior.results import Answer, Estimate, Interval
-from gibbs.reading.read import from_file
+from gibbs.reading.read import from_file, from_formula
 from gibbs.report.page import write_report
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
@@ -68,11 +70,14 @@ __all__ = [
     "Update",
     "Vector",
     "check",
+    "compare",
     "conditional_density",
     "derive",
     "from_file",
+    "from_formula",
     "load",
     "losses",
+    "prior_predictive",
     "refuse_entries",
     "register_loss",
     "risk_curve",

@@ -19,8 +19,9 @@ from gibbs.engine.run import Run, Settings, allocate, run_chains, whole_number
 from gibbs.errors import CompileError, CompileWarning, GibbsError, show
 from gibbs.model.fields import as_data
 from gibbs.model.model import Model, chosen_priors
+from gibbs.model.naming import axis_names
 from gibbs.model.reach import has_data
-from gibbs.planning.sweep import Sampler, make_plan, storable, with_data
+from gibbs.planning.sweep import Sampler, make_plan, storable, with_aside, with_data, worth_storing
 from gibbs.posterior.identity import behaviour_of, changes, identity_of, remedy
 from gibbs.posterior.posterior import Posterior
 from gibbs.starts.propriety import refuse_runaways
@@ -82,9 +83,8 @@ def sample(
         }
         generator, seed = seeded(rng)
         values: Any = {name: usual[name] if value is None else value for name, value in chosen.items()}
-        run = begin(
-            source, model_or_steps, Settings(draws, seed=seed, **values), generator, start, keep, keep_burn, progress
-        )
+        settings = Settings(draws, seed=seed, **values)
+        run = begin(source, model_or_steps, settings, generator, start, keep, keep_burn, progress, aside=True)
     else:
         run = _resume(source, model_or_steps, resume, draws, chosen | {"seed": rng, "start": start, "keep": keep})
         compile = True if compile == "auto" and resume.compiled else compile
@@ -93,6 +93,7 @@ def sample(
     path = choose_path(run.plan, run.chains, run.draws, remaining, compile)
     posterior = finish(run, path, jobs, progress)
     run.identity, run.behaviour = identity_of(run.plan), behaviour_of(run.plan, run.chains, run.draws)
+    run.notes["names"] = axis_names(run.plan.graph, run.chains[0].values, list(run.draws))
     return posterior
 
 
@@ -132,6 +133,8 @@ def finish(run: Run, path: Advance, jobs: int = 1, progress: bool | None = False
     updates, graph = run.plan.updates, run.plan.graph
     run.compiled = getattr(path, "compiled", False)
     run_chains(run, path, jobs if run.compiled else 1, progress)
+    run.aside = {name: run.draws.pop(name) for name in run.plan.aside}
+    run.burn = {name: x for name, x in run.burn.items() if name not in run.aside}
     refuse_runaways(graph, run.draws)
     run.data, run.observed, run.prior = graph.data, list(graph.observed), bool(graph.nodes) and not has_data(graph)
     run.exact = {name: all(m.conditional for m in updates if name in m.variables) for name in graph.unknowns}
@@ -164,6 +167,7 @@ def begin(
     progress: bool | None = False,
     thorough: bool = True,
     plan: Plan | None = None,
+    aside: bool = False,
 ) -> Run:
     """A run that is ready to go: its plan, unless one is given; its chains at their starts; and room for its draws."""
     streams = generator.spawn(settings.chains)
@@ -173,6 +177,7 @@ def begin(
     if _global_position() != shared:
         message = "A step draws from np.random, so the seed won't repeat this run. Give it the parameter `rng`."
         warnings.warn(message, stacklevel=3)
+    plan = with_aside(plan, worth_storing(plan, settings.chains * settings.draws) if aside else [])
     return Run(settings, *allocate(plan, settings, chains[0].values, keep_burn), plan, chains)
 
 
@@ -198,8 +203,9 @@ def _resume(source: Model | Values, steps: Sampler, earlier: Posterior, draws: i
         raise GibbsError(
             f"This run can't be resumed, because {', '.join(changed)} changed. {remedy(old, plan, changed)}"
         )
+    plan = with_aside(plan, list(old.aside))
     room, _ = allocate(plan, settings, chains[0].values, False)
-    for name, array in old.draws.items():
+    for name, array in (old.draws | old.aside).items():
         room[name][:, : old.settings.draws] = array
     return Run(settings, room, old.burn, plan, chains)
 

@@ -1,5 +1,7 @@
 """The Bayesian lasso of Park and Casella (2008). Data: crime in 47 US states; see data/README.md."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import field_validator
 
@@ -53,6 +55,7 @@ class Lasso(gibbs.Model):
     a: Positive = 1
     b: Positive = 0.1
 
+    intercept: ClassVar[bool] = True  # so a formula adds none
     same_length = ["y", "x"]
     joint = Joint(
         lam2=lambda a, b: Gamma(shape=a, rate=b),

@@ -1,6 +1,6 @@
 """Ordinal probit regression. Data: the bitterness of wine, from Randall (1989); see data/README.md."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy
@@ -48,6 +48,7 @@ class Ordinal(gibbs.Model):
     sd0: linear.Scales = 5
     gap: Positive = 2.5
 
+    intercept: ClassVar[bool] = True  # so a formula adds none
     same_length = ["y", "x"]
     joint = Joint(
         beta=lambda sd0, means: Normal(mean=0, sd=sd0, size=len(means)),

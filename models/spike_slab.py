@@ -1,5 +1,7 @@
 """Variable selection. Data: crime in 47 US states, from Ehrlich (1973); see data/README.md."""
 
+from typing import ClassVar
+
 import numpy as np
 import scipy
 
@@ -65,6 +67,7 @@ class SpikeAndSlab(gibbs.Model):
     a: Positive = 1
     b: Positive = 0.01
 
+    intercept: ClassVar[bool] = True  # so a formula adds none
     same_length = ["y", "x"]
     joint = Joint(
         share=lambda: Beta(1, 1),
@@ -98,7 +101,8 @@ class SpikeAndSlab(gibbs.Model):
     def answers(self, posterior: gibbs.Posterior) -> list[gibbs.Answer | str]:
         """Each covariate's inclusion probability."""
         names = [f"included[{j}]" for j in range(len(self.sds))] if "included" in posterior else []
-        found = [gibbs.Answer(name, f"column {j + 1} of x", posterior.mean(name)) for j, name in enumerate(names)]
+        labels = getattr(self.x, "names", ()) or [f"column {j + 1} of x" for j in range(len(names))]
+        found = [gibbs.Answer(name, label, posterior.mean(name)) for name, label in zip(names, labels, strict=False)]
         return ["Inclusion probabilities", *found] if found else []
 
     @property

@@ -1,7 +1,7 @@
 """Weibull regression. Data: the Veterans' Administration lung cancer trial; see data/README.md."""
 
 from math import inf
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -36,6 +36,7 @@ class Survival(gibbs.Model):
     a: Positive = 1
     b: Positive = 0.2
 
+    intercept: ClassVar[bool] = True  # so a formula adds none
     same_length = ["time", "censored"]
     _treatment_fitness_age = optional_columns(lambda: {"x": read("survival.csv", range(2, 5))})
     joint = Joint(

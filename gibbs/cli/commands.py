@@ -14,12 +14,13 @@ import typer
 
 from gibbs import inference
 from gibbs.checking.check import check
-from gibbs.cli import loading, output, starter, teaching
+from gibbs.cli import comparing, loading, output, predicting, starter, teaching
+from gibbs.cli.options import AsJson, Columns, Data, Fields, Formula, ModelName, Seed, Sheet
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 from gibbs.model.model import describe_invalid
 from gibbs.planning.auto import derive
 from gibbs.posterior.posterior import Posterior, load
-from gibbs.posterior.results import Answer, answers_of
+from gibbs.posterior.results import answers_of
 from gibbs.report.page import write_report
 from gibbs.studies.study import on_cluster, study
 
@@ -30,20 +31,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `gibbs list`, or file.py[:Class].")]
-Fields = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a field to a JSON value or a word.")
-]
-Data = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Fill fields from a CSV, TSV, text, xlsx or JSON file.")
-]
-Columns = Annotated[
-    list[str] | None, typer.Option("--column", metavar="FIELD=COLUMN[,COLUMN]", help="The columns that fill a field.")
-]
-Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet to read.")]
-Seed = Annotated[int | None, typer.Option(help="Makes the result repeatable.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command("list")
@@ -65,6 +52,7 @@ def run(
     data: Data = None,
     columns: Columns = None,
     sheet: Sheet = None,
+    formula: Formula = None,
     draws: Annotated[int, typer.Option(help="Draws kept from each chain.")] = 10_000,
     burn: Annotated[int | None, typer.Option(help="Sweeps dropped from each chain's start.  [default: 1000]")] = None,
     thin: Annotated[int | None, typer.Option(help="Keep every THIN-th sweep.  [default: 1]")] = None,
@@ -78,14 +66,20 @@ def run(
     resume: Annotated[Path | None, typer.Option(metavar="FILE", help="Add DRAWS draws to a saved run.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the run, as netCDF.")] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the draws, as CSV.")] = None,
+    latex: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the summary, as a LaTeX table.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report, as one HTML page.")] = None,
+    predict: Annotated[Path | None, typer.Option(metavar="FILE", help="Predict the new cases in a file.")] = None,
+    loss: Annotated[str | None, typer.Option(metavar="NAME[:KEY=VALUE]", help="Decide each case under it.")] = None,
+    evidence: Annotated[bool, typer.Option("--evidence", help="Estimate the log marginal likelihood.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Sample a model, and print its summary and its answers."""
-    model = loading.build_model(name, fields, data, columns, sheet)
+    model = loading.build_model(name, fields, data, columns, sheet, formula)
     output.check_destinations(
-        [save, csv, report], [data, Path(name.partition(".py")[0] + ".py"), None if resume == save else resume]
+        [save, csv, latex, report],
+        [data, predict, Path(name.partition(".py")[0] + ".py"), None if resume == save else resume],
     )
+    cases = predicting.read(model, predict, loading.column_names(columns), loss)
     posterior = inference.sample(
         model,
         draws=draws,
@@ -101,21 +95,30 @@ def run(
         n_jobs=jobs,
     )
     errors: list[GibbsError] = []
-    answers: list[Answer | str] = []
+    results = output.Results(model, posterior)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # they follow the results, once
-        for path, write in ((save, Posterior.save), (csv, output.write_csv), (report, write_report)):
+        with _noting(errors):
+            results.evidence = posterior.evidence() if evidence else None
+        for path, write in (
+            (save, Posterior.save),
+            (csv, output.write_csv),
+            (latex, output.write_latex),
+            (report, write_report),
+        ):
             with _noting(errors):
                 if path:
                     write(posterior, path)
         with _noting(errors):
-            answers = answers_of(model, posterior)
+            results.answers = answers_of(model, posterior)
+        with _noting(errors):
+            results.predictions = cases.predicted(posterior) if cases else {}
     if as_json:
-        print(output.run_as_json(model, posterior, answers))
+        print(output.run_as_json(results))
     else:
-        output.print_run(model, posterior, answers)
+        output.print_run(results)
     for problem in posterior.problems():
-        _tell("Warning", problem)
+        output.tell("Warning", problem)
     if errors:
         raise GibbsError("\n".join(dict.fromkeys(map(str, errors))))
     if posterior.interrupted:
@@ -139,6 +142,7 @@ def run_study(
     data: Data = None,
     columns: Columns = None,
     sheet: Sheet = None,
+    formula: Formula = None,
     loss: Annotated[
         list[str] | None, typer.Option(metavar="NAME[:KEY=VALUE]", help="As in squared, or linex:a=0.5.")
     ] = None,
@@ -154,13 +158,12 @@ def run_study(
     as_json: AsJson = False,
 ) -> None:
     """Measure estimators on data simulated from the model."""
-    model = loading.build_model(name, fields, data, columns, sheet)
-    parts = [text.split(":") for text in loss or ["squared"]]
+    model = loading.build_model(name, fields, data, columns, sheet, formula)
     with on_cluster(scheduler):
         result = study(
             model,
             target,
-            losses=[(first, loading.assignments(rest, "--loss")) for first, *rest in parts],
+            losses=[loading.loss_named(text) for text in loss or ["squared"]],
             truth=loading.assignments(truth, "--truth"),
             replicates=replicates,
             draws=draws,
@@ -178,13 +181,14 @@ def check_model(
     data: Data = None,
     columns: Columns = None,
     sheet: Sheet = None,
+    formula: Formula = None,
     seed: Seed = None,
     hints_only: Annotated[bool, typer.Option("--hints-only", help="Say what is wrong, but not the answer.")] = False,
     effort: Annotated[float, typer.Option(help="Multiplies the number of simulations.")] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Test a model's steps against its joint. The exit status is 0 if all are confirmed, else 1."""
-    model = loading.build_model(name, fields, data, columns, sheet)
+    model = loading.build_model(name, fields, data, columns, sheet, formula)
     report = check(model, rng=seed, hints_only=hints_only, effort=effort)
     print(output.to_json(report.to_dict()) if as_json else report)
     raise typer.Exit(0 if report.ok else 1)
@@ -198,11 +202,12 @@ def derive_conditionals(
     data: Data = None,
     columns: Columns = None,
     sheet: Sheet = None,
+    formula: Formula = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
     python: Annotated[bool, typer.Option("--python", help="Print the steps, ready to paste.")] = False,
 ) -> None:
     """Derive the full conditionals from the joint, and show the working."""
-    derivation = derive(loading.build_model(name, fields, data, columns, sheet), *variables or ())
+    derivation = derive(loading.build_model(name, fields, data, columns, sheet, formula), *variables or ())
     print(derivation.latex if latex else derivation.python if python else derivation)
 
 
@@ -213,12 +218,9 @@ def new(name: Annotated[str, typer.Argument(help="The file's name, such as rainf
     print(f"Wrote {model} and {test}. Next: gibbs check {model}, gibbs run {model}, pytest {test}")
 
 
+app.command()(comparing.compare)
 app.add_typer(teaching.exercise, name="exercise")
 app.command()(teaching.grade)
-
-
-def _tell(kind: str, message: object) -> None:
-    output.console(stderr=True).print(f"{kind}: {message}")
 
 
 def main(args: list[str] | None = None) -> None:
@@ -228,12 +230,12 @@ def main(args: list[str] | None = None) -> None:
             # Redirected on Windows, output would take a code page with no Greek. Some terminals lack it too.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _tell("Warning", message)
+        warnings.showwarning = lambda message, *_, **__: output.tell("Warning", message)
         try:
             app(args, prog_name="gibbs")
         except pydantic.ValidationError as error:
-            _tell("Error", describe_invalid(error))
+            output.tell("Error", describe_invalid(error))
             sys.exit(2)
         except GibbsError as error:
-            _tell("Error", error)
+            output.tell("Error", error)
             sys.exit(1 if isinstance(error, SamplingError) else 2)

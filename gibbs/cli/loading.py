@@ -9,6 +9,7 @@ from gibbs.errors import GibbsError, suggest
 from gibbs.files import run_file
 from gibbs.model.model import Model
 from gibbs.reading.read import read_into
+from gibbs.types import Values
 
 
 def registered() -> dict[str, Any]:
@@ -64,14 +65,29 @@ def assignments(texts: list[str] | None, option: str) -> dict[str, Any]:
     return values
 
 
+def loss_named(text: str) -> tuple[str, Values]:
+    """`linex:a=0.5` as a name and its parameters."""
+    name, *rest = text.split(":")
+    return name, assignments(rest, "--loss")
+
+
+def column_names(columns: list[str] | None) -> dict[str, list[str]]:
+    """Each field's columns, from --column."""
+    return {field: [part.strip() for part in text.split(",")] for field, text in _pairs(columns, "--column").items()}
+
+
 def build_model(
-    name: str, fields: list[str] | None, data: Path | None, columns: list[str] | None, sheet: str | None
+    name: str,
+    fields: list[str] | None,
+    data: Path | None,
+    columns: list[str] | None,
+    sheet: str | None,
+    formula: str | None,
 ) -> Model:
     """The model, with its fields from --set and --data."""
     model, values = find_model(name), assignments(fields, "--set")
     if data is None:
-        if columns or sheet:
-            raise GibbsError("--column and --sheet describe a file. Name it with --data FILE.")
+        if columns or sheet or formula:
+            raise GibbsError("--column, --sheet and --formula describe a file. Name it with --data FILE.")
         return model(**values)
-    mapped = {field: [part.strip() for part in text.split(",")] for field, text in _pairs(columns, "--column").items()}
-    return read_into(model, data, mapped, sheet, values)
+    return read_into(model, data, column_names(columns), sheet, values, formula)

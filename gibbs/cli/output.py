@@ -3,20 +3,34 @@
 import json
 import math
 import os
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 from rich.table import Column, Table
 
-from gibbs.errors import GibbsError
+from gibbs.errors import GibbsError, element
+from gibbs.evidence.result import Evidence
 from gibbs.files import as_cell, replacing
 from gibbs.model.model import Model, chosen_priors, describe_fields
 from gibbs.posterior.posterior import Posterior, missing_means
 from gibbs.posterior.results import Answer, rounded, rounded_row
+from gibbs.types import Arrays
 
 MOST_ROWS = 30  # of one variable, on screen
+MOST_CASES = 200
+
+
+@dataclass
+class Results:
+    """What `gibbs run` shows."""
+
+    model: Model
+    posterior: Posterior
+    answers: list[Answer | str] = field(default_factory=list)
+    evidence: Evidence | None = None
+    predictions: dict[str, Arrays] = field(default_factory=dict)
 
 
 def check_destinations(outputs: list[Path | None], inputs: list[Path | None]) -> None:
@@ -37,6 +51,12 @@ def write_csv(posterior: Posterior, path: Path) -> None:
         table.to_csv(draft)
 
 
+def write_latex(posterior: Posterior, path: Path) -> None:
+    """The summary."""
+    with replacing(path) as draft:
+        draft.write_text(posterior.to_latex(), encoding="utf-8")
+
+
 def to_json(value: object) -> str:
     """Strict JSON: NaN and infinity become null."""
 
@@ -52,17 +72,24 @@ def to_json(value: object) -> str:
     return json.dumps(plain(value), indent=2)
 
 
-def run_as_json(model: Model, posterior: Posterior, answers: list[Answer | str]) -> str:
-    """The summary, the answers and how the run was made."""
+def run_as_json(results: Results) -> str:
+    """The summary, the answers and how the run was made. Elements go by position, and `label` gives any name."""
+    model, posterior, answers = results.model, results.posterior, results.answers
     rows = posterior.summary_rows()
+    keys = {label: element(name, at) for name in posterior for label, at in posterior.places(name).items()}
     return to_json(
         {
-            "summary": rows,
+            "summary": {
+                keys[label]: row | ({} if keys[label] == label else {"label": label}) for label, row in rows.items()
+            },
             "answers": {
                 item.key: {"value": item.estimate.value, "mcse": item.estimate.mcse, "exact": item.exact}
                 for item in answers
                 if isinstance(item, Answer)
             },
+            "evidence": results.evidence and asdict(results.evidence),
+            "predictions": results.predictions,
+            "conflicts": posterior.conflicts(),
             "priors": chosen_priors(model),
             "acceptance": posterior.acceptance,
             "updates": posterior.updates,
@@ -77,6 +104,11 @@ def console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+def tell(kind: str, message: object) -> None:
+    """A warning or an error."""
+    console(stderr=True).print(f"{kind}: {message}")
+
+
 def print_table(headers: list[str], rows: list[list[str]]) -> None:
     """A table that is never cut to fit the terminal."""
     columns = [Column(header, justify="right" if i else "left") for i, header in enumerate(headers)]
@@ -88,8 +120,9 @@ def print_table(headers: list[str], rows: list[list[str]]) -> None:
     out.print(table, soft_wrap=False)
 
 
-def print_run(model: Model, posterior: Posterior, answers: list[Answer | str]) -> None:
-    """The summary, then the model's own answers."""
+def print_run(results: Results) -> None:
+    """The summary; whatever else was asked for; and the model's own answers."""
+    model, posterior, answers = results.model, results.posterior, results.answers
     out, rows, shown = console(), [], {}
     out.print(f"{type(model).__name__}: {posterior.describe()}")
     for line in describe_fields(model):
@@ -102,8 +135,12 @@ def print_run(model: Model, posterior: Posterior, answers: list[Answer | str]) -
         if len(summary) > MOST_ROWS:
             rows.append([f"({len(summary) - MOST_ROWS:,} more: --json)"])
     print_table(["", "mean", "sd", "2.5%", "97.5%", "mcse", "ess", "rhat"], rows)
-    for line in missing_means(shown) + posterior.describe_updates():
+    for line in missing_means(shown) + posterior.describe_updates() + posterior.conflicts():
         out.print(line)
+    if results.evidence:
+        out.print(f"\n{results.evidence}")
+    for name, table in results.predictions.items():
+        _print_predictions(name, table)
     if answers:
         out.print()
     width = max((len(item.label) for item in answers if isinstance(item, Answer)), default=0)
@@ -116,3 +153,13 @@ def print_run(model: Model, posterior: Posterior, answers: list[Answer | str]) -
             value, error = item.estimate.value, item.estimate.mcse
             exact = "" if item.exact is None else f" exact {rounded(item.exact, error)}"
             out.print(f"   {item.label:{width}} {rounded(value, error):>9} ± {error:<#8.2g}{exact}".rstrip())
+
+
+def _print_predictions(name: str, table: Arrays) -> None:
+    console().print(f"\nPredictions of {name}")
+    count, rows = len(table["mean"]), []
+    for i in range(min(count, MOST_CASES)):
+        row = {key: float(column[i]) for key, column in table.items()}
+        rows.append([f"row {i + 1}", *rounded_row(row), *(f"{row[key]:.6g}" for key in list(row)[4:])])
+    rows += [[f"({count - MOST_CASES:,} more: --json)"]] * (count > MOST_CASES)
+    print_table(["", "mean", "sd", "2.5%", "97.5%", *list(table)[4:]], rows)

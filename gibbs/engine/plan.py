@@ -25,6 +25,7 @@ class Plan:
     scan: Scan = in_order
     kept: tuple[str, ...] = ()
     scouting: "Plan | None" = None  # the steps that search for starting values, unless they are the same
+    aside: tuple[str, ...] = ()  # those of `kept` that nobody asked for
 
     @classmethod
     def of(cls, graph: Graph, steps: Sequence[Step], scan: Scan = in_order, kept: Sequence[str] = ()) -> "Plan":

@@ -71,6 +71,9 @@ class Run:
     acceptance: dict[str, float] = field(default_factory=dict)
     observed: list[str] = field(default_factory=list)
     updates: dict[str, str] = field(default_factory=dict)  # the kind of step that each variable got
+    aside: Arrays = field(default_factory=dict)  # small unknowns that `keep` leaves out, but the likelihood needs
+    notes: Values = field(default_factory=dict)  # what needs the model to work out, as JSON, so that a saved run has it
+    scored: Arrays = field(default_factory=dict)  # likewise, the log likelihood and replicates of some draws
     prior: bool = False  # no data reach the joint
     compiled: bool = False
     interrupted: bool = False

@@ -109,17 +109,49 @@ class Codes(np.ndarray):
     names: tuple[Any, ...] = ()
 
     def __reduce_ex__(self, _: SupportsIndex) -> tuple[Any, ...]:
-        return _codes, (np.asarray(self), self.names)
+        return as_codes, (np.asarray(self), self.names)
 
     def __deepcopy__(self, _: object) -> "Codes":
-        return _codes(self, self.names)
+        return as_codes(self, self.names)
 
 
-def _codes(numbers: ArrayLike, names: Iterable[Any]) -> Codes:
+def as_codes(numbers: ArrayLike, names: Iterable[Any]) -> Codes:
+    """Group numbers, with their labels."""
     codes = np.array(numbers, np.int64).view(Codes)
     codes.names = tuple(names)
     read_only(codes)
     return codes
+
+
+class Columns(np.ndarray):
+    """A table with `names` for its columns; and a `coding`, if a formula made it. Arithmetic gives plain arrays."""
+
+    names: tuple[str, ...] = ()
+    coding: object = None
+
+    def __array_wrap__(self, array: Array, context: object = None, return_scalar: bool = False) -> Array:  # type: ignore[override]
+        return np.asarray(array)[()]
+
+    def __reduce_ex__(self, _: SupportsIndex) -> tuple[object, ...]:
+        return with_names, (np.asarray(self), self.names, self.coding)
+
+    def __deepcopy__(self, _: object) -> "Columns":
+        return with_names(self, self.names, self.coding)
+
+
+def with_names(table: ArrayLike, names: Iterable[str], coding: object = None) -> Columns:
+    """A table of numbers, with a name for each column."""
+    columns = np.array(table, float).view(Columns)
+    columns.names, columns.coding = tuple(names), coding
+    read_only(columns)
+    return columns
+
+
+def _matrix(value: object) -> Array:
+    array = _array(value, 2)
+    names = value.names if isinstance(value, Columns) else tuple(getattr(value, "columns", ()))
+    named = names and all(isinstance(name, str) for name in names)
+    return with_names(array, names, value.coding if isinstance(value, Columns) else None) if named else array
 
 
 def _labels(value: object) -> Codes:
@@ -135,9 +167,9 @@ def _labels(value: object) -> Codes:
     refuse_entries(labels, absent[seen], "every observation needs a group label")
     categorical: Any = getattr(value, "array", value)  # of a pandas column
     if getattr(categorical, "ordered", False):
-        return _codes(categorical.codes, categorical.categories.tolist())
+        return as_codes(categorical.codes, categorical.categories.tolist())
     names, codes = np.unique(list(numbering), return_inverse=True)
-    return _codes(codes[seen], names.tolist())
+    return as_codes(codes[seen], names.tolist())
 
 
 def field_type(convert: Callable[[object], Array]) -> GetPydanticSchema:
@@ -148,6 +180,6 @@ def field_type(convert: Callable[[object], Array]) -> GetPydanticSchema:
 
 # To a type checker these are Any: a default is written as a list, and read back as an array.
 Vector = Annotated[Any, field_type(lambda value: _array(value, 1)), "Vector"]
-Matrix = Annotated[Any, field_type(lambda value: _array(value, 2)), "Matrix"]
+Matrix = Annotated[Any, field_type(_matrix), "Matrix"]
 Counts = Annotated[Any, field_type(_counts), "Counts"]
 Labels = Annotated[Any, field_type(_labels), "Labels"]

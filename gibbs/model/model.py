@@ -10,7 +10,7 @@ import numpy as np
 import pydantic
 
 from gibbs.errors import GibbsError, show, suggest
-from gibbs.model.fields import as_data, gaps, read_only
+from gibbs.model.fields import Codes, as_data, gaps, read_only
 from gibbs.model.formula import Function
 from gibbs.model.markov import Markov
 from gibbs.types import Values
@@ -169,8 +169,8 @@ def _is_default(cls: type[Model], name: str, value: object) -> bool:
     if info.is_required():
         return False
     default = as_data(info.get_default(call_default_factory=True, validated_data={}))
-    if names := getattr(value, "names", None):
-        value = np.array(names)[np.asarray(value)]
+    if isinstance(value, Codes) and value.names:
+        value = np.array(value.names)[np.asarray(value)]
     return same(as_data(value), default)
 
 
@@ -204,7 +204,7 @@ def describe_fields(model: Model) -> list[str]:
             parts.append(f"{name} ({' × '.join(f'{n:,}' for n in data.shape)} values{blanks})")
         else:
             parts.append(f"{name}={show(data)}")
-        labels = getattr(value, "names", ())
+        labels = value.names if isinstance(value, Codes) else ()
         if labels and list(labels) != list(range(len(labels))):
             listed = ", ".join(f"{i} = {label}" for i, label in enumerate(labels[:8]))
             legends.append(f"Numbering of {name}: {listed}{', ... in sorted order' * (len(labels) > 8)}")

@@ -1,14 +1,15 @@
 """Drawing from the joint: each variable from its own entry, parents first."""
 
+import contextlib
 from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 
 from gibbs.distributions import Distribution, Factor
 from gibbs.distributions.frozen import Frozen
-from gibbs.errors import GibbsError, ParameterError, show
+from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, show
 from gibbs.model import data as model_data
-from gibbs.model.density import check_shape
+from gibbs.model.density import check_shape, log_density
 from gibbs.model.fields import as_data
 from gibbs.model.graph import Graph
 from gibbs.model.model import Model
@@ -81,6 +82,22 @@ def draw_start(
         return np.asarray(value, int if prior.discrete else float)
 
     return forward(graph, {}, graph.unknowns, draw)
+
+
+def varied_states(graph: Graph) -> list[Values]:
+    """Some values of the unknowns to test a model at. Labels are spread evenly, so that every part is switched on."""
+    rng, found = np.random.default_rng(0), []
+
+    def evenly(prior: Distribution, draw: Value) -> Value:
+        labels = prior.discrete and not prior.axes and np.all(prior.support[0] == 0) and np.max(prior.support[1]) < 50
+        return rng.integers(np.asarray(prior.support[1], int) + 1, size=np.shape(draw)) if labels else draw
+
+    for _ in range(10 if graph.size_of(graph.nodes.keys() - graph.factors) < 20_000 else 2):
+        with contextlib.suppress(*BAD_LUCK):
+            state = draw_start(graph, rng, {}, 0.5, evenly)
+            log_density(graph, state)
+            found.append({name: state[name] for name in graph.unknowns})
+    return found
 
 
 def reach_of(attempt: int) -> float:

@@ -32,6 +32,7 @@ from gibbs.steps.slice import Slice
 from gibbs.steps.stretch import Stretch
 from gibbs.types import Values
 
+MOST_ASIDE = 100  # numbers in a draw
 Sampler = Model | Sequence[Step]  # what a user hands to `sample` or `check`
 
 
@@ -198,3 +199,17 @@ def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:
     if not names:
         raise GibbsError("`keep` is empty, so the run would store nothing. List at least one variable.")
     return names
+
+
+def worth_storing(plan: Plan, draws: int) -> list[str]:
+    """The smallest unknowns that `keep` leaves out. Scoring and predicting need them, and they cost little."""
+    graph = plan.graph
+    left_out = [n for n in graph.unknowns if n in graph.nodes and n not in plan.kept and not graph.is_leaf(n)]
+    left_out.sort(key=lambda name: graph.size_of([name]))
+    sizes = np.cumsum([graph.size_of([name]) for name in left_out])
+    return left_out[: int(np.sum(sizes <= min(MOST_ASIDE, 1e7 / draws)))]
+
+
+def with_aside(plan: Plan, names: list[str]) -> Plan:
+    """The plan, storing these too."""
+    return replace(plan, kept=(*plan.kept, *names), aside=tuple(names)) if names else plan

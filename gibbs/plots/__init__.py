@@ -3,12 +3,15 @@
 from gibbs.plots.chains import animate_path, autocorrelation, path, rank, running_mean, trace
 from gibbs.plots.decisions import calibration, curve, predictive, risk
 from gibbs.plots.marginals import intervals, marginal, pairs
+from gibbs.plots.models import band, comparison, prior_predictive
 from gibbs.plots.structure import graph
 
 __all__ = [
     "animate_path",
     "autocorrelation",
+    "band",
     "calibration",
+    "comparison",
     "curve",
     "graph",
     "intervals",
@@ -16,6 +19,7 @@ __all__ = [
     "pairs",
     "path",
     "predictive",
+    "prior_predictive",
     "rank",
     "risk",
     "running_mean",

@@ -8,6 +8,7 @@ import scipy
 from matplotlib.axes import Axes
 
 from gibbs.model.formula import Function
+from gibbs.plots.models import among_replicates
 from gibbs.plots.style import BLACK, BLUE, COLOURS, SKY, axes, bins_for, label, legend, one_number
 from gibbs.posterior import predictive as simulation
 from gibbs.posterior.draws import Target
@@ -48,18 +49,9 @@ def predictive(posterior: Posterior, name: str, statistic: Function | None = Non
         )
         ax.hist(replicated.ravel(), bins_for(replicated), color=SKY, histtype="stepfilled", label="replicates")
         ax.axvline(actual.mean(), color=BLACK, label=f"data (p = {np.mean(replicated >= actual):.2f})")
-    else:
-        ax, present = axes(ax, label(name), "share at or below"), ~np.isnan(observed)
-        replicates = posterior.predictive(name, draws=10).reshape(-1, len(observed))[:40, present]
-        shares = np.linspace(0, 1, min(present.sum(), 500) + 1)
-        for i, values in enumerate([*replicates, observed[present]]):
-            style = (
-                {"color": BLACK, "label": "data"} if i == len(replicates) else {"color": SKY, "lw": 0.6, "alpha": 0.6}
-            )
-            points = np.quantile(values, shares, method="inverted_cdf")
-            ax.step(points, shares, where="post", **style | ({"label": "replicates"} if i == 0 else {}))
-    legend(ax)
-    return ax
+        legend(ax)
+        return ax
+    return among_replicates(observed, posterior.predictive(name, draws=10), name, "replicates", ax)
 
 
 def calibration(study: Study, ax: Axes | None = None) -> Axes:

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import GibbsError
 from gibbs.model.simulation import simulate
-from gibbs.plots.style import BLACK, BLUE, GREEN, ORANGE, SKY, axes, bins_for, label, legend, one_number
+from gibbs.plots.style import BLACK, BLUE, GREEN, ORANGE, SKY, axes, bins_for, label, legend, one_number, text
+from gibbs.posterior.conditionals import conditional_of
 from gibbs.posterior.draws import Target
 from gibbs.posterior.posterior import Posterior
 from gibbs.types import Floats
@@ -43,7 +44,7 @@ def marginal(posterior: Posterior, target: Target, ax: Axes | None = None, level
 
 def _rao_blackwell(posterior: Posterior, target: Target, grid: Floats) -> Floats | None:
     """The conditional density, averaged over some of the draws."""
-    conditional = posterior.conditional_of(target)
+    conditional = conditional_of(posterior, target)
     if conditional is None:
         return None
     draws = {name: posterior[name] for name in conditional.names if posterior.is_random(name)}
@@ -97,7 +98,10 @@ def intervals(posterior: Posterior, name: str, ax: Axes | None = None, level: fl
     ax.vlines(at, low, high, color=SKY, lw=2 if few else 0.7, label=f"{level:.0%}")
     ax.vlines(at, first, third, color=BLUE, lw=5 if few else 1.2, label="50%")
     ax.plot(at, middle, "o", color=BLACK if few else GREEN, ms=4 if few else 1.5, label="median")
-    if few:
+    if name in posterior.names and len(series) <= 40:
+        ticks = [text(key[len(name) + 1 : -1]) for key in series]
+        ax.set_xticks(at, ticks, rotation=90 * (sum(map(len, ticks)) > 40), fontsize="medium" if few else "x-small")
+    elif few:
         ax.set_xticks(at, [label(key) for key in series], rotation=45 * (len(series) > 8))
     legend(ax)
     return ax

@@ -22,7 +22,12 @@ MOST_POINTS = 2000  # in one line
 def label(target: Target) -> str:
     """A target's name, with Greek letters as symbols and no character that matplotlib would interpret."""
     name = target if isinstance(target, str) else getattr(target, "__name__", "")
-    return "value" if name == "<lambda>" else re.sub(r"^\w+", lambda word: symbol(word[0]), name).replace("$", r"\$")
+    return "value" if name == "<lambda>" else text(re.sub(r"^\w+", lambda word: symbol(word[0]), name))
+
+
+def text(value: object) -> str:
+    """A user's text, which matplotlib must not take for mathematics."""
+    return str(value).replace("$", r"\$")
 
 
 def axes(ax: Axes | None, x: str = "", y: str = "", size: tuple[float, float] = (6.4, 3.2)) -> Axes:

@@ -5,25 +5,26 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gibbs.engine.run import Run
-from gibbs.errors import ConvergenceWarning, GibbsError, element, suggest
-from gibbs.model.fields import read_only
+from gibbs.errors import ConvergenceWarning, GibbsError, suggest
+from gibbs.model.fields import as_data, read_only
 from gibbs.model.formula import Formula, Function, formula
 from gibbs.model.graph import Graph
+from gibbs.model.many import Sample
+from gibbs.model.naming import AxisNames, named_element
 from gibbs.model.state import to_compute
 from gibbs.model.support import fixed_support, is_certain
 from gibbs.posterior import traps
 from gibbs.posterior.advice import advice
-from gibbs.posterior.evaluate import over_draws
+from gibbs.posterior.evaluate import at_each_draw
 from gibbs.posterior.health import Health, examine, least_mixed, problems
-from gibbs.types import Array, Arrays, Values
+from gibbs.types import Array, Arrays, Rng, Seed, Shape, Values
 
 SMALL = 25  # variables with at most this many elements are diagnosed whole for every estimate, and displayed
-Target = str | Function
+Target = str | Function | Array  # an array holds draws, with shape (chains, draws, ...)
 
 
 class UnknownName(GibbsError, KeyError):
@@ -44,6 +45,7 @@ class Draws:
         self.missing: Values = {name: np.isnan(run.data[name]) for name in gapped}
         self._health: dict[str, dict[str, Health]] = {}
         self._suspects: dict[str, list[str]] = {}
+        self._places: dict[str, dict[str, Shape]] = {}
         self._advice: dict[str, str] = {}
         for array in [*run.draws.values(), *run.burn.values()]:
             read_only(array)
@@ -65,6 +67,8 @@ class Draws:
         """A variable's draws, with shape (chains, draws, ...). "theta[2]" gives one element's."""
         if name in self.run.draws:
             return self._whole(name, self.run.draws[name])
+        if (whole := str(name).partition("[")[0]) in self.names and name in self.places(whole):
+            return self[whole][:, :, *self.places(whole)[name]]  # type: ignore[arg-type]
         if match := re.fullmatch(r"(\w+)\[(-?\d+(?:, *-?\d+)*)\]", str(name)):
             draws, index = self[match[1]], tuple(map(int, match[2].split(",")))
             try:
@@ -75,6 +79,8 @@ class Draws:
             return self._derived(self.graph, name)
         if name in self.run.exact:
             raise UnknownName(f"`{name}` was not stored. Add it to keep= and sample again.")
+        if whole in self.names:
+            raise UnknownName(f"There is no `{name}`. {suggest(name, list(self.places(whole))[:200])}")
         if not str(name).isidentifier():
             raise UnknownName(f"`{name}` is not a name. For an expression, write a function: lambda x: x > 0.")
         raise UnknownName(f"The posterior has no variable `{name}`. {suggest(str(name), self.variables)}")
@@ -86,7 +92,7 @@ class Draws:
         for one in to_compute(name, formulas, needed.__contains__):
             needed[one] = formulas[one]
         reads = tuple(dict.fromkeys(n for entry in needed.values() for n in entry.names if n not in needed))
-        return self._over_draws(
+        return self.over_draws(
             Formula(lambda *values: (graph.blank | dict(zip(reads, values, strict=True)))[name], reads)
         )
 
@@ -108,26 +114,57 @@ class Draws:
 
     def evaluate(self, target: Target) -> Array:
         """The draws of a variable, or of a function of variables and data, with shape (chains, draws, ...)."""
-        return self[target] if isinstance(target, str) else self._over_draws(self.formula(target))
+        if isinstance(target, np.ndarray):
+            if target.ndim < 2 or len(target) != self.settings.chains:
+                raise GibbsError(f"An array of draws must have shape (chains, draws, ...), not {target.shape}.")
+            return target
+        return self[target] if isinstance(target, str) else self.over_draws(self.formula(target))
 
-    def _over_draws(self, function: Formula) -> Array:
+    def over_draws(self, function: Formula) -> Array:
+        """A formula's result at each draw."""
         drawn = {name: self[name] for name in function.names if self.is_random(name)}
         data = self.graph.reading(function.names).data if self.graph else self.data
-        return over_draws(function, drawn, data, (self.settings.chains, self.settings.draws))
+        return at_each_draw(function, drawn, data, (self.settings.chains, self.settings.draws))
+
+    def sample(self, purpose: str, otherwise: str = "") -> Sample:
+        """The draws of the joint's unknowns, with the model."""
+        graph, run = self.graph, self.run
+        if not (graph and graph.nodes):
+            loaded = f"A saved run holds no code, so resume it with its model first.{otherwise}"
+            raise GibbsError(f"{purpose} needs a model with a joint. {loaded * (graph is None)}".strip())
+        draws = {name: x for name, x in (run.draws | run.aside).items() if name in graph.unknowns}
+        last = {name: as_data(run.chains[0].values[name]) for name in graph.unknowns}
+        return Sample(graph, draws, last, self.settings.chains, self.settings.draws)
+
+    def generator(self, rng: Seed, stream: int) -> Rng:
+        """Unless `rng` is given, the run's own seed decides."""
+        return np.random.default_rng(
+            [self.settings.seed, stream] if rng is None and self.settings.seed is not None else rng
+        )
 
     def is_random(self, name: str) -> bool:
         """Whether a name changes from draw to draw."""
         fixed = name in self.data or (self.graph is not None and name in self.graph.properties)
         return name in self.run.draws or not fixed or name in self.run.exact
 
+    @property
+    def names(self) -> dict[str, AxisNames]:
+        """For each variable that the data give names to, those along each of its axes."""
+        return self.run.notes.get("names", {})
+
+    def places(self, name: str) -> dict[str, Shape]:
+        """Each unknown element's label, such as `theta[elm]`, and its index."""
+        if name not in self._places:
+            shape = (self.run.draws[name] if name in self.run.draws else self[name]).shape[2:]
+            indices = map(tuple, np.argwhere(self.missing[name])) if name in self.missing else np.ndindex(shape)
+            self._places[name] = {named_element(name, index, self.names.get(name)): index for index in indices}
+        return self._places[name]
+
     def series(self, name: str) -> Arrays:
         """Each unknown element of a variable by its label, as an array of shape (chains, draws)."""
         draws = self.run.draws[name] if name in self.run.draws else self[name]
-        indices: Iterable[Any] = (
-            np.argwhere(self.missing[name]) if name in self.missing else np.ndindex(draws.shape[2:])
-        )
         columns = draws.reshape(*draws.shape[:2], math.prod(draws.shape[2:]))
-        return {element(name, index): columns[:, :, i] for i, index in enumerate(indices)}
+        return {label: columns[:, :, i] for i, label in enumerate(self.places(name))}
 
     def health(self, names: Iterable[str]) -> dict[str, Health]:
         """The diagnostics of each element of these variables, computed once."""
@@ -162,6 +199,10 @@ class Draws:
             labels = list(self.series(name))
             self._suspects[name] = [labels[i] for i in least_mixed(self.run.draws[name], 5)]
         return self._suspects[name]
+
+    def worst_of(self, names: list[str]) -> list[str]:
+        """The stored variables among these; but for a long array, just the elements that mix worst."""
+        return [part for name in dict.fromkeys(names) if name in self.run.draws for part in self.suspects(name)]
 
     def problems(self, names: Iterable[str] | None = None) -> list[str]:
         """Each reason not to trust the draws of these variables (by default, all), with what to try."""

@@ -12,7 +12,7 @@ from gibbs.model.state import listed
 from gibbs.types import Array, Values
 
 
-def over_draws(formula: Formula, draws: Values, data: Values, shape: tuple[int, int]) -> Array:
+def at_each_draw(formula: Formula, draws: Values, data: Values, shape: tuple[int, int]) -> Array:
     """The function's value at each draw, with shape (chains, draws, ...).
 
     It is called once for each draw. Handing it many at once would be quicker, but NumPy then gives `+` of two

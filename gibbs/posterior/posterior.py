@@ -12,20 +12,17 @@ import numpy as np
 
 from gibbs.decision import diagnostics, rules, tails
 from gibbs.decision.losses import Loss, find_loss
-from gibbs.derivation.derive import ClosedForm, Deriver
-from gibbs.distributions import Truncated
-from gibbs.distributions.frozen import as_distribution
-from gibbs.engine.plan import bind
-from gibbs.engine.update import Update
 from gibbs.errors import ConvergenceWarning, GibbsError, element
-from gibbs.model.formula import Formula, Function
+from gibbs.model.formula import Function
 from gibbs.posterior import predictive, storage
-from gibbs.posterior.draws import SMALL, Draws, Target
+from gibbs.posterior.conditionals import conditional_moment
+from gibbs.posterior.draws import SMALL, Target
 from gibbs.posterior.intervals import interval_rule
-from gibbs.posterior.results import Estimate, Interval
-from gibbs.steps.collapsing import Collapsing
-from gibbs.steps.named import as_names
-from gibbs.types import Array, Floats, Seed, Value, Values
+from gibbs.posterior.results import Estimate, Interval, latex_table
+from gibbs.posterior.scores import Scores
+from gibbs.reading.formulas import Table
+from gibbs.steps.named import Names, as_names
+from gibbs.types import Array, Floats, Seed, Values
 
 if TYPE_CHECKING:  # slow to import
     from pandas import DataFrame
@@ -34,8 +31,8 @@ if TYPE_CHECKING:  # slow to import
 HEAVY = "its tails are too heavy (Pareto k above 0.7), so either it doesn't exist or a few draws decide it"
 
 
-class Posterior(Draws):
-    """The draws of a run. A *target* is a variable's name, or a function whose parameters are names."""
+class Posterior(Scores):
+    """The draws of a run. A *target* is a variable's name, a function whose parameters are names, or predictions."""
 
     @property
     def seed(self) -> int | None:
@@ -68,13 +65,24 @@ class Posterior(Draws):
         """Whether Ctrl-C cut the run short."""
         return self.run.interrupted
 
-    def predictive(self, name: str, *, draws: int | None = None, redraw: Sequence[str] = (), rng: Seed = None) -> Array:
+    def predictive(
+        self, name: str, *, data: Table | None = None, draws: int | None = None, redraw: Names = (), rng: Seed = None
+    ) -> Array:
         """Replicates of an observed variable, one for each draw, with shape (chains, draws, ...).
 
-        `draws` uses only that many from each chain, evenly spaced. `redraw` names unknowns to draw afresh from
-        their priors too, such as the effects of new groups.
+        With `data`, they are of new cases that have those covariates, and `name` may be a derived quantity too. `draws`
+        uses only that many from each chain, evenly spaced. `redraw` names unknowns to draw afresh from their priors.
         """
-        return predictive.replicates(self, name, draws, redraw, rng)
+        return predictive.Predictor(self, name, data, redraw).replicates(draws, rng)
+
+    def predict(
+        self, name: str, data: Table, level: float = 0.95, *, redraw: Names = (), rng: Seed = None
+    ) -> "DataFrame":
+        """A row for each new case: its predictive mean, sd, interval (lower, upper) and median."""
+        import pandas as pd
+
+        self.warn(self.worst_of(self.variables), stacklevel=3)
+        return pd.DataFrame(predictive.table_of(predictive.Predictor(self, name, data, redraw).usual(rng), level))
 
     def p_value(
         self, name: str, statistic: Function, *, draws: int | None = None, redraw: Sequence[str] = (), rng: Seed = None
@@ -91,8 +99,12 @@ class Posterior(Draws):
         storage.save(self, Path(path))
 
     def to_arviz(self) -> "DataTree":
-        """The draws and data as an `xarray.DataTree` in ArviZ's layout."""
-        return storage.to_tree(self, whole=True)
+        """The run as ArviZ takes it: an `xarray.DataTree`, or an `InferenceData` if ArviZ 0.x is installed."""
+        return storage.to_arviz(self)
+
+    def to_latex(self, names: str | Sequence[str] | None = None) -> str:
+        """The summary as a LaTeX `tabular`, which needs no package."""
+        return latex_table(self.summary_rows(names))
 
     def to_dataframe(self) -> "DataFrame":
         """A row for each draw, indexed by chain and draw, and a column for each element."""
@@ -130,7 +142,7 @@ class Posterior(Draws):
             if logs.shape not in (x.shape, x.shape[:2]):
                 raise GibbsError(f"The weight has shape {logs.shape[2:]}. It must be one number, or fit the target.")
         linear = rao_blackwell and (rule.log_weights or rule.name == "squared")
-        moments = self._conditional_moment(target, "mean", weighed_by) if linear else None
+        moments = conditional_moment(self, target, "mean", weighed_by) if linear else None
 
         def decide(draws: Array, means: Array, logs: Array) -> tuple[float, ...]:
             value, error = rule.decide(means, logs, parameters)
@@ -149,7 +161,7 @@ class Posterior(Draws):
     def mean(self, target: Target, *, rao_blackwell: bool = False) -> Estimate:
         """The posterior mean."""
         x = self._finite(target)
-        moments = self._conditional_moment(target, "mean") if rao_blackwell else None
+        moments = conditional_moment(self, target, "mean") if rao_blackwell else None
         if moments is None and np.all((x == 0) | (x == 1)):
             return self._share(x, self._variables_in(target))
         value, error = _each_element(rules.mean, x if moments is None else moments)
@@ -159,8 +171,8 @@ class Posterior(Draws):
     def variance(self, target: Target, *, rao_blackwell: bool = False) -> Estimate:
         """The posterior variance. Rao-Blackwellised, it is E[Var(x | rest)] + Var(E[x | rest])."""
         x = self._finite(target)
-        moments = self._conditional_moment(target, "variance") if rao_blackwell else None
-        means = None if moments is None else self._conditional_moment(target, "mean")
+        moments = conditional_moment(self, target, "variance") if rao_blackwell else None
+        means = None if moments is None else conditional_moment(self, target, "mean")
         means, variances = (x, 0) if means is None or moments is None else (means, moments)
         value, error = _each_element(rules.mean, variances + (means - means.mean(axis=(0, 1))) ** 2)
         _refuse_heavy("The variance", target, x, error)
@@ -179,7 +191,7 @@ class Posterior(Draws):
         """The share of draws at which something happened. If that is none or all, it may still be out by one."""
         value, error = _each_element(rules.mean, happened)
         if np.any(error == 0):
-            sizes = [one.ess for one in self.health(self._worst_of(variables)).values() if one.ess > 0]
+            sizes = [one.ess for one in self.health(self.worst_of(variables)).values() if one.ess > 0]
             error = error + (error == 0) / min([happened.shape[0] * happened.shape[1], *sizes])
         return Estimate(value, error)
 
@@ -250,56 +262,18 @@ class Posterior(Draws):
         return [name for name, draws in self.run.draws.items() if draws[0, 0].size <= SMALL]
 
     def _variables_in(self, target: Target) -> list[str]:
+        if isinstance(target, np.ndarray):
+            return []
         reads = [re.sub(r"\[.*", "", target)] if isinstance(target, str) else self.formula(target).names
         return [name for name in (self.graph.parents(reads) if self.graph else reads) if self.is_random(name)]
-
-    def _worst_of(self, names: list[str]) -> list[str]:
-        """The stored variables among these; but for a long array, just the elements that mix worst."""
-        return [part for name in dict.fromkeys(names) if name in self.run.draws for part in self.suspects(name)]
 
     def _finite(self, target: Target) -> Array:
         """A target's draws as floats, after any warning about the run."""
         x = self.evaluate(target).astype(float, copy=False)
         if not np.isfinite(x).all():
             raise GibbsError(f"The target is NaN or infinite at {np.sum(~np.isfinite(x)):,} draws. Check its formula.")
-        self.warn(self._worst_of([*self._variables_in(target), *self.variables]))
+        self.warn(self.worst_of([*self._variables_in(target), *self.variables]))
         return x
-
-    def conditional_of(self, target: Target, weighed_by: Sequence[str] = ()) -> Formula | None:
-        """The function that gives a variable's conditional, if averaging that over the draws is valid."""
-        for update in self._updates_of(target):
-            conditional = update.conditional
-            if self.graph and update.variables == (target,) and conditional and target not in self.missing:
-                reads = {name for name in self.graph.parents(conditional.names) if self.is_random(name)}
-                if reads <= set(self.variables) and {*weighed_by, *reads}.isdisjoint([target, *update.integrates_out]):
-                    return conditional
-        return None
-
-    def _updates_of(self, target: Target) -> list[Update]:
-        """The run's updates. A variable that moved with others may still have a derived conditional of its own."""
-        if not self.run.plan:
-            return []
-        graph, updates = self.run.plan.graph, list(self.run.plan.updates)
-        if any(isinstance(u.step, Collapsing) and target in u.variables for u in updates):
-            step = Deriver(graph).step(str(target))
-            updates += [bind(step, graph, 0)] if isinstance(step, ClosedForm) else []
-        return updates
-
-    def _conditional_moment(self, target: Target, moment: str, weighed_by: Sequence[str] = ()) -> Floats | None:
-        """A variable's conditional "mean" or "variance" at each draw; None if it can't stand in for the draws."""
-        conditional = self.conditional_of(target, weighed_by)
-        if not (conditional and self.graph):
-            return None
-        if isinstance(conditional.at(self.graph.state(self.run.chains[0].values)), Truncated):
-            return None  # its moments take a quadrature each
-
-        def of_the_conditional(*values: object) -> Value:
-            distribution = as_distribution(conditional.at(dict(zip(conditional.names, values, strict=True))))
-            result = getattr(distribution, moment)
-            return result if distribution.size is None else np.broadcast_to(result, distribution.draw_shape)
-
-        moments = self._over_draws(Formula(of_the_conditional, conditional.names)).astype(float)
-        return moments if np.isfinite(moments).all() else None
 
 
 def load(path: str | Path) -> Posterior:

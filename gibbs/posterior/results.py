@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gibbs.errors import GibbsError, show
-from gibbs.types import Value
+from gibbs.types import Value, Values
 
 
 @dataclass(frozen=True)
@@ -74,3 +74,15 @@ def answers_of(model: object, posterior: object) -> list[Answer | str]:
     if not (isinstance(items, list | tuple) and all(isinstance(item, Answer | str) for item in items)):
         raise GibbsError(f"`answers` must return a list of gibbs.Answer objects and headings, not {show(items)}.")
     return list(items)
+
+
+def latex_table(rows: dict[str, Values]) -> str:
+    """A summary. Its labels stay text, whatever characters they hold."""
+    words = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+    escapes = {c: "\\" + c for c in "&%$#_{}"} | {c: rf"\text{word}{{}}" for c, word in words.items()}
+    lines = [r"\begin{tabular}{lrrrrrrr}", r" & mean & sd & 2.5\% & 97.5\% & MCSE & ESS & $\hat R$ \\ \hline"]
+    for label, row in rows.items():
+        numbers = [*rounded_row(row), f"{row['mcse']:.2g}", f"{row['ess']:.0f}", f"{row['rhat']:.3f}"]
+        cells = [label.translate(str.maketrans(escapes)), *(x.replace("-", "$-$").replace("nan", "") for x in numbers)]
+        lines.append(" & ".join(cells) + r" \\")
+    return "\n".join([*lines, r"\end{tabular}", ""])

@@ -80,3 +80,10 @@ def to_labels(cells: Sequence[str], delimiter: str) -> list[Any]:
         if first != label and len(label) > 2:  # short ones, such as Aa and AA, may really differ
             raise BadCell(cells.index(cell), f"is nearly the same label as `{first}`. Make them match, or differ more")
     return [None if cell in ("", "NA", "#N/A", "NaN") else tidy[cell] for cell in cells]
+
+
+def kind_of(cells: Sequence[str]) -> str:
+    """Whether a column is a "vector" or holds "labels". One that is mostly numbers is a vector with some slips."""
+    present = [text for cell in cells if WORDS.get(text := cell.strip().casefold()) != "nan"]
+    numbers = sum(text in WORDS or bool(re.match(r"[-+−]?[.,]?[0-9][0-9.,e+\-\s]*$", text)) for text in present)
+    return "vector" if 2 * numbers >= len(present) or set(present) <= {"yes", "no"} else "labels"

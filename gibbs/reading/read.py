@@ -1,7 +1,8 @@
-"""`gibbs.from_file`."""
+"""`gibbs.from_file` and `gibbs.from_formula`."""
 
+import contextlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -12,10 +13,11 @@ import pydantic
 from gibbs.errors import GibbsError, MissingError, show, suggest
 from gibbs.model.building import graph_of
 from gibbs.model.data import names_behind
-from gibbs.model.fields import BadEntry, gaps
+from gibbs.model.fields import BadEntry, Columns, gaps, with_names
 from gibbs.model.model import Model, describe_invalid
+from gibbs.reading import formulas
 from gibbs.reading import rows as row_rules
-from gibbs.reading.cells import BadCell, marks_shown, to_labels, to_numbers
+from gibbs.reading.cells import BadCell, kind_of, marks_shown, to_labels, to_numbers
 from gibbs.reading.table import MOST_BYTES, Table, refuse_if_over, text_table
 from gibbs.reading.wanted import Wanted, wanted_by
 from gibbs.reading.workbook import workbook_table
@@ -59,31 +61,92 @@ def from_file(
     return read_into(model, Path(path), columns or {}, sheet, fields)
 
 
+def from_formula(
+    model: type[AnyModel],
+    formula: str,
+    data: formulas.Table | str | Path,
+    /,
+    *,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    **fields: object,
+) -> AnyModel:
+    """A regression whose response and covariates come from a formula, such as "bwt ~ lwt + smoke * race".
+
+    `data` is a DataFrame, a dict of columns or a file. The other arguments are as for `from_file`.
+    """
+    if not (isinstance(model, type) and issubclass(model, Model)):
+        raise GibbsError('Pass the model\'s class first: from_formula(Regression, "y ~ a + b", table).')
+    if isinstance(data, str | Path):
+        return read_into(model, Path(data), columns or {}, sheet, fields, formula)
+    design, header = formulas.Design(model, formula), list(map(str, formulas.as_columns(data)))
+    values = design.fields(table := formulas.as_columns(data))
+    for one in design.others(columns or {}, fields):
+        if one.is_in(header):
+            values[one.field] = table[header[one.find(header)[0][0]]]
+        elif one.required:
+            raise GibbsError(f"The table has no column for `{one.field}`. Say which to use with columns=.")
+    return model(**values | fields)
+
+
 def read_into(
-    model: type[AnyModel], path: Path, columns: Mapping[str, str | Sequence[str]], sheet: str | None, fields: Values
+    model: type[AnyModel],
+    path: Path,
+    columns: Mapping[str, str | Sequence[str]],
+    sheet: str | None,
+    fields: Values,
+    formula: str | None = None,
 ) -> AnyModel:
     """`from_file`, with the fields in a dict so that they may have any name."""
-    wanted = wanted_by(model, columns, fields)
-    origin = Origin([], {})
-    try:
-        refuse_if_over(path.stat().st_size, MOST_BYTES, "bytes")
-        if path.suffix.lower() == ".json":
-            values = _from_json(path.read_bytes(), model, wanted)
-        elif not wanted:
-            raise GibbsError(f"{model.__name__} has no data left to read from a table.")
-        elif path.suffix.lower() in (".xlsx", ".xlsm"):
-            values, origin = _from_table(workbook_table(path, wanted, sheet), wanted)
-        else:
-            values, origin = _from_table(text_table(path.read_bytes(), wanted), wanted)
-        built = model(**values | fields)
+    design = formulas.Design(model, formula) if formula else None
+    wanted = design.wanted + design.others(columns, fields) if design else wanted_by(model, columns, fields)
+    with _naming(path):
+        values, origin = _read(path, model, wanted, sheet)
+        try:
+            if design:
+                values = design.fields(formulas.taken_from(values), origin.lines) | values
+                origin.columns[design.response] = [design.left]
+            built = model(**values | fields)
+        except pydantic.ValidationError as error:
+            raise GibbsError(_locate(error, origin) or describe_invalid(error)) from error
         _refuse_gaps(built, values, origin)
         return built
+
+
+def read_cases(model: Model, path: Path, columns: Mapping[str, str | Sequence[str]], target: str) -> Values:
+    """New cases for a model to predict, from a file whose columns are named as its own data's were."""
+    blank, wanted, made = type(model), list[Wanted](), formulas.codings(model)
+    for one in wanted_by(blank, {name: one for name, one in columns.items() if name not in made}, made):
+        value = getattr(model, one.field)
+        names = value.names if isinstance(value, Columns) and value.names else one.columns
+        if np.ndim(value) and one.field != target:
+            wanted.append(Wanted(one.field, one.kind, False, names))
+    wanted += [one for coding in made.values() for one in coding.wanted]
+    with _naming(path):
+        values, origin = _read(path, blank, wanted, None)
+        table = formulas.taken_from(values)
+        return values | {name: coding.coded(table, origin.lines) for name, coding in made.items()}
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise GibbsError(f"Can't read {path}: {error.strerror}.") from error
-    except pydantic.ValidationError as error:
-        raise GibbsError(f"{path}: {_locate(error, origin) or describe_invalid(error)}") from error
     except GibbsError as error:
         raise GibbsError(f"{path}: {error}") from error
+
+
+def _read(path: Path, model: type[Model], wanted: list[Wanted], sheet: str | None) -> tuple[Values, Origin]:
+    refuse_if_over(path.stat().st_size, MOST_BYTES, "bytes")
+    if path.suffix.lower() == ".json":
+        return _from_json(path.read_bytes(), model, wanted), Origin([], {})
+    if not wanted:
+        raise GibbsError(f"{model.__name__} has no data left to read from a table.")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _from_table(workbook_table(path, wanted, sheet), wanted)
+    return _from_table(text_table(path.read_bytes(), wanted), wanted)
 
 
 def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, Origin]:
@@ -95,8 +158,9 @@ def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, Origin]:
                 raise GibbsError(f"the header names `{table.header[found[0]].strip()}` twice. Rename one of them.")
         positions[one] = [found[0] for found in one.find(table.header)]
     used = sorted({i for found in positions.values() for i in found})
-    labels = [i for one, found in positions.items() for i in found if one.kind == "labels"]
     rows = row_rules.data_rows(table, used)
+    kinds = {one: one.kind or kind_of([cells[at[0]] for _, cells in rows[:1000]]) for one, at in positions.items()}
+    labels = [i for one, found in positions.items() for i in found if kinds[one] == "labels"]
     row_rules.refuse_summaries(rows, len(table.header), used, labels)
     text, lines = {i: [cells[i].strip() for _, cells in rows] for i in used}, [line for line, _ in rows]
     row_rules.fill_merged(text, lines, table, labels)
@@ -115,19 +179,20 @@ def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, Origin]:
 
     values: Values = {}
     for one, found in positions.items():
-        parts = [column(i, one.kind) for i in found]
+        parts = [column(i, kinds[one]) for i in found]
         if one.kind == "number" and len(rows) > 1:
             raise GibbsError(f"`{one.field}` is a single number, but the file has {len(rows)} rows.")
-        values[one.field] = (
-            np.column_stack(parts) if one.kind == "matrix" else parts[0][0] if one.kind == "number" else parts[0]
-        )
+        if one.kind == "matrix":
+            values[one.field] = with_names(np.column_stack(parts), one.columns)
+        else:
+            values[one.field] = parts[0][0] if one.kind == "number" else parts[0]
     return values, Origin(lines, {w.field: [table.header[i].strip() for i in found] for w, found in positions.items()})
 
 
 def _refuse_gaps(model: Model, values: Values, origin: Origin) -> None:
     """Find the cell behind a gap that the joint can't impute, even if a property has moved it."""
     entries = model.joint.entries if model.joint else {}
-    masks = {n: mask for n in origin.columns if n not in entries and (mask := gaps(values[n])) is not None}
+    masks = {n: mask for n in origin.columns if n not in entries and (mask := gaps(values.get(n, 0))) is not None}
     for name in masks if entries else ():
         try:
             graph_of(model)

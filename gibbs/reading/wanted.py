@@ -24,7 +24,7 @@ class Wanted:
     """A field, and the columns that it is filled from."""
 
     field: str
-    kind: str
+    kind: str  # empty for a formula's column, whose cells decide
     required: bool
     columns: tuple[str, ...]  # empty for a matrix that takes x1, x2, ...
 

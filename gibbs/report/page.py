@@ -49,7 +49,7 @@ def write_report(posterior: Posterior, path: str | Path) -> None:
         formulas=_formulas(posterior),
         check=check(model, rng=posterior.seed or 0),
         answers=answers_of(model, posterior),
-        problems=posterior.problems() + missing_means(dict(rows)),
+        problems=posterior.problems() + missing_means(dict(rows)) + posterior.conflicts(),
         rows=rows[:MOST_ROWS],
         more=max(0, len(rows) - MOST_ROWS),
         acceptance=posterior.acceptance,

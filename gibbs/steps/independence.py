@@ -62,9 +62,13 @@ def find_colouring(graph: Graph, name: str) -> Colouring | None:
 
 def find_owners(graph: Graph, name: str, among: Bools | bool = True) -> Ints | None:
     """Change half the elements at a time and see which terms notice. None if some term involves two."""
+    several = np.sum(graph.missing.get(name, np.size(graph.example[name]))) > 1
+    return probe_owners(graph, name, among) if several else None
+
+
+def probe_owners(graph: Graph, name: str, among: Bools | bool = True) -> Ints | None:
+    """The same, even if only one element is unknown."""
     terms, beside = density.conditional_density(graph, name).function.itemised(), list[Ints]()
-    if np.sum(graph.missing.get(name, np.size(graph.example[name]))) < 2:
-        return None
 
     def tries() -> Iterator[tuple[Given, Array, Array]]:
         for state in probing_states(graph):

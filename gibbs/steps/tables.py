@@ -47,9 +47,8 @@ def tables_of(graph: Graph, name: str) -> Tables:
     if prior.draw_shape[0] < 2:
         raise NoTables(f"`{name}` has only one time")
     node, shape, count = graph.sequences[name], prior.draw_shape, int(prior.support[1]) + 1
-    whole = conditional_density(graph, name).function
-    children = Terms(graph, name, whole.nodes[1:], whole.reads)
-    owners, paired = _owners(graph, name, children, count) if children.nodes else (np.zeros(0, int), False)
+    children = _children(graph, name)
+    owners, paired = owners_of_children(graph, name) if children.nodes else (np.zeros(0, int), False)
 
     n, chains = shape[0], int(np.prod(shape[1:]))
     times = np.arange(1, n) if paired or "t" in node.step.names else np.arange(1, 2)
@@ -62,6 +61,11 @@ def tables_of(graph: Graph, name: str) -> Tables:
     tables = Tables(tabulate, reads, read_only(which.ravel()), count)
     _test(graph, name, tables)
     return tables
+
+
+def _children(graph: Graph, name: str) -> Terms:
+    whole = conditional_density(graph, name).function
+    return Terms(graph, name, whole.nodes[1:], whole.reads)
 
 
 def _tabulator(laws: Function, children: Function, paired: bool) -> Function:
@@ -94,9 +98,10 @@ def _tabulator(laws: Function, children: Function, paired: bool) -> Function:
     return tabulate
 
 
-def _owners(graph: Graph, name: str, children: Terms, count: int) -> tuple[Ints, bool]:
+def owners_of_children(graph: Graph, name: str) -> tuple[Ints, bool]:
     """The last element that each of the children's terms involves; and whether any involves the one before it too."""
     shape, rng = np.shape(graph.example[name]), np.random.default_rng(0)
+    children, count = _children(graph, name), int(graph.distribution(name).support[1]) + 1
     size, chains = int(np.prod(shape)), int(np.prod(shape[1:]))
 
     def tries(parity: int) -> Iterator[tuple[Given, Ints, Ints]]:

@@ -1,0 +1,21 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `gibbs list`, or file.py[:Class].")]
+Fields = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a field to a JSON value or a word.")
+]
+Data = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Fill fields from a CSV, TSV, text, xlsx or JSON file.")
+]
+Columns = Annotated[
+    list[str] | None, typer.Option("--column", metavar="FIELD=COLUMN[,COLUMN]", help="The columns that fill a field.")
+]
+Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet to read.")]
+Seed = Annotated[int | None, typer.Option(help="Makes the result repeatable.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Formula = Annotated[str | None, typer.Option(help="For a regression, as in 'weight ~ age + smoker * diet'.")]
