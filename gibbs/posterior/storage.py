@@ -9,7 +9,7 @@ import json
 import math
 import mmap
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ from gibbs.engine.run import Run, Settings
 from gibbs.errors import ConvergenceWarning, GibbsError
 from gibbs.files import replacing
 from gibbs.model.fields import as_data
+from gibbs.model.naming import AxisNames
 from gibbs.posterior.predictive import Predictor
 from gibbs.posterior.scores import LOG_LIKELIHOOD, PLACES, Scores
 from gibbs.scoring.observations import with_data
@@ -36,7 +37,7 @@ SEAL = b"gibbs sha256 "  # with a digest of all before it, this ends the file. H
 GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
-def _group(arrays: Values, leading: tuple[str, ...], names: Mapping[str, Sequence[list[str] | None]] = {}) -> "Dataset":
+def _group(arrays: Values, leading: tuple[str, ...], names: Mapping[str, AxisNames] = {}) -> "Dataset":
     """A dataset. A name that netCDF or ArviZ can't take is kept in an attribute."""
     import xarray as xr
 
@@ -57,7 +58,9 @@ def to_tree(draws: Scores, scored: Arrays, whole: bool) -> "DataTree":
     run = draws.run
     plain = {n: v for n, v in run.data.items() if isinstance(v, np.ndarray | int | float)}
     data = {name: value for name, value in plain.items() if np.asarray(value).dtype.kind in "bif"}
-    gaps = {n: [[label[len(n) + 1 : -1] for label in draws.places(n)]] for n in draws.missing if n in run.draws}
+    gaps: dict[str, AxisNames] = {
+        n: [[label[len(n) + 1 : -1] for label in draws.places(n)]] for n in draws.missing if n in run.draws
+    }
     observed, names = run.observed, draws.names if whole else {**draws.names, **gaps}
     groups = {
         "posterior": _group({name: draws[name] for name in draws} if whole else run.draws, DRAWN, names),

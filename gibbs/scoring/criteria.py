@@ -12,6 +12,7 @@ from gibbs.types import Floats
 
 LEAST_DRAWS = 100
 MOST_VARIANCE = 0.4  # of one observation's log likelihood, for WAIC
+FLAT_TAIL = 0.2  # log weights as close as this need no smoothing, and get no k. With many data, most are
 SLAB = 200_000  # numbers worked on at once
 
 
@@ -113,8 +114,8 @@ def _smoothed(logs: Floats) -> tuple[Floats, Floats]:
     """The log weights for these sorted log likelihoods, all but the last of them smoothed; and Pareto's k."""
     from arviz_stats.base import array_stats
 
-    weights, k, length = -logs, np.full(len(logs), -np.inf), logs.shape[1] - 1
-    varied = logs[:, -2] - logs[:, 0] > 1e-9  # equal weights have no tail
+    weights, k, length = -logs, np.full(len(logs), np.nan), logs.shape[1] - 1
+    varied = logs[:, -2] - logs[:, 0] > FLAT_TAIL
     if varied.any():
         # ArviZ takes the log likelihood, and with so small an r_eff it smooths a fifth of what it is given.
         padded = np.pad(logs[varied], [(0, 0), (0, 4 * length - 1)], constant_values=np.inf)
@@ -122,7 +123,7 @@ def _smoothed(logs: Floats) -> tuple[Floats, Floats]:
             smoothed, k[varied] = array_stats.psislw(padded, r_eff=1e-9)
         weights[varied] = smoothed[:, : length + 1] + (weights[varied, -1] - smoothed[:, length])[:, None]
     spoilt = ~np.isfinite(weights).all(axis=1) | np.isnan(k)  # by ties; or by one weight that dwarfs the rest
-    weights[spoilt], k[spoilt] = -logs[spoilt], np.where(np.ptp(logs[spoilt], axis=1) > 5, np.inf, -np.inf)
+    weights[spoilt], k[spoilt] = -logs[spoilt], np.where(np.ptp(logs[spoilt], axis=1) > 5, np.inf, np.nan)
     return weights, k
 
 

@@ -59,7 +59,7 @@ def columns(n):
 @pytest.mark.parametrize("block", [1, 37, 1000])
 def test_a_few_draws_at_a_time_give_what_arviz_gives_from_all(block, monkeypatch):
     monkeypatch.setattr(criteria, "SLAB", 300)
-    logs = -np.random.default_rng(0).exponential(np.linspace(0.01, 1.3, 25), (1000, 25)) - 1e4
+    logs = -np.random.default_rng(0).exponential(np.linspace(0.1, 1.3, 25), (1000, 25)) - 1e4
     weights, k = array_stats.psislw(logs.T)
     loo, waic = (f(np.array_split(logs, 1000 // block), columns(25), 1000) for f in (criteria.loo, criteria.waic))
     np.testing.assert_allclose(loo.pointwise, special.logsumexp(weights + logs.T, axis=1), rtol=0, atol=1e-8)
