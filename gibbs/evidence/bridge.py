@@ -73,11 +73,12 @@ def _in_the_region(draws: Arrays, labels: Relabelling) -> Arrays:
 
 
 def _all_copies(likelihood: Likelihood, labels: Relabelling, draws: Arrays) -> tuple[float, float]:
-    """The copies have the same likelihood, so their masses are in the mean ratio of their priors."""
+    """The copies' masses are in the mean ratio of their heights."""
     if labels.symmetric:
         return math.log(len(labels.orders)), 0.0
-    priors = np.array([likelihood.log_prior(likelihood.last.having(copy)) for copy in labels.copies(draws)])
-    return log_mean(np.logaddexp.reduce(priors - priors[0])[None])
+    draws = {name: x[:: len(x) * likelihood.cost // 10**7 + 1] for name, x in draws.items()}
+    heights = np.array([likelihood.log_joint(likelihood.last.having(copy)) for copy in labels.copies(draws)])
+    return log_mean(np.logaddexp.reduce(heights - heights[0])[None])
 
 
 def _solved(own: Floats, proposed: Floats) -> tuple[float, float]:

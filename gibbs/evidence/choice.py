@@ -8,7 +8,7 @@ from gibbs.engine.update import Update
 from gibbs.errors import GibbsError, show
 from gibbs.evidence.bridge import bridge
 from gibbs.evidence.chib import Known, chib
-from gibbs.evidence.relabelling import Relabelling, find_relabelling
+from gibbs.evidence.relabelling import Relabelling, find_relabelling, label_arrays
 from gibbs.evidence.result import Evidence
 from gibbs.model.graph import Graph
 from gibbs.model.many import Sample
@@ -54,6 +54,8 @@ def evidence(sample: Sample, updates: Iterable[Update], method: str | None, rng:
                 if likelihood.integrated
                 else []
             )
+            if (unmatched := label_arrays(likelihood)) and not labels.roles:
+                gone.append(f"No renumbering of {listing(unmatched)} was found to give another mode.")
             return replace(found, mcse=math.hypot(found.mcse, 1e-9), working=[*found.working, *gone, *whys])
     raise GibbsError(f"The evidence can't be estimated. {' '.join(whys)} Try more draws, or compare by LOO.")
 

@@ -1,5 +1,5 @@
-"""Label switching. If renumbering K components leaves the likelihood as it was, the posterior has K! copies of each
-mode, and a run may visit one, some or all. The evidence is found for one region, which holds one copy, and scaled up.
+"""Label switching. If K components can be renumbered with no change to the data's terms, the posterior has K! copies of
+each mode. A run may visit only some, so the evidence is found for a region that holds one copy, and scaled up.
 """
 
 import contextlib
@@ -17,15 +17,15 @@ from gibbs.scoring.likelihood import Likelihood
 from gibbs.types import Arrays, Bools, Floats, Ints
 
 MOST_LABELS = 6
-MOST_ROLES = 10
+MOST_TRIES = 1000
 
 
 class Role(NamedTuple):
     """One way in which variables may follow the labels."""
 
-    kind: str  # along an "axis"; as one variable for each label, "apart"; as a "chance" of label 1; or as "labels"
+    kind: str  # along an "axis", as "labels", or "apart" with one for each label. See `renumbered` for the others
     names: tuple[str, ...]
-    axis: int = 0
+    axis: int = 0  # for labels, the lowest
 
 
 def renumbered(draws: Arrays, roles: Sequence[Role], order: Sequence[int]) -> Arrays:
@@ -37,8 +37,12 @@ def renumbered(draws: Arrays, roles: Sequence[Role], order: Sequence[int]) -> Ar
             new[names[0]] = np.take(x, order, 1 + axis)
         elif kind == "apart":
             new |= {name: new[names[old]] for name, old in zip(names, order, strict=True)}
-        else:
-            new[names[0]] = np.argsort(order)[x] if kind == "labels" else 1 - x if order[0] else x
+        elif kind == "labels":
+            new[names[0]] = axis + np.argsort(order)[x - axis]
+        elif order[0] and kind == "gap":  # c + d z, for z of 0 or 1
+            new[names[0]], new[names[1]] = x + new[names[1]], -new[names[1]]
+        elif order[0]:
+            new[names[0]] = 1 - x if kind == "chance" else -x
     return new
 
 
@@ -48,7 +52,7 @@ class Relabelling:
 
     labels: int = 1
     roles: tuple[Role, ...] = ()
-    symmetric: bool = True  # the prior is unchanged too
+    symmetric: bool = True  # the copies are exact
     pivot: Arrays | None = None
     spread: Arrays | None = None
 
@@ -96,11 +100,10 @@ class Relabelling:
 
 
 def find_relabelling(likelihood: Likelihood, draws: Arrays) -> Relabelling:
-    """Try each set of roles, at a few draws. Those that leave the likelihood unchanged are a renumbering."""
-    graph, few = likelihood.graph, {name: x[:: len(x) // 3 + 1] for name, x in draws.items()}
-    laws = {name: graph.distribution(name) for name in graph.unknowns if np.ndim(graph.example[name])}
-    counts = {np.max(d.support[1]) + 1 for d in laws.values() if d.discrete and np.min(d.support[0]) == 0}
-    found = [one for k in counts if 2 <= k <= 100 for one in _for_labels(likelihood, few, int(k))]
+    """Renumber each array of labels, and try sets of roles at a few draws, until its children's terms are restored."""
+    few = {name: x[:: len(x) // 3 + 1] for name, x in draws.items()}
+    labels = label_arrays(likelihood)
+    found = [one for name, (lowest, k) in labels.items() if (one := _for_labels(likelihood, few, name, lowest, k))]
     if found[1:] or (found and found[0].labels > MOST_LABELS):
         raise GibbsError(
             f"The evidence must allow for label switching, which is done for one set of at most {MOST_LABELS} "
@@ -112,47 +115,69 @@ def find_relabelling(likelihood: Likelihood, draws: Arrays) -> Relabelling:
     return found[0].around(some, int(likelihood.log_joint(likelihood.last.having(some)).argmax()))
 
 
-def _for_labels(likelihood: Likelihood, draws: Arrays, k: int) -> Iterator[Relabelling]:
-    def heights(values: Arrays) -> Floats:
-        """The log prior, and then each item's log likelihood."""
-        many = likelihood.last.having(values)
+def label_arrays(likelihood: Likelihood) -> dict[str, tuple[int, int]]:
+    """Each unknown array that takes a few whole values: the lowest, and their number."""
+    graph, found = likelihood.graph, {}
+    for name in (name for name in graph.unknowns if np.ndim(graph.example[name]) and name not in graph.observed):
+        law = graph.distribution(name)
+        lowest, highest = np.min(law.support[0]), np.max(law.support[1])
+        if law.discrete and not law.axes and 1 <= highest - lowest < 100:
+            found[name] = int(lowest), int(highest - lowest + 1)
+    return found
+
+
+def _for_labels(likelihood: Likelihood, draws: Arrays, name: str, lowest: int, k: int) -> Relabelling | None:
+    graph, own = likelihood.graph, (Role("labels", (name,), lowest),)
+    orders = {(*range(1, k), 0), (1, 0, *range(2, k))}  # a shift and a swap generate all the others
+    count = len(next(iter(draws.values())))
+    given = {name: np.repeat(likelihood.last.value(name), count, axis=0)} | draws
+
+    def children(values: Arrays) -> Floats:
+        return np.hstack([likelihood.last.having(values).terms(child) for child in graph.children(name)])
+
+    def joint(roles: Sequence[Role], order: Sequence[int]) -> Floats:
+        return likelihood.log_joint(likelihood.last.having(renumbered(draws, roles, order)))
+
+    def restores(roles: tuple[Role, ...]) -> bool:
         with contextlib.suppress(GibbsError):
-            return np.column_stack([likelihood.log_prior(many), likelihood.items(many, whole=True)])
-        return np.full((many.count, 1), np.nan)
+            return all(np.allclose(children(renumbered(given, roles, one)), terms, 1e-9, 1e-9) for one in orders)
+        return False
 
-    def unchanged(roles: Sequence[Role], first: int) -> bool:
-        """Whether those from the `first` are. A shift and a swap generate every order."""
-        moved = (heights(renumbered(draws, roles, order)) for order in {(*range(1, k), 0), (1, 0, *range(2, k))})
-        return all(np.isclose(one, base, 1e-9, 1e-9)[:, first:].all() for one in moved)
-
-    base, roles, cores = heights(draws), _roles(likelihood, k), list[set[Role]]()
-    above = [role for role in roles if set(role.names).isdisjoint(likelihood.reads)]  # as a component's own prior
-    for core in _subsets([role for role in roles if role not in above][:MOST_ROLES]):
-        if core and not any(other < set(core) for other in cores) and unchanged(core, 1):
-            cores.append(set(core))
-            whole = (core + extra for extra in _subsets(above[:MOST_ROLES]))
-            symmetric = next((roles for roles in whole if unchanged(roles, 0)), None)
-            yield Relabelling(k, symmetric or core, bool(symmetric))
+    terms, roles = children(given), _roles(likelihood, k, name)
+    near = {parent for child in graph.children(name) for parent in graph.parents_of(child)}
+    cores = _subsets([role for role in roles if near.issuperset(role.names)])
+    if not (core := next((roles for roles in cores if restores(roles + own)), None)):
+        return None
+    # The rest, such as the weights, need only be a good match. Any difference that remains is measured.
+    core, base, gaps = core + own * (name in draws), joint((), ()), {}
+    for extra in _subsets([role for role in roles if near.isdisjoint(role.names)]):
+        gaps[core + extra] = gap = max(np.abs(joint(core + extra, order) - base).max() for order in orders)
+        if gap < 1e-9 * (1 + np.abs(base).max()):
+            return Relabelling(k, core + extra)
+    return Relabelling(k, min(gaps, key=gaps.__getitem__), symmetric=False)
 
 
 def _subsets(roles: list[Role]) -> Iterator[tuple[Role, ...]]:
-    """Smallest first. A variable can't be in two different sets of variables."""
-    for subset in (s for size in range(len(roles) + 1) for s in itertools.combinations(roles, size)):
-        apart = [name for role in subset if role.kind == "apart" for name in role.names]
-        if len(apart) == len(set(apart)):
+    """Smallest first. Only along several axes can a variable have several roles."""
+    every = (subset for size in range(len(roles) + 1) for subset in itertools.combinations(roles, size))
+    for subset in itertools.islice(every, MOST_TRIES):
+        taken = [name for role in subset if role.kind != "axis" for name in role.names]
+        if len(taken) == len(set(taken)):
             yield subset
 
 
-def _roles(likelihood: Likelihood, k: int) -> list[Role]:
-    graph, found = likelihood.graph, []
+def _roles(likelihood: Likelihood, k: int, labels: str) -> list[Role]:
+    graph, found, real = likelihood.graph, [], []
     alike: dict[object, list[str]] = {}
-    for name in (name for name in likelihood.parameters if name not in graph.observed):
+    for name in (name for name in likelihood.parameters if name not in (labels, *graph.observed)):
         law, shape = graph.distribution(name), np.shape(graph.example[name])
         lower, upper = fixed_support(graph, name)
         found += [Role("axis", (name,), axis) for axis, length in enumerate(shape) if length == k]
-        if law.discrete and np.all(lower == 0) and np.all(upper == k - 1):
-            found.append(Role("labels", (name,)))
-        elif k == 2 and isinstance(law, Beta | Uniform) and np.all(lower == 0) and np.all(upper == 1):
+        if k == 2 and isinstance(law, Beta | Uniform) and np.all(lower == 0) and np.all(upper == 1):
             found.append(Role("chance", (name,)))
+        real += [name] * bool(k == 2 and not shape and lower < 0 < upper and not law.discrete)
         alike.setdefault((type(law), shape), []).append(name)
-    return found + [Role("apart", names) for kin in alike.values() for names in itertools.combinations(kin[:6], k)]
+    found += [Role("apart", names) for kin in alike.values() for names in itertools.combinations(kin[:6], k)]
+    return (
+        found + [Role("sign", (n,)) for n in real] + [Role("gap", two) for two in itertools.permutations(real[:4], 2)]
+    )

@@ -74,6 +74,7 @@ class Model(pydantic.BaseModel):
     keep: ClassVar[Any] = None
     same_length: ClassVar[Sequence[str]] = ()
     _chosen: tuple[str, ...] = ()  # the fields that `default_priors` filled
+    _columns: dict[str, str] = {}  # for a field that was read from a column, its name there
 
     @pydantic.model_validator(mode="before")
     @classmethod

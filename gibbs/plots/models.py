@@ -61,13 +61,15 @@ def band(
     joined = along and at.dtype.kind in "if" and set(varying) <= {along}
     order = np.argsort(at) if joined else np.arange(len(at))
     places = at[order] if at.dtype.kind in "if" else order
-    for table, share, colour, width in ((wide, level, SKY, 2), (narrow, 0.5, BLUE, 5)):
+    chance = bool(np.all((x == 0) | (x == 1)))  # an interval would say nothing
+    for table, share, colour, width in () if chance else ((wide, level, SKY, 2), (narrow, 0.5, BLUE, 5)):
         ends = (places, table["lower"][order], table["upper"][order])
         if joined:
             ax.fill_between(*ends, color=colour, alpha=0.4, lw=0, label=f"{share:.0%}")
         else:
             ax.vlines(*ends, color=colour, lw=width if len(at) <= 30 else width / 4, label=f"{share:.0%}")
-    ax.plot(places, wide["median"][order], "-" if joined else "o", color=BLACK, ms=3, label="median")
+    middle, meaning = ("mean", "chance of 1") if chance else ("median", "median")
+    ax.plot(places, wide[middle][order], "-" if joined else "o", color=BLACK, ms=3, label=meaning)
     if at.dtype.kind not in "if" and len(at) <= 30:
         ax.set_xticks(places, [text(value) for value in at], rotation=45 * (len(at) > 8))
     seen, outcome = posterior.data.get(along or "", 0), posterior.data.get(name, 0)

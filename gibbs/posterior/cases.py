@@ -127,14 +127,17 @@ class Extender:
                 cases, before = self._built(fields := shared | longer | more, mark), self._built(shared)
                 old, probes = {name: slice(rows) for name, rows in cases.old.items()}, list(cases.probes())
                 shorter = [{name: x[old[name]] if name in old else x for name, x in one.items()} for one in probes]
-                if self.target in old and _agree(cases.marks(probes, old), before.marks(shorter, old)):
+                if cases.old.get(self.target) == n and _agree(cases.marks(probes, old), before.marks(shorter, old)):
                     return cases, fields, mark
             except (GibbsError, *BAD_LUCK) as error:
-                problem = problem or f"The model can't take these new cases. {error}"
+                problem = problem or (
+                    f"The model can't take these new cases. {error} Each size in the joint must follow from the data, "
+                    "and a new group that is given as a number must be the next one."
+                )
         raise GibbsError(
             problem
-            or f"New rows don't extend `{self.target}`, or they change what the model says about the old ones. If it "
-            "centres, scales or ranks the data, do that beforehand, to the data and the new cases alike."
+            or f"`{self.target}` has no row for each new case, or the new rows change what the model says about the "
+            "old ones. If it centres, scales or ranks the data, do that beforehand, to old and new alike."
         )
 
     def _built(self, fields: Values, mark: Function | None = None) -> Cases:

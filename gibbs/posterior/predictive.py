@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -9,11 +10,11 @@ import numpy as np
 
 from gibbs.decision import tails
 from gibbs.engine.run import whole_number
-from gibbs.errors import GibbsError, suggest
+from gibbs.errors import GibbsError, ParameterError, suggest
 from gibbs.model.building import graph_of
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
-from gibbs.model.many import Many, Sample
+from gibbs.model.many import BLOCK, Many
 from gibbs.model.model import Model
 from gibbs.model.support import is_constraint
 from gibbs.posterior.cases import Cases, Extender
@@ -24,6 +25,7 @@ from gibbs.steps.named import Names, as_names
 from gibbs.types import Array, Arrays, Floats, Rng, Seed
 
 MOST_VALUES = 200_000_000
+TOO_WIDE = "A prior that overflows, as a wide one does inside exp, is wider than anyone believes."
 
 
 class Predictor:
@@ -134,9 +136,32 @@ def prior_predictive(model: Model, name: str, *, draws: int = 1000, rng: Seed = 
     _refuse_partial_replicates(graph, set(order), order)
     if (size := whole_number("draws", draws, 1) * np.size(graph.example[name])) > MOST_VALUES:
         raise GibbsError(f"That would be {size:,} values. Ask for fewer draws.")
-    sample = Sample(graph, {}, graph.drawn, 1, int(draws))
-    width = graph.size_of(order) // (1 + 20 * bool(graph.sequences))
-    return sample.gathered(lambda many: _forward(many, order, {}, generator).value(name), [], width)[0]
+    found, kept, tried = [], 0, 0
+    each = max(BLOCK * (1 + 20 * bool(graph.sequences)) // graph.size_of(order or [name]), 1)
+    while kept < draws:
+        many = replace(Many.of(graph, graph.drawn), count=min(each, int(draws) - kept))
+        tried += many.count
+        for node in order:
+            many = _possible(many, node, generator) if many.count else many
+        found += [many.value(name)] if many.count else []
+        if (kept := kept + many.count) < tried / 20 - 10:
+            raise GibbsError(f"Hardly any draw of the prior gives valid parameters. {TOO_WIDE}")
+    if tried > kept:
+        warnings.warn(
+            f"{1 - kept / tried:.1%} of the prior's draws made a parameter invalid, and are left out. {TOO_WIDE}",
+            stacklevel=2,
+        )
+    return np.concatenate(found)
+
+
+def _possible(many: Many, name: str, rng: Rng) -> Many:
+    """Draw one entry. The joint counts an invalid parameter as impossible, so such draws are dropped."""
+    try:
+        return _forward(many, [name], {}, rng)
+    except ParameterError:
+        ndim, law = np.ndim(many.values[name]), many.graph.nodes[name]
+        valid = many.where(np.broadcast_to(many.using(law, ndim, lambda d: 1, invalid=0) == 1, many.count))
+        return _forward(valid, [name], {}, rng) if valid.count else valid
 
 
 def _forward(many: Many, names: list[str], begun: Arrays, rng: Rng) -> Many:

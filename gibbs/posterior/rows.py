@@ -20,7 +20,10 @@ STATISTICS += (np.nanmean, np.nanstd, np.average, np.percentile)
 def as_fields(model: Model, table: Table) -> Values:
     """The values in a table, each in its field's form. A matrix may come as its columns, or those of its formula."""
     columns, fields, used = as_columns(table), field_values(model), set[str]()
-    given = {name: x for name, x in columns.items() if name in fields}
+    used.update(
+        renamed := {one: name for name, one in model._columns.items() if one in columns and name not in columns}
+    )
+    given = {name: x for name, x in columns.items() if name in fields} | {n: columns[one] for one, n in renamed.items()}
     for name, x in ((name, x) for name, x in fields.items() if isinstance(x, Columns)):
         coding, inside = codings(model).get(name), hasattr(given.get(name), "keys")
         own, parts = as_columns(given[name]) if inside else columns, coding.levels if coding else x.names

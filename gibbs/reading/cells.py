@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,8 +82,10 @@ def to_labels(cells: Sequence[str], delimiter: str) -> list[Any]:
     return [None if cell in ("", "NA", "#N/A", "NaN") else tidy[cell] for cell in cells]
 
 
-def kind_of(cells: Sequence[str]) -> str:
-    """Whether a column is a "vector" or holds "labels". One that is mostly numbers is a vector with some slips."""
+def kind_of(wanted: str, cells: Iterable[str]) -> str:
+    """How to read a column. A formula's cells decide; but mostly numbers means some slips, unless it is in C()."""
+    if wanted not in ("either", "categories"):
+        return wanted
     present = [text for cell in cells if WORDS.get(text := cell.strip().casefold()) != "nan"]
-    numbers = sum(text in WORDS or bool(re.match(r"[-+−]?[.,]?[0-9][0-9.,e+\-\s]*$", text)) for text in present)
-    return "vector" if 2 * numbers >= len(present) or set(present) <= {"yes", "no"} else "labels"
+    words = sum(not (text in WORDS or NUMBER.fullmatch(text)) for text in present)
+    return "labels" if words > (len(present) / 2 if wanted == "either" else 0) else "vector"

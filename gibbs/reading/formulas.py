@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # slow to import
 Table: TypeAlias = Union[Mapping[str, ArrayLike], "DataFrame"]
 COLUMN = "column "  # before a formula's name, sets it apart from a field's
 NAME = re.compile(r"""`([^`]+)`|'[^']*'|"[^"]*"|(?<![\w.])([^\W\d][\w.]*+)(?!\s*(?:\(|=[^=]))""")
+HABITS = dict.fromkeys(["factor", "as"], "For categories, write C(x).") | {"mean": "To centre, write center(x)."}
 EXAMPLE = "as in 'weight ~ age + smoker * diet'"
 
 
@@ -31,6 +32,7 @@ class Coding(NamedTuple):
     spec: "ModelSpec"
     levels: dict[str, list[str] | None]  # for each column that it reads, those of a text one
     kept: list[int]  # the covariates that the model takes
+    data: "DataFrame"
 
     @property
     def wanted(self) -> list[Wanted]:
@@ -39,6 +41,8 @@ class Coding(NamedTuple):
 
     def coded(self, table: Values, lines: Sequence[int] = ()) -> Array:
         """The covariates of new rows."""
+        import pandas as pd
+
         for name in self.levels.keys() - table.keys():
             raise GibbsError(f"The new cases need a column `{name}`, which the formula reads.")
         frame = _frame({name: table[name] for name in self.levels}, lines, list(self.levels))
@@ -49,8 +53,17 @@ class Coding(NamedTuple):
                 raise GibbsError(
                     f"{_place(row, lines)}: `{name}` was never `{label}` in the data. {suggest(label, levels)}"
                 )
-        with _explained():
-            return self.covariates(self.spec.get_model_matrix(frame, na_action="ignore"), lines)
+        with _explained():  # beside the old rows, which show whether a term reads a whole column
+            both = pd.concat([self.data, frame], ignore_index=True) if self.levels else self.data
+            before, after = (self.spec.get_model_matrix(rows, na_action="ignore") for rows in (self.data, both))
+        for j in np.flatnonzero(
+            ~np.isclose(before.to_numpy(float), after.to_numpy(float)[: len(before)], 1e-9, 0).all(axis=0)
+        ):
+            raise GibbsError(
+                f"New cases would change `{before.columns[j]}` for the data, since it reads a whole column. Write "
+                "center(x) or scale(x), which keep the data's mean and sd; or put the number into the formula."
+            )
+        return self.covariates(after[len(before) :] if self.levels else after[:1], lines)
 
     def covariates(self, matrix: "ModelMatrix", lines: Sequence[int]) -> Array:
         """What formulaic made, as a field's value."""
@@ -70,7 +83,7 @@ class Design:
             raise GibbsError(f"A formula has a response, a ~ and the covariates, {EXAMPLE}; not {show(formula)}.")
         if re.search(r"\(\s*[\w+ ]+\|\s*[\w.]+\s*\)|\boffset\(", self.right) or self.right == ".":
             raise GibbsError(
-                "A formula lists just the covariates, each by name. Give groups or an exposure as fields: "
+                "A formula lists just the covariates, each by name, with no `.`. Give groups or an exposure as fields: "
                 "--column group=NAME (in Python, columns=)."
             )
         arrays = [one for one in wanted_by(model, {}, {}) if one.kind != "number"]
@@ -86,7 +99,7 @@ class Design:
         """The columns to read from a file. Some of the names may be Python's, so only the first must be there."""
         labels = _names(" ".join(re.findall(r"\bC\(([^,)]*)", self.right)))
         names = _names(self.formula)
-        return [Wanted(COLUMN + n, "labels" * (n in labels), n == names[0], (n,)) for n in names]
+        return [Wanted(COLUMN + n, "categories" if n in labels else "either", n == names[0], (n,)) for n in names]
 
     def others(self, columns: Mapping[str, str | Sequence[str]], given: Values) -> list[Wanted]:
         """The fields that the formula leaves to be read."""
@@ -100,6 +113,9 @@ class Design:
 
         read = [name for name in _names(self.right) if name in table]
         frame = _frame({name: table[name] for name in _names(self.formula) if name in table}, lines, read)
+        responses = [name for name in _names(self.left) if name in table]
+        if self.left in responses and set(frame[self.left].dropna().astype(str).str.lower()) <= {"yes", "no"}:
+            frame[self.left] = frame[self.left].str.lower().map({"yes": 1.0, "no": 0.0})
         with _explained(list(table)):
             matrices = Formula(self.formula).get_model_matrix(frame, na_action="ignore")
         if not hasattr(matrices.rhs, "columns") or matrices.lhs.shape[1] != 1:
@@ -113,9 +129,16 @@ class Design:
             raise GibbsError(f"{self.model.__name__} always has an intercept, so the formula can't remove it.")
         levels = {n: None if frame[n].dtype.kind in "biuf" else sorted(set(frame[n].astype(str))) for n in read}
         coding = Coding(
-            matrices.rhs.model_spec, levels, [j for j, n in enumerate(names) if not own or n != "Intercept"]
+            matrices.rhs.model_spec,
+            levels,
+            [j for j, n in enumerate(names) if not own or n != "Intercept"],
+            frame[read],
         )
-        found = {self.response: matrices.lhs.to_numpy(float)[:, 0], self.matrix: coding.covariates(matrices.rhs, lines)}
+        y = np.where(frame[responses].isna().any(axis=1), np.nan, matrices.lhs.to_numpy(float)[:, 0])
+        for name, column in (*matrices.lhs.items(), *matrices.rhs.items()):
+            if re.fullmatch(r"I\(.*[=<>].*\)", name) and column.nunique() == 1:
+                raise GibbsError(f"`{name}` is the same in every row. Check its spelling, and the column's values.")
+        found = {self.response: y, self.matrix: coding.covariates(matrices.rhs, lines)}
         return found | ({"intercept": "Intercept" in names} if optional else {})
 
 
@@ -164,6 +187,7 @@ def _place(row: int, lines: Sequence[int]) -> str:
 
 def _shorter(name: str) -> str:
     """`race[T.black]` as `race=black`, since it goes inside brackets itself."""
+    name = re.sub(r"(?<=\d)\.0\]", "]", name)
     return (
         "intercept"
         if name == "Intercept"
@@ -184,5 +208,6 @@ def _explained(columns: Sequence[str] = ()) -> Iterator[None]:
         problem = re.sub(r"\x1b\[[\d;]*m", "", str(error)).partition(" They are being")[0]
         if unknown := re.search(r"name '(.+)' is not defined|`(.+?)` is not present", problem):
             name = unknown[1] or unknown[2]
-            problem = f"There is no column `{name}`. {suggest(name, columns)}"
+            problem = f"There is no column `{name}`. {HABITS.get(name) or suggest(name, columns)}"
+        problem += " A power is written x**2." * ("xor" in problem)
         raise GibbsError(f"The formula can't be used. {problem}") from error

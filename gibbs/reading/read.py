@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -86,7 +86,7 @@ def from_formula(
             values[one.field] = table[header[one.find(header)[0][0]]]
         elif one.required:
             raise GibbsError(f"The table has no column for `{one.field}`. Say which to use with columns=.")
-    return model(**values | fields)
+    return _noting(model(**values | fields), columns or {})
 
 
 def read_into(
@@ -110,7 +110,19 @@ def read_into(
         except pydantic.ValidationError as error:
             raise GibbsError(_locate(error, origin) or describe_invalid(error)) from error
         _refuse_gaps(built, values, origin)
-        return built
+        return _noting(built, columns)
+
+
+def _noting(model: AnyModel, columns: Mapping[str, str | Sequence[str]]) -> AnyModel:
+    """New cases may then go by the same names."""
+    names = {field: [named] if isinstance(named, str) else named for field, named in columns.items()}
+    model._columns = {field: one[0] for field, one in names.items() if np.ndim(getattr(model, field)) == 1}
+    return model
+
+
+def read_columns(path: Path, names: Iterable[str]) -> Values:
+    """Any of these columns that a table has."""
+    return _read(path, Model, [Wanted(name, "vector", False, (name,)) for name in names], None)[0]
 
 
 def read_cases(model: Model, path: Path, columns: Mapping[str, str | Sequence[str]], target: str) -> Values:
@@ -159,27 +171,28 @@ def _from_table(table: Table, wanted: list[Wanted]) -> tuple[Values, Origin]:
         positions[one] = [found[0] for found in one.find(table.header)]
     used = sorted({i for found in positions.values() for i in found})
     rows = row_rules.data_rows(table, used)
-    kinds = {one: one.kind or kind_of([cells[at[0]] for _, cells in rows[:1000]]) for one, at in positions.items()}
+    kinds = {one: kind_of(one.kind, (cells[at[0]] for _, cells in rows)) for one, at in positions.items()}
     labels = [i for one, found in positions.items() for i in found if kinds[one] == "labels"]
     row_rules.refuse_summaries(rows, len(table.header), used, labels)
     text, lines = {i: [cells[i].strip() for _, cells in rows] for i in used}, [line for line, _ in rows]
     row_rules.fill_merged(text, lines, table, labels)
     marks = marks_shown([text[i][:1000] for i in used if i not in labels])
 
-    def column(i: int, kind: str) -> Any:
+    def column(i: int, kind: str, hint: str) -> Any:
         try:
             if kind == "labels":
                 return to_labels(text[i], table.delimiter)
             numbers = to_numbers(text[i], marks, kind == "counts", table.delimiter)
         except BadCell as bad:
             place = f"line {rows[bad.row][0]}, column `{table.header[i].strip()}`"
-            raise GibbsError(f"{place}: `{text[i][bad.row][:40]}` {bad}.") from None
+            raise GibbsError(f"{place}: `{text[i][bad.row][:40]}` {bad}.{hint}") from None
         row_rules.refuse_unnamed_total(rows, numbers)
         return numbers
 
     values: Values = {}
     for one, found in positions.items():
-        parts = [column(i, kinds[one]) for i in found]
+        hint = f" For a column of categories, write C({one.columns[0]})." if one.kind == "either" else ""
+        parts = [column(i, kinds[one], hint) for i in found]
         if one.kind == "number" and len(rows) > 1:
             raise GibbsError(f"`{one.field}` is a single number, but the file has {len(rows)} rows.")
         if one.kind == "matrix":

@@ -44,14 +44,20 @@ def refuse_if_over(count: int, limit: int = MOST_CELLS, unit: str = "cells") -> 
         raise GibbsError(f"it is over the limit of {limit:,} {unit}. Remove the columns or rows that aren't needed.")
 
 
-def text_table(content: bytes, wanted: list[Wanted]) -> Table:
-    """The table in a delimited text file."""
+def decoded(content: bytes) -> str:
+    """The text in a file."""
     from bs4.dammit import UnicodeDammit
 
-    refuse_if_over(content.count(b"\n") - 1)
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup  # a BOM comes first
     if text is None or "\0" in text:
-        raise GibbsError("it is not a text file. Save it as CSV (UTF-8) or xlsx.")
+        raise GibbsError("it is not a text file. Save it as CSV (UTF-8) or xlsx, or a model as plain text.")
+    return text
+
+
+def text_table(content: bytes, wanted: list[Wanted]) -> Table:
+    """The table in a delimited text file."""
+    refuse_if_over(content.count(b"\n") - 1)
+    text = decoded(content)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     tops: dict[str, list[Row]] = {
         delimiter: [(i + 1, _cells(line, delimiter)) for i, line in enumerate(lines[:TOP])] for delimiter in DELIMITERS

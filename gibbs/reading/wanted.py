@@ -24,7 +24,7 @@ class Wanted:
     """A field, and the columns that it is filled from."""
 
     field: str
-    kind: str  # empty for a formula's column, whose cells decide
+    kind: str  # one of KINDS; or for a formula's column, "either" or "categories"
     required: bool
     columns: tuple[str, ...]  # empty for a matrix that takes x1, x2, ...
 

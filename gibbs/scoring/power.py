@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gibbs.distributions import Normal
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph
 from gibbs.model.line import Line
@@ -16,6 +17,7 @@ from gibbs.model.many import Many, Sample
 from gibbs.scoring.latents import is_certain
 from gibbs.scoring.likelihood import Likelihood, data_factors
 from gibbs.scoring.observations import informed, items_of, with_data
+from gibbs.steps.independence import probe_owners
 from gibbs.types import Floats
 
 POWER = 1.01
@@ -64,9 +66,15 @@ def log_densities(sample: Sample) -> Floats:
 
 
 def _is_prior(graph: Graph, name: str) -> bool:
-    """An array whose distribution is itself learnt is part of the model, as random effects are."""
+    """Random effects are part of the model: an array with a learnt distribution, a row's own value, or standard normals
+    that each serve one group."""
+    law, items = graph.distribution(name), items_of(graph, name)
+    if name in graph.observed or name in graph.sequences or not items:
+        return not items and name not in graph.observed
     learnt = any(parent in graph.unknowns for parent in graph.parents_of(name))
-    return name not in graph.observed and name not in graph.sequences and not (learnt and items_of(graph, name))
+    own = any(items[:1] == items_of(graph, child)[:1] for child in graph.children(name) if child not in graph.factors)
+    standard = isinstance(law, Normal) and items[0] > 4 and np.all(law.mean == 0) and np.all(law.variance == 1)
+    return not (learnt or own or (standard and probe_owners(graph, name) is not None))
 
 
 def leaning(x: Floats, densities: Floats) -> Leaning:
@@ -76,10 +84,10 @@ def leaning(x: Floats, densities: Floats) -> Leaning:
     if x[0] == x[-1]:
         return Leaning(0.0, 0.0, 0.0, 0.0, "")
     prior, likelihood, diagnosis = _sensitivity(x, logs[0]), _sensitivity(x, logs[1]), ""
-    if prior >= SENSITIVE:
-        diagnosis = CONFLICT if _pull_apart(x, logs[2], logs[1]) else "informative prior"
-        diagnosis = diagnosis if likelihood >= SENSITIVE else "strong prior, weak likelihood"
     shifts = logs @ (x - x.mean()) / len(x) * math.log(2)
+    if prior >= SENSITIVE:
+        diagnosis = CONFLICT if shifts[0] * shifts[1] < 0 and _pull_apart(x, logs[2], logs[1]) else "informative prior"
+        diagnosis = diagnosis if likelihood >= SENSITIVE else "strong prior, weak likelihood"
     return Leaning(prior, likelihood, float(shifts[0]), float(shifts[1]), diagnosis)
 
 

@@ -99,6 +99,6 @@ def test_data_from_a_file(command):
     Path("farms.csv").write_text("farm,kg\nSouth,4.5\nNorth,6\nSouth,5\n")
     args = ["hierarchical", "--data", "farms.csv", "--column", "y=kg", "--column", "group=farm"]
     status, out, _ = command("run", *args, "--draws", "50", "--burn", "0")
-    assert status == 0 and "0 = North, 1 = South" in out and "theta[1]" in out
+    assert status == 0 and "0 = North, 1 = South" in out and "theta[South]" in out
     assert command("check", *args, "--seed", "1")[0] == 0
     assert command("run", "visitors", "--data", "none.csv")[0] == 2

@@ -15,6 +15,7 @@ from gibbs import (
     Categorical,
     Conditional,
     Dirichlet,
+    DiscreteUniform,
     Gamma,
     GibbsError,
     InverseWishart,
@@ -164,6 +165,25 @@ def test_so_it_is_with_a_variable_for_each_component():
         y=lambda z, first, second: Normal(mean=np.where(z, second, first), sd=1),
     )
     assert_evidence(run(model_of(joint, y=APART)), by_enumeration(APART, np.zeros(2), np.ones(2)), ["bridge"])
+
+
+@pytest.mark.parametrize(
+    ("entries", "chance", "cov"),
+    [
+        ({"z": lambda: DiscreteUniform(1, 2, size=6), "m": lambda a, b, z: np.where(z == 1, a, b)}, 0.5, np.eye(2)),
+        ({"z": lambda: Bernoulli(0.3, size=6), "m": lambda a, b, z: np.where(z == 0, a, b)}, 0.3, np.eye(2)),
+        ({"z": lambda: Bernoulli(0.5, size=6), "m": lambda a, b, z: a + b * z}, 0.5, np.array([[1, 1], [1, 2]])),
+    ],
+)
+def test_and_however_else_a_mixture_is_spelt(entries, chance, cov):
+    vague = {name: lambda: Normal(mean=0, sd=9) for name in "ab"}
+    joint = Joint(**vague, **entries, y=lambda m: Normal(mean=m, sd=1))
+    each = [
+        stats.bernoulli(chance).logpmf(z).sum()
+        + stats.multivariate_normal(0 * z, np.eye(6) + 81 * cov[z][:, z]).logpdf(APART)
+        for z in map(np.array, itertools.product(range(2), repeat=6))
+    ]
+    assert_evidence(run(model_of(joint, y=APART), chains=1, draws=1200), special.logsumexp(each), ["bridge"])
 
 
 ORDERED = Joint(

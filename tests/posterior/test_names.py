@@ -148,3 +148,28 @@ def test_a_bad_formula_is_explained(formula, text, message, tmp_path):
     (tmp_path / "in.csv").write_text("y,dose\n" + text)
     with pytest.raises(GibbsError, match=message):
         gibbs.from_formula(Regression, formula, tmp_path / "in.csv")
+
+
+@pytest.mark.parametrize("formula", ["ill ~ dose", "I(ill == 'Yes') ~ dose"])
+def test_a_response_in_words_keeps_its_gaps(formula, tmp_path):
+    (tmp_path / "in.csv").write_text("ill,dose\nYes,1\nNo,2\nNA,3\nYes,4\n")
+    for data in (tmp_path / "in.csv", pd.read_csv(tmp_path / "in.csv")):
+        np.testing.assert_array_equal(gibbs.from_formula(Logistic, formula, data).successes, [1, 0, np.nan, 1])
+    with pytest.raises(GibbsError, match="the same in every row"):
+        gibbs.from_formula(Logistic, "I(ill == 'yes') ~ dose", tmp_path / "in.csv")
+
+
+def test_what_was_fitted_from_a_file_predicts_from_python(tmp_path):
+    table = TABLE.assign(dose=[0.5, 1, 2] * 10, ill=["Yes", "No"] * 15, flag=FLAG)
+    table.to_csv(tmp_path / "in.csv")
+    run = one_chain(
+        gibbs.from_formula(Logistic, "flag ~ C(dose) + ill", tmp_path / "in.csv", columns={"group": "tree"}), 10, 5
+    )
+    by_hand = run.predictive("successes", data={"x": [[1, 1, 0, 0], [1, 0, 1, 1]], "group": ["elm", "ash"]})
+    np.testing.assert_array_equal(run.predictive("successes", data=table[1:3]), by_hand)
+
+
+def test_a_term_that_new_cases_would_change_is_refused():
+    run = one_chain(gibbs.from_formula(Regression, "y ~ I(age - age.mean())", TABLE), 10, 5)
+    with pytest.raises(GibbsError, match=r"Write center\(x\)"):
+        run.predictive("y", data={"age": [70]})

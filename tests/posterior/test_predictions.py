@@ -159,3 +159,9 @@ def test_the_prior_predictive_needs_no_run():
     np.testing.assert_array_equal(*(gibbs.prior_predictive(Midge(), "y", draws=5, rng=2) for _ in range(2)))
     with pytest.raises(GibbsError, match=r"improper|also weighs"):
         gibbs.prior_predictive(Schools(), "y")
+
+
+def test_a_prior_that_overflows_is_pointed_out():
+    joint = Joint(b=lambda: Normal(mean=0, sd=np.log(1e18)), y=lambda b: gibbs.Poisson(np.exp(b)))
+    with pytest.warns(UserWarning, match=r"1[3-8]\.\d% of the prior's draws"):  # one sd above the mean
+        assert gibbs.prior_predictive(model_of(joint, y=[1, 2]), "y", draws=3000, rng=1).shape == (3000, 2)

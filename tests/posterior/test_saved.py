@@ -3,7 +3,7 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
-from gibbs_models import Midge, Probit, Pumps, Visitors
+from gibbs_models import Hierarchical, Midge, Probit, Pumps, Visitors
 from helpers import Store, assert_near, bivariate, model_of
 from scipy import special, stats
 
@@ -144,8 +144,9 @@ def test_predictive_checks():
     assert_near(midge.p_value("y", lambda y, mu, tau: tau * np.sum((y - mu) ** 2)), stats.chi2.sf(squares, 9).mean())
     probit = gibbs.sample(Probit(), draws=20, burn=20, rng=1, compile=False)
     assert 0.2 < probit.predictive("y").mean() < 0.5
-    with pytest.raises(GibbsError, match="`tau` was not stored"):
-        gibbs.sample(Midge(), draws=5, burn=0, keep=["mu"]).predictive("y")
+    many = Hierarchical(y=np.arange(300.0), group=np.arange(300) // 2)  # too many effects to store unasked
+    with pytest.raises(GibbsError, match="`theta`, which was not stored"):
+        gibbs.sample(many, draws=5, burn=0, keep=["mu"]).predictive("y")
 
 
 def coin(prior=1.0, step=0.0, bound=9.0, draw=False):

@@ -141,3 +141,15 @@ def test_only_a_prior_that_disagrees_is_a_conflict(mu0, sd0, diagnosis):
     run = normal_mean(mu0=mu0, sd0=sd0, draws=500)[0]
     assert list(run.prior_sensitivity("mu", lambda mu: 2 * mu)["diagnosis"]) == [diagnosis] * 2
     assert len(run.conflicts()) == ("conflict" in diagnosis)
+
+
+def test_each_rows_own_scale_is_no_part_of_the_prior():
+    joint = Joint(
+        s=lambda: gibbs.Uniform(0, 1000),
+        w=lambda: gibbs.Gamma(shape=2, rate=2, size=30),
+        y=lambda s, w: Normal(mean=1, sd=s / np.sqrt(w)),
+    )
+    run = gibbs.sample(
+        model_of(joint, [gibbs.Slice("s"), gibbs.Slice("w")], y=Y), draws=100, burn=20, chains=1, rng=1, compile=False
+    )
+    assert run.prior_sensitivity("s").loc["s", "prior"] < 1e-5
