@@ -3,6 +3,7 @@
 import importlib
 
 from gibbs import distributions
+from gibbs.bugs import from_bugs
 from gibbs.checking.check import check
 from gibbs.comparison.report import Report
 from gibbs.decision.losses import losses, register_loss
@@ -11,7 +12,7 @@ from gibbs.engine.update import Step, Update
 from gibbs.errors import CompileError, CompileWarning, ConvergenceWarning, GibbsError, ParameterError, SamplingError
 from gibbs.inference import sample, sweeps
 from gibbs.model.density import conditional_density
-from gibbs.model.fields import Counts, Labels, Matrix, Vector, refuse_entries
+from gibbs.model.fields import Counts, Integers, Labels, Matrix, Numbers, Vector, refuse_entries
 from gibbs.model.markov import Markov
 from gibbs.model.model import Joint, Model
 from gibbs.planning.auto import Auto, derive
@@ -50,6 +51,7 @@ __all__ = [
     "Estimate",
     "ForwardBackward",
     "GibbsError",
+    "Integers",
     "Interval",
     "Joint",
     "Labels",
@@ -58,6 +60,7 @@ __all__ = [
     "Metropolis",
     "Model",
     "Newton",
+    "Numbers",
     "ParameterError",
     "Posterior",
     "Report",
@@ -73,6 +76,7 @@ __all__ = [
     "compare",
     "conditional_density",
     "derive",
+    "from_bugs",
     "from_file",
     "from_formula",
     "load",

@@ -93,6 +93,7 @@ def sample(
     path = choose_path(run.plan, run.chains, run.draws, remaining, compile)
     posterior = finish(run, path, jobs, progress)
     run.identity, run.behaviour = identity_of(run.plan), behaviour_of(run.plan, run.chains, run.draws)
+    run.notes["first_index"] = getattr(run.plan.graph.model, "first_index", 0)
     run.notes["names"] = axis_names(run.plan.graph, run.chains[0].values, list(run.draws))
     return posterior
 

@@ -13,9 +13,10 @@ import pydantic
 import typer
 
 from gibbs import inference
+from gibbs.bugs.source import python_name
 from gibbs.checking.check import check
 from gibbs.cli import comparing, loading, output, predicting, starter, teaching
-from gibbs.cli.options import AsJson, Columns, Data, Fields, Formula, ModelName, Seed, Sheet
+from gibbs.cli.options import AsJson, Columns, Data, Fields, Formula, Inits, ModelName, Seed, Sheet
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 from gibbs.model.model import describe_invalid
 from gibbs.planning.auto import derive
@@ -59,6 +60,7 @@ def run(
     chains: Annotated[int | None, typer.Option(help="Independent chains.  [default: 4]")] = None,
     seed: Seed = None,
     start: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A starting value.")] = None,
+    inits: Inits = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Store only these variables.")] = None,
     scan: Annotated[str | None, typer.Option(help="The order of the steps: fixed (the default) or random.")] = None,
     compile: Annotated[bool | None, typer.Option(help="By default, long runs are compiled.")] = None,
@@ -66,6 +68,9 @@ def run(
     resume: Annotated[Path | None, typer.Option(metavar="FILE", help="Add DRAWS draws to a saved run.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the run, as netCDF.")] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the draws, as CSV.")] = None,
+    coda: Annotated[
+        str | None, typer.Option(metavar="STEM", help="Write STEMindex.txt, STEMchain1.txt ... for R.")
+    ] = None,
     latex: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the summary, as a LaTeX table.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report, as one HTML page.")] = None,
     predict: Annotated[Path | None, typer.Option(metavar="FILE", help="Predict the new cases in a file.")] = None,
@@ -74,10 +79,18 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Sample a model, and print its summary and its answers."""
-    model = loading.build_model(name, fields, data, columns, sheet, formula)
+    model = loading.build_model(name, fields, data, columns, sheet, formula, inits)
+    index = None if coda is None else output.coda_file(coda, "index")
     output.check_destinations(
-        [save, csv, latex, report],
-        [data, predict, Path(name.partition(".py")[0] + ".py"), None if resume == save else resume],
+        [save, csv, latex, report, index],
+        [
+            *(data or ()),
+            inits,
+            predict,
+            Path(name),
+            Path(name.partition(".py")[0] + ".py"),
+            None if resume == save else resume,
+        ],
     )
     cases = predicting.read(model, predict, loading.column_names(columns), loss)
     posterior = inference.sample(
@@ -88,7 +101,7 @@ def run(
         chains=chains,
         rng=seed,
         start=loading.assignments(start, "--start"),
-        keep=keep or None,
+        keep=[python_name(one, False) if loading.is_bugs(name) else one for one in keep] if keep else None,
         scan=scan,
         compile="auto" if compile is None else compile,
         resume=load(resume) if resume else None,
@@ -103,6 +116,7 @@ def run(
         for path, write in (
             (save, Posterior.save),
             (csv, output.write_csv),
+            (index, output.write_coda),
             (latex, output.write_latex),
             (report, write_report),
         ):
@@ -209,6 +223,17 @@ def derive_conditionals(
     """Derive the full conditionals from the joint, and show the working."""
     derivation = derive(loading.build_model(name, fields, data, columns, sheet, formula), *variables or ())
     print(derivation.latex if latex else derivation.python if python else derivation)
+
+
+@app.command()
+def translate(
+    file: Annotated[str, typer.Argument(help="A BUGS or JAGS model.")],
+    fields: Fields = None,
+    data: Data = None,
+    inits: Inits = None,
+) -> None:
+    """Print a BUGS model as Python."""
+    print(loading.translated(file, fields, data, inits).source, end="")
 
 
 @app.command()

@@ -1,7 +1,6 @@
 """`gibbs compare`."""
 
 import itertools
-import re
 import warnings
 from pathlib import Path
 from typing import Annotated
@@ -38,7 +37,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Rank models by how well they predict, and give their Bayes factors."""
-    output.check_destinations([plot], [data, *(Path(name) for name in names)])
+    output.check_destinations([plot], [*(data or ()), *(Path(name) for name in names)])
     if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise GibbsError(f"Can't draw {plot}. End its name with .png, .pdf or .svg.")
     if len(set(names)) < len(names):
@@ -81,11 +80,11 @@ def compare(
 
 
 def _is_a_run(name: str) -> bool:
-    return (
-        name not in loading.registered()
-        and not re.search(r"\.py(:|$)", name)
-        and bool(Path(name).suffix or Path(name).is_file())
-    )
+    """By its ending; or by how netCDF files begin."""
+    if not Path(name).is_file() or name in loading.registered():
+        return name.endswith(".nc")
+    with Path(name).open("rb") as file:
+        return name.endswith(".nc") or file.read(4) == b"\x89HDF"
 
 
 def _needed(model: Model, given: list[str]) -> list[str] | None:

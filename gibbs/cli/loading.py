@@ -1,14 +1,18 @@
 """From what is typed on the command line to a model."""
 
 import json
+import re
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+from gibbs.bugs.data import is_bugs_data
+from gibbs.bugs.loading import Translation, fields_from, translation
 from gibbs.errors import GibbsError, suggest
 from gibbs.files import run_file
 from gibbs.model.model import Model
-from gibbs.reading.read import read_into
+from gibbs.reading.read import read_into, some_fields
+from gibbs.reading.wanted import wanted_by
 from gibbs.types import Values
 
 
@@ -76,18 +80,51 @@ def column_names(columns: list[str] | None) -> dict[str, list[str]]:
     return {field: [part.strip() for part in text.split(",")] for field, text in _pairs(columns, "--column").items()}
 
 
+def is_bugs(name: str) -> bool:
+    """Whether MODEL is a file in the BUGS language."""
+    other = name in registered() or re.search(r"\.py(:|$)|\.(nc|ipynb)$", name)
+    return not other and (Path(name).is_file() or Path(name).suffix.lower() in (".bug", ".bugs", ".jags", ".txt"))
+
+
+def translated(name: str, fields: list[str] | None, data: list[Path] | None, inits: Path | None) -> Translation:
+    """A BUGS file, with its data from --data and --set."""
+    return translation(Path(name), [*(data or ()), assignments(fields, "--set")], inits)
+
+
 def build_model(
     name: str,
     fields: list[str] | None,
-    data: Path | None,
+    data: list[Path] | None,
     columns: list[str] | None,
     sheet: str | None,
     formula: str | None,
+    inits: Path | None = None,
 ) -> Model:
     """The model, with its fields from --set and --data."""
-    model, values = find_model(name), assignments(fields, "--set")
-    if data is None:
+    if is_bugs(name):
         if columns or sheet or formula:
-            raise GibbsError("--column, --sheet and --formula describe a file. Name it with --data FILE.")
+            raise GibbsError("A BUGS model reads its data by name, so it takes no --column, --sheet or --formula.")
+        return translated(name, fields, data, inits).model()
+    if inits:
+        raise GibbsError("--inits is for a BUGS model. For this one, use --start NAME=VALUE.")
+    model, values = find_model(name), assignments(fields, "--set")
+    tables = [path for path in data or () if not is_bugs_data(path)]
+    for path in (path for path in data or () if path not in tables[-1:]):
+        more = some_fields(model, path, column_names(columns), sheet) if path in tables else fields_from(path, model)
+        for field in more.keys() & values.keys():
+            raise GibbsError(f"{path} gives `{field}`, which is already given. Remove one.")
+        values |= more
+    if not tables:
+        if columns or sheet or formula:
+            raise GibbsError("--column, --sheet and --formula describe a table. Name its file with --data FILE.")
+        refuse_mixed_data(model, values, data or [])
         return model(**values)
-    return read_into(model, data, column_names(columns), sheet, values, formula)
+    named = {field: names for field, names in column_names(columns).items() if not (tables[1:] and field in values)}
+    return read_into(model, tables[-1], named, sheet, values, formula)
+
+
+def refuse_mixed_data(model: type[Model], values: Values, files: list[Path]) -> None:
+    """The files must give all the data, or a default of the same length would be mixed in."""
+    for one in wanted_by(model, {}, values) if files else ():
+        if one.required:
+            raise GibbsError(f"`{one.field}` is missing from {', '.join(map(str, files))}. Add it, or use --set.")

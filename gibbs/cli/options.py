@@ -5,13 +5,17 @@ from typing import Annotated
 
 import typer
 
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `gibbs list`, or file.py[:Class].")]
+ModelName = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A name from `gibbs list`, file.py[:Class], or a BUGS file.")
+]
 Fields = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a field to a JSON value or a word.")
 ]
 Data = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Fill fields from a CSV, TSV, text, xlsx or JSON file.")
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Fill fields from a CSV, TSV, text, xlsx, JSON, R or BUGS file. Repeatable."),
 ]
+Inits = Annotated[Path | None, typer.Option(metavar="FILE", help="Starting values for a BUGS model.")]
 Columns = Annotated[
     list[str] | None, typer.Option("--column", metavar="FIELD=COLUMN[,COLUMN]", help="The columns that fill a field.")
 ]

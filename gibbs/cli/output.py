@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -10,10 +11,11 @@ import numpy as np
 from rich.console import Console
 from rich.table import Column, Table
 
-from gibbs.errors import GibbsError, element
+from gibbs.errors import GibbsError
 from gibbs.evidence.result import Evidence
 from gibbs.files import as_cell, replacing
 from gibbs.model.model import Model, chosen_priors, describe_fields
+from gibbs.model.naming import named_element
 from gibbs.posterior.posterior import Posterior, missing_means
 from gibbs.posterior.results import Answer, rounded, rounded_row
 from gibbs.types import Arrays
@@ -51,6 +53,26 @@ def write_csv(posterior: Posterior, path: Path) -> None:
         table.to_csv(draft)
 
 
+def coda_file(stem: str, part: str) -> Path:
+    """As JAGS names them. A folder gets CODAindex.txt and so on."""
+    return Path(stem) / f"CODA{part}.txt" if Path(stem).is_dir() else Path(f"{stem}{part}.txt")
+
+
+def write_coda(posterior: Posterior, index: Path) -> None:
+    """The draws, as the files that R's coda reads: an index, and one for each chain."""
+    s, series = posterior.settings, {label: x for name in posterior for label, x in posterior.series(name).items()}
+    sweeps = (s.burn + s.thin * np.arange(1, s.draws + 1)).tolist()
+    for chain in range(s.chains):
+        path = index.with_name(f"{index.name.removesuffix('index.txt')}chain{chain + 1}.txt")
+        with replacing(path) as draft, draft.open("w") as file:
+            for x in series.values():
+                file.writelines(map("{} {!r}\n".format, sweeps, (x[chain] * 1).tolist()))
+    words = (re.sub(r"""[\s#"']""", "_", label.replace(", ", ",")) for label in series)
+    with replacing(index) as draft:
+        lines = (f"{word} {i * s.draws + 1} {(i + 1) * s.draws}\n" for i, word in enumerate(words))
+        draft.write_text("".join(lines), encoding="utf-8")
+
+
 def write_latex(posterior: Posterior, path: Path) -> None:
     """The summary."""
     with replacing(path) as draft:
@@ -76,7 +98,11 @@ def run_as_json(results: Results) -> str:
     """The summary, the answers and how the run was made. Elements go by position, and `label` gives any name."""
     model, posterior, answers = results.model, results.posterior, results.answers
     rows = posterior.summary_rows()
-    keys = {label: element(name, at) for name in posterior for label, at in posterior.places(name).items()}
+    keys = {
+        label: named_element(name, at, None, posterior.first_index)
+        for name in posterior
+        for label, at in posterior.places(name).items()
+    }
     return to_json(
         {
             "summary": {

@@ -8,7 +8,7 @@ import numpy as np
 
 from gibbs.distributions import Distribution, Factor
 from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, show
-from gibbs.model.data import property_names
+from gibbs.model.data import property_names, read_property, refuse_if_it_needs_gaps
 from gibbs.model.density import check_shape
 from gibbs.model.fields import as_data, gaps
 from gibbs.model.formula import Formula, formula
@@ -36,6 +36,11 @@ def graph_of(source: Model | Values, updated: Collection[str] = (), start: Value
     if "rng" in known:
         raise GibbsError("The name `rng` is reserved for the random generator. Choose another.")
     missing = {name: mask for name in variables if name in data and (mask := gaps(data[name])) is not None}
+    for name in (name for name in variables if name in properties):  # an observed one may have gaps too
+        assert model
+        refuse_if_it_needs_gaps(model, name, {field: mask for field, mask in missing.items() if field in fields})
+        data[name] = read_property(model, name)
+        missing |= {name: mask} if (mask := gaps(data[name])) is not None else {}
     nodes = {
         name: entry.node(name, known)
         if isinstance(entry, Markov)
@@ -45,7 +50,7 @@ def graph_of(source: Model | Values, updated: Collection[str] = (), start: Value
     observed = tuple(name for name in variables if name in data or name in properties)
     unknowns = tuple(name for name in variables if name not in observed or name in missing)
     graph = Graph(
-        model, ReadOnly(data), tuple(data), tuple(properties), observed, unknowns, ReadOnly(missing), tuple(nodes)
+        model, ReadOnly(data), tuple(fields), tuple(properties), observed, unknowns, ReadOnly(missing), tuple(nodes)
     )
     graph = graph.reading([*(name for node in nodes.values() for name in node.names), *observed])
     return _with_sequences(_with_roles(replace(graph, nodes=nodes), start or {})) if nodes else graph

@@ -12,7 +12,7 @@ from gibbs.model.formula import names_used
 from gibbs.model.model import Model, field_values, same
 from gibbs.types import Bools, Values
 
-RESERVED = {"joint", "conditionals", "keep", "same_length"}
+RESERVED = {"joint", "conditionals", "keep", "same_length", "first_index"}
 
 
 def members(model: Model) -> Values:

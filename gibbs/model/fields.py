@@ -103,6 +103,17 @@ def _counts(value: object) -> Array:
     return array if np.isnan(array).any() else read_only(array.astype(np.int64))
 
 
+def _any_shape(value: object) -> Array:
+    array = numbers(value).astype(float, copy=False)
+    return read_only(refuse_entries(array, np.isinf(array), "values must be finite"))
+
+
+def _integers(value: object) -> Array:
+    array = _any_shape(value)
+    refuse_entries(array, (array % 1 > 0) | (np.abs(array) > 1e15), "values must be whole numbers, up to 1e15")
+    return array if np.isnan(array).any() else read_only(array.astype(np.int64))
+
+
 class Codes(np.ndarray):
     """Group numbers from 0. `names[j]` is the label of group j."""
 
@@ -183,3 +194,5 @@ Vector = Annotated[Any, field_type(lambda value: _array(value, 1)), "Vector"]
 Matrix = Annotated[Any, field_type(_matrix), "Matrix"]
 Counts = Annotated[Any, field_type(_counts), "Counts"]
 Labels = Annotated[Any, field_type(_labels), "Labels"]
+Numbers = Annotated[Any, field_type(_any_shape), "Vector"]
+Integers = Annotated[Any, field_type(_integers), "Counts"]

@@ -50,7 +50,9 @@ class Graph:
         found = {}
         for name in dict.fromkeys(names):
             if self.model and name in self.properties and name not in self.data:
-                model_data.refuse_if_it_needs_gaps(self.model, name, self.missing)
+                model_data.refuse_if_it_needs_gaps(
+                    self.model, name, {n: m for n, m in self.missing.items() if n in self.fields}
+                )
                 found[name] = model_data.read_property(self.model, name)
             value = found.get(name, self.data.get(name))
             if value is not None and name not in self.missing and (mask := gaps(value)) is not None:

@@ -73,6 +73,7 @@ class Model(pydantic.BaseModel):
     conditionals: ClassVar[Any] = None
     keep: ClassVar[Any] = None
     same_length: ClassVar[Sequence[str]] = ()
+    first_index: ClassVar[int] = 0  # what summaries and targets count an array's elements from
     _chosen: tuple[str, ...] = ()  # the fields that `default_priors` filled
     _columns: dict[str, str] = {}  # for a field that was read from a column, its name there
 

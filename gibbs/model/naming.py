@@ -41,9 +41,9 @@ class Axis(NamedTuple):
         return as_data(np.take(x, order, self.axis))
 
 
-def named_element(name: str, index: Sequence[int], names: AxisNames | None) -> str:
+def named_element(name: str, index: Sequence[int], names: AxisNames | None, first: int = 0) -> str:
     """As in `theta[elm]`; or `theta[2]`, along an axis with no names."""
-    inside = (axis[i] if axis else str(i) for i, axis in zip(index, names or [None] * len(index), strict=True))
+    inside = (axis[i] if axis else str(first + i) for i, axis in zip(index, names or [None] * len(index), strict=True))
     return f"{name}[{', '.join(inside)}]" if len(index) else name
 
 

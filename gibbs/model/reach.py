@@ -62,6 +62,8 @@ def refuse_idle_data(graph: Graph) -> None:
 def _looks_like_a_term(graph: Graph, name: str, informed: bool, of_an_array: bool) -> bool:
     """A derived quantity that is called a likelihood, or that behaves as a log density does."""
     calls, rng = names_used(graph.derived[name].function), np.random.default_rng(0)
+    if name == "deviance":  # that is only to be looked at
+        return False
     if any(map(LIKELIHOOD.search, [name, *calls])) or ("log" in calls and of_an_array and not informed):
         return True
     if not (of_an_array and isinstance(graph.example[name], float)):
@@ -72,13 +74,14 @@ def _looks_like_a_term(graph: Graph, name: str, informed: bool, of_an_array: boo
         return False
 
 
+@np.errstate(all="ignore")
 def _matters(graph: Graph, field: str, entries: list[str]) -> bool:
     """Whether other values of a field, in the same shape, change any of these entries."""
     assert graph.model
-    x, drawn = graph.data[field], graph.drawn
+    x, drawn = graph.data[field], {name: x for name, x in graph.drawn.items() if name not in graph.missing}
 
     def results(graph: Graph) -> list[Value]:
-        state = graph.state(drawn)
+        state = graph.state(graph.drawn | drawn)
         return [state[name] if name in graph.derived else terms(graph, name, state) for name in entries]
 
     try:

@@ -72,7 +72,9 @@ class Draws:
         if match := re.fullmatch(r"(\w+)\[(-?\d+(?:, *-?\d+)*)\]", str(name)):
             draws, index = self[match[1]], tuple(map(int, match[2].split(",")))
             try:
-                return draws[:, :, *index]  # type: ignore[arg-type]
+                if min(index) < self.first_index > 0:
+                    raise UnknownName(f"There is no `{name}`: this model counts from {self.first_index}.")
+                return draws[:, :, *(i - self.first_index for i in index)]  # type: ignore[arg-type]
             except IndexError:
                 raise UnknownName(f"There is no `{name}`: `{match[1]}` has shape {draws.shape[2:]}.") from None
         if self.graph and name in self.graph.derived:
@@ -152,12 +154,19 @@ class Draws:
         """For each variable that the data give names to, those along each of its axes."""
         return self.run.notes.get("names", {})
 
+    @property
+    def first_index(self) -> int:
+        """What an array's elements are counted from."""
+        return self.run.notes.get("first_index", 0)
+
     def places(self, name: str) -> dict[str, Shape]:
         """Each unknown element's label, such as `theta[elm]`, and its index."""
         if name not in self._places:
             shape = (self.run.draws[name] if name in self.run.draws else self[name]).shape[2:]
             indices = map(tuple, np.argwhere(self.missing[name])) if name in self.missing else np.ndindex(shape)
-            self._places[name] = {named_element(name, index, self.names.get(name)): index for index in indices}
+            self._places[name] = {
+                named_element(name, index, self.names.get(name), self.first_index): index for index in indices
+            }
         return self._places[name]
 
     def series(self, name: str) -> Arrays:

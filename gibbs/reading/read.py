@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -118,6 +119,14 @@ def _noting(model: AnyModel, columns: Mapping[str, str | Sequence[str]]) -> AnyM
     names = {field: [named] if isinstance(named, str) else named for field, named in columns.items()}
     model._columns = {field: one[0] for field, one in names.items() if np.ndim(getattr(model, field)) == 1}
     return model
+
+
+def some_fields(
+    model: type[Model], path: Path, columns: Mapping[str, str | Sequence[str]], sheet: str | None
+) -> Values:
+    """Those that a file gives, if others will give the rest."""
+    with _naming(path):
+        return _read(path, model, [replace(one, required=False) for one in wanted_by(model, columns, {})], sheet)[0]
 
 
 def read_columns(path: Path, names: Iterable[str]) -> Values:
