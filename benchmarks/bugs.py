@@ -81,7 +81,7 @@ def run_gibbs(case: Case, labels: list[str]) -> Result:
             time.process_time() - began,
             sum(np.size(gibbs.model.building.graph_of(model).example[n]) for n in keep),
         )
-        draws = int(np.clip(1500 / seconds[0], 10_000, max(min(2e7 / size, 300_000), 10_000)))
+        draws = int(np.clip(2000 / seconds[0], 2000, max(min(2e7 / size, 300_000), 2000)))
         posterior = gibbs.sample(model, draws=draws, chains=REPEATS, keep=keep, compile=True, rng=1)
     return Result(first, [seconds[1] / REPEATS] * REPEATS, np.stack([posterior[t] * 1.0 for t in targets], axis=-1))
 

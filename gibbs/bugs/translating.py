@@ -267,7 +267,19 @@ class Translator:
                 np.where(self.arrays.known[name].ravel(), self.arrays.values[name].ravel(), x.ravel())[piece.order]
                 - piece.shift
             )
-            if not np.isnan(start).any():
+            if not np.isnan(start).any() and not (
+                start.size > 1 and not np.ptp(start) and self._has_free_parents(piece, inits)
+            ):
                 turned = piece in self.chains and self.chains[piece].time != piece.loops[0]
                 found[f"{piece.name}_by_time" if turned else piece.name] = np.asarray(start.T if turned else start)
         return found
+
+    def _has_free_parents(self, piece: Piece, inits: dict[str, Array]) -> bool:
+        """Then starts that are all alike are passed over too: the search would give them a spread of zero."""
+        waiting, seen = [piece], {piece}
+        for one in waiting:  # it grows
+            waiting += (
+                new := [p for p in self._needs(one) if p.is_random and p not in seen and (one is piece or not one.law)]
+            )
+            seen.update(new)
+        return any(p.law and p.placed.name not in inits for p in waiting)
