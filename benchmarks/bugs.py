@@ -27,7 +27,8 @@ from gibbs.engine.run import run_chains
 LEGEND = """\
 Smallest bulk ESS of the monitored values per CPU second. JAGS has the better of its plain and glm set-ups. A * marks
 an ESS under 100, which makes that speed rough. The gap is the largest disagreement in a mean or a variance, in
-standard errors. The first run is the CPU seconds to translate, plan and compile.
+standard errors, from plain JAGS where its ESS allows, since glm's samplers approximate.
+The first run is the CPU seconds to translate, plan and compile.
 """
 
 
@@ -93,9 +94,8 @@ def main(folder: str, *chosen: str) -> None:
     for script in sorted(Path(folder).glob("vol*/*/test*.cmd")):
         if (name := script.parent.name + script.stem[-1]) in chosen or not chosen:
             case = read_case(script)
-            jags, labels = max(
-                (run_jags(case, peer) for peer in ("JAGS", "JAGS-glm")), key=lambda one: np.nan_to_num(one[0].speed())
-            )
+            (plain, labels), (glm, _) = (run_jags(case, peer) for peer in ("JAGS", "JAGS-glm"))
+            jags = max(plain, glm, key=lambda one: np.nan_to_num(one.speed()))
             try:
                 ours = run_gibbs(case, labels)
             except gibbs.GibbsError as error:
@@ -103,7 +103,7 @@ def main(folder: str, *chosen: str) -> None:
                 continue
             ratios.append(ours.speed() / jags.speed())
             speeds = [rounded(one.speed()) + "*" * (not one.is_usable()) for one in (ours, jags)]
-            cells = [name, *speeds, rounded(ratios[-1], 2), f"{disagreement(ours, jags):.1f}", f"{ours.setup:.0f}"]
+            cells = [name, *speeds, rounded(ratios[-1], 2), f"{disagreement(ours, plain if plain.is_usable() else jags):.1f}", f"{ours.setup:.0f}"]
             print(f"| {' | '.join(cells)} |", flush=True)
     print(f"\n{len(ratios)} ran. The ratios' geometric mean is {geometric_mean(ratios):.1f}.\n{LEGEND}")
 
