@@ -103,7 +103,8 @@ def main(folder: str, *chosen: str) -> None:
                 continue
             ratios.append(ours.speed() / jags.speed())
             speeds = [rounded(one.speed()) + "*" * (not one.is_usable()) for one in (ours, jags)]
-            cells = [name, *speeds, rounded(ratios[-1], 2), f"{disagreement(ours, plain if plain.is_usable() else jags):.1f}", f"{ours.setup:.0f}"]
+            gap = disagreement(ours, plain if plain.is_usable() else jags)
+            cells = [name, *speeds, rounded(ratios[-1], 2), f"{gap:.1f}", f"{ours.setup:.0f}"]
             print(f"| {' | '.join(cells)} |", flush=True)
     print(f"\n{len(ratios)} ran. The ratios' geometric mean is {geometric_mean(ratios):.1f}.\n{LEGEND}")
 

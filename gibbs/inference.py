@@ -222,7 +222,7 @@ def seeded(rng: Seed) -> tuple[np.random.Generator, int | None]:
         rng = int(np.random.default_rng().integers(2**53))  # small enough for JSON
     try:
         generator = np.random.default_rng(rng)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise GibbsError(f"The seed must be a whole number from 0, or a NumPy generator, not {show(rng)}.") from None
     if not isinstance(generator.bit_generator.seed_seq, np.random.SeedSequence):  # it can't spawn streams
         generator = np.random.default_rng(generator.integers(2**63, size=4))

@@ -48,7 +48,7 @@ def test_an_intel_mac_installs_without_numba():
     for system, machine, wanted in (("darwin", "x86_64", False), ("darwin", "arm64", True), ("linux", "x86_64", True)):
         environment = {"sys_platform": system, "platform_machine": machine}
         assert [needs[name].marker.evaluate(environment) for name in ("numba", "llvmlite")] == [wanted] * 2
-    assert f"{compiler.NUMBA}.0" in needs["numba"].specifier and "2.1.0" in needs["numpy"].specifier
+    assert f"{compiler.NUMBA}.0" in needs["numba"].specifier
 
 
 def test_redirected_output_keeps_its_greek():

@@ -23,22 +23,22 @@ class Code:
     axes: tuple[int, ...] = ()
     shape: Shape = ()
     kind: type = float  # int only if that is sure
-    mask: "Code | None" = None  # of a vector whose length varies, the part that counts
+    mask: Code | None = None  # of a vector whose length varies, the part that counts
 
-    def number(self) -> "Code":
+    def number(self) -> Code:
         """Truth values become 0 and 1."""
         return replace(self, text=filled("1 * {0}", self.text), kind=int) if self.kind is bool else self
 
-    def truth(self) -> "Code":
+    def truth(self) -> Code:
         """The reverse."""
         return self if self.kind is bool else replace(self, text=filled("{0} != 0", self.text), kind=bool)
 
-    def integer(self) -> "Code":
+    def integer(self) -> Code:
         """As an index."""
         template = "np.rint({0}).astype(np.int64)" if self.axes or self.shape else "int(np.rint({0}))"
         return self.number() if self.kind is not float else replace(self, text=filled(template, self.text), kind=int)
 
-    def plus(self, amount: int) -> "Code":
+    def plus(self, amount: int) -> Code:
         """With a whole number added to any that it ends in."""
         tree, text = ast.parse(self.text, mode="eval").body, self.text
         if re.fullmatch(r"-?\d+", text):
@@ -61,7 +61,7 @@ class Code:
             return indexed(self.text, ["...", *index[1:]])
         return indexed(self.text, index)
 
-    def squeezed(self) -> "Code":
+    def squeezed(self) -> Code:
         """A vector of one number, as that number."""
         if not self.shape or set(self.shape) != {1}:
             return self

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from gibbs.types import Arrays, Floats
 if TYPE_CHECKING:
     from lark import Token, Tree
 
-Source: TypeAlias = str | Path | Mapping[str, object]
+type Source = str | Path | Mapping[str, object]
 MOST_DEPTH, MOST_AXES = 20, 8
 ONE = r"(?:[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?|Inf)|NA(?:_[a-z]+_)?|NaN|TRUE|FALSE)(?![\w.])"
 GRAMMAR = rf"""
@@ -126,7 +126,7 @@ def from_text(text: str) -> Arrays:
     return found
 
 
-def _arguments(call: "Tree[Token]") -> "list[tuple[str, Tree[Token]]]":
+def _arguments(call: Tree[Token]) -> list[tuple[str, Tree[Token]]]:
     return [(str(one.children[0]).strip("\"'`") if one.children[1:] else "", trees(one)[0]) for one in trees(call)]
 
 
@@ -135,7 +135,7 @@ def _numbers(text: str) -> Floats:
     return np.array(text.split(","), float)
 
 
-def _value(tree: "Tree[Token]", in_list: bool, depth: int) -> Floats:
+def _value(tree: Tree[Token], in_list: bool, depth: int) -> Floats:
     line, word = tree.meta.line, str(tree.children[0])
     if tree.data == "numbers":
         x = _numbers(word)
@@ -159,7 +159,7 @@ def _value(tree: "Tree[Token]", in_list: bool, depth: int) -> Floats:
     return np.concatenate([np.zeros(0), *parts])
 
 
-def _structure(arguments: "list[tuple[str, Tree[Token]]]", in_list: bool, depth: int, line: int) -> Floats:
+def _structure(arguments: list[tuple[str, Tree[Token]]], in_list: bool, depth: int, line: int) -> Floats:
     named = dict(arguments[::-1])
     x, shape = _value(named.get(".Data", arguments[0][1]), in_list, depth + 1), named.get(".Dim", named.get("dim"))
     if shape is None:
@@ -180,7 +180,7 @@ def _structure(arguments: "list[tuple[str, Tree[Token]]]", in_list: bool, depth:
     return x.ravel("F").reshape(sizes.astype(int), order="C" if by_row else "F")
 
 
-def _words(tree: "Tree[Token]") -> list[str]:
+def _words(tree: Tree[Token]) -> list[str]:
     return [":"] if tree.data == "range" else [str(t) for t in tree.scan_values(lambda _: True)]
 
 

@@ -27,7 +27,7 @@ class Piece:
     kind: type = float
 
     @classmethod
-    def of(cls, one: Placed, arrays: Arrays) -> "Piece":
+    def of(cls, one: Placed, arrays: Arrays) -> Piece:
         """With no name yet."""
         relation, starts, shape, loops = one.relation, list[int | None](), list[int](), list[str]()
         is_random = not arrays.known[one.name].ravel()[one.flat].all()

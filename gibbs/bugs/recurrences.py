@@ -48,7 +48,7 @@ def as_chain(group: list[Piece], layout: Layout) -> Chain | None:
     for time in main.loops:
         try:
             return _chain_along(time, main, group, layout)
-        except (NotMarkov, Unusable):
+        except NotMarkov, Unusable:
             continue
     return None
 

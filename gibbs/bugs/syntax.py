@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from gibbs.errors import GibbsError
 
@@ -67,7 +67,7 @@ class Ref:
     """A name, with any indices. An empty index is None."""
 
     name: str
-    indices: "tuple[Expression | None, ...]" = ()
+    indices: tuple[Expression | None, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,10 @@ class Call:
     """A function, an operator or a distribution. A range is the operator `:`."""
 
     name: str
-    args: "tuple[Expression, ...]"
+    args: tuple[Expression, ...]
 
 
-Expression: TypeAlias = float | Ref | Call
+type Expression = float | Ref | Call
 
 
 class Loop(NamedTuple):
@@ -113,7 +113,7 @@ class Relation:
         """All on its right."""
         return [self.value, *(end for end in (self.bounds or ())[1:] if end is not None)]
 
-    def changed(self, change: Callable[[Expression], Expression]) -> "Relation":
+    def changed(self, change: Callable[[Expression], Expression]) -> Relation:
         """With each of its expressions changed."""
         bounds = self.bounds and Bounds(self.bounds.kind, *(None if e is None else change(e) for e in self.bounds[1:]))
         loops = tuple(Loop(counter, change(over)) for counter, over in self.loops)
@@ -164,13 +164,13 @@ def is_range(expression: Expression | None) -> bool:
 
 
 @functools.cache
-def _parser(grammar: str) -> "Lark":
+def _parser(grammar: str) -> Lark:
     from lark import Lark
 
     return Lark(grammar, parser="lalr", propagate_positions=True)
 
 
-def parsed(grammar: str, text: str, remedy: str) -> "Tree[Token]":
+def parsed(grammar: str, text: str, remedy: str) -> Tree[Token]:
     """Lark's tree, or an error that shows the place."""
     from lark import UnexpectedInput
 
@@ -200,12 +200,12 @@ def parse(text: str) -> Program:
     return program
 
 
-def trees(tree: "Tree[Token]") -> "list[Tree[Token]]":
+def trees(tree: Tree[Token]) -> list[Tree[Token]]:
     """Its children, less the words."""
     return [child for child in tree.children if hasattr(child, "children")]  # type: ignore[misc]
 
 
-def _gather(block: "Tree[Token]", loops: tuple[Loop, ...], in_data: bool, found: list[Relation], depth: int) -> None:
+def _gather(block: Tree[Token], loops: tuple[Loop, ...], in_data: bool, found: list[Relation], depth: int) -> None:
     for tree in trees(block):
         line, inner = getattr(tree.meta, "line", 1), trees(tree)
         if depth > MOST_LOOPS or len(found) >= MOST_RELATIONS:
@@ -220,7 +220,7 @@ def _gather(block: "Tree[Token]", loops: tuple[Loop, ...], in_data: bool, found:
             found.append(replace(_relation(tree, line), loops=loops, in_data=in_data))
 
 
-def _relation(tree: "Tree[Token]", line: int) -> Relation:
+def _relation(tree: Tree[Token], line: int) -> Relation:
     left, right, *bounds = trees(tree)
     value = _expression(right, 0)
     if left.data == "link":
@@ -232,12 +232,12 @@ def _relation(tree: "Tree[Token]", line: int) -> Relation:
     return Relation(line, _variable(left, 0), value, tree.data == "stochastic", limits)
 
 
-def _variable(tree: "Tree[Token]", depth: int) -> Ref:
+def _variable(tree: Tree[Token], depth: int) -> Ref:
     indices = (_expression(trees(index)[0], depth + 10) if index.children else None for index in trees(tree))
     return Ref(str(tree.children[0]), tuple(indices))
 
 
-def _expression(tree: "Tree[Token]", depth: int) -> Expression:
+def _expression(tree: Tree[Token], depth: int) -> Expression:
     if depth > MOST_DEPTH:
         raise BugsError(
             tree.meta.line, f"an expression is over the limit of {MOST_DEPTH} levels. Name some of its parts."
@@ -259,7 +259,7 @@ def _expression(tree: "Tree[Token]", depth: int) -> Expression:
     return Call({"**": "^", "pow": "^"}.get(word, word), parts)
 
 
-def _refuse_ambiguous(tree: "Tree[Token]", ends: tuple[Expression, ...]) -> None:
+def _refuse_ambiguous(tree: Tree[Token], ends: tuple[Expression, ...]) -> None:
     """WinBUGS reads 2:n-1 as 2:(n-1), and JAGS as (2:n)-1. From 1, only the first makes sense."""
     loose = [end.data == "binary" and end.children[1] not in ("^", "**") for end in trees(tree)]
     if loose[0] or (loose[1] and not (ends[0] == 1 and getattr(ends[1], "name", "") == "-")):

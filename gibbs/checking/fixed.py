@@ -116,7 +116,7 @@ def tabulate(log_density: Callable[[float], float], seen: list[float], whole: bo
         return -doubt, a, b
 
     ordered = sorted(logs)
-    heap = sorted(map(entry, ordered, ordered[1:]))
+    heap = sorted(map(entry, ordered[:-1], ordered[1:], strict=True))
     while heap and len(logs) < 900:
         doubt, a, b = heapq.heappop(heap)
         middle = math.floor((a + b) / 2) if whole else (a + b) / 2

@@ -66,7 +66,7 @@ def write_coda(posterior: Posterior, index: Path) -> None:
         path = index.with_name(f"{index.name.removesuffix('index.txt')}chain{chain + 1}.txt")
         with replacing(path) as draft, draft.open("w") as file:
             for x in series.values():
-                file.writelines(map("{} {!r}\n".format, sweeps, (x[chain] * 1).tolist()))
+                file.writelines(map("{} {!r}\n".format, sweeps, (x[chain] * 1).tolist(), strict=True))
     words = (re.sub(r"""[\s#"']""", "_", label.replace(", ", ",")) for label in series)
     with replacing(index) as draft:
         lines = (f"{word} {i * s.draws + 1} {(i + 1) * s.draws}\n" for i, word in enumerate(words))

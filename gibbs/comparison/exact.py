@@ -15,7 +15,7 @@ from gibbs.distributions.frozen import as_distribution
 from gibbs.engine.update import Update
 from gibbs.errors import BAD_LUCK, GibbsError, show
 from gibbs.model.fields import as_data
-from gibbs.types import Array
+from gibbs.types import Array, Value
 
 TOLERANCE = 1e-7  # relative to the difference in log density
 NEGLIGIBLE = -25  # a log probability ratio that a correct formula may round to zero
@@ -143,7 +143,7 @@ def _candidates(subject: Subject, claim: Claim, origin: Array) -> Iterator[Array
     edges = list(d.support)
     if len(claim.names) == 1 and not claim.gaps_only:
         edges += subject.graph.distribution(claim.names[0], claim.values).support
-    moves = [origin + spread, origin - spread, origin + 30 * spread, origin - 30 * spread, -origin, current]
+    moves: list[Value] = [*(origin + far * spread for far in (1, -1, 30, -30)), -origin, current]
     for edge in edges:
         nudge = 1 if whole else 1e-4 * np.minimum(np.abs(origin - edge), 1) + 1e-9 * np.abs(edge)
         moves += [edge + side * nudge for side in ((-1, 0, 1) if whole else (-1, 1))] * bool(np.isfinite(edge).any())

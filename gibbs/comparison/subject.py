@@ -157,7 +157,7 @@ class Subject:
 
     def is_extreme(self, update: Update, values: State, error: Exception) -> bool:
         """Whether a state is so unlikely that a correct formula may overflow there."""
-        least = min(terms(self.graph, n, values).min(initial=0) for n in self.graph.involving(update.variables))
+        least = min(float(terms(self.graph, n, values).min(initial=0)) for n in self.graph.involving(update.variables))
         return isinstance(error, OverflowError) or least < -600 or not self.is_tame(values, self.graph.unknowns)
 
     @cached_property

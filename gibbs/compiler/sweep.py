@@ -17,7 +17,7 @@ from gibbs.engine.plan import Plan
 from gibbs.errors import CompileError, CompileWarning, SamplingError, element, show
 from gibbs.model.fields import as_data
 from gibbs.model.formula import Function, Read, arguments
-from gibbs.types import Arrays, Ints
+from gibbs.types import Array, Arrays, Ints
 
 np.empty(4_000_000)  # once it has freed this, glibc reuses large temporaries' pages: see mallopt(3)
 TUNED = tuning.install()
@@ -59,7 +59,7 @@ class CompiledSweep:
     def _blame(self, chain: Chain) -> None:
         """Compile the parts one by one, to say which is at fault."""
         plan = self.plan
-        parts = [(update.label, replace(plan, updates=(update,)), Arrays()) for update in plan.updates]
+        parts = [(update.label, replace(plan, updates=(update,)), dict[str, Array]()) for update in plan.updates]
         for name in (name for name in self.empty if name in plan.graph.derived):
             parts.append((f"The joint's entry `{name}`", Plan(plan.graph, ()), {name: self.empty[name]}))
         for label, part, store in parts:

@@ -105,7 +105,7 @@ class WriteConditionals(Exercise):
                 states = [Guesser(ours, rng).satisfy(draw_start(ours, rng, {}, 2)) for _ in range(8)]
                 drawn = [{name: state[name] for name in ours.unknowns} for state in states]
                 same = np.allclose([log_density(graph, s) for s in drawn], [log_density(ours, s) for s in drawn], 1e-12)
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 same = False
             if not (same and graph.unknowns == ours.unknowns):
                 return Marks(0, ["The joint or its fields have been edited. Put them back as they were."])
@@ -180,7 +180,7 @@ class Compute(Exercise):
         for name, (value, tolerance) in answers.items():
             try:
                 close = abs(float(work[name]) - value) <= tolerance
-            except (KeyError, TypeError, ValueError):
+            except KeyError, TypeError, ValueError:
                 hints.append(f"{name}: set it to a number or an estimate.")
             else:
                 hints += [f"{name}: this is further off than Monte Carlo error explains."] * (not close)

@@ -1,20 +1,18 @@
 """The loss registry, and the losses that come with it."""
 
-import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from gibbs.decision import diagnostics, rules, search
 from gibbs.decision.mode import mode
 from gibbs.errors import GibbsError, show, suggest
-from gibbs.types import Floats, Values
+from gibbs.types import Floats, Values, signature
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Evaluate = Callable[[Any], Any]  # a name or a function of names, to its draws
 
 
@@ -33,11 +31,11 @@ class Loss:
     def check(self, parameters: Values) -> None:
         """Refuse parameters that the loss doesn't take, or the lack of one that it needs."""
         function, leading = (self.log_weights, 1) if self.log_weights else (self.function, 2)
-        signature = inspect.signature(function)
+        accepted = signature(function)
         try:
-            signature.bind(*[None] * leading, **parameters)
+            accepted.bind(*[None] * leading, **parameters)
         except TypeError as error:
-            takes = ", ".join(f"{name}=" for name in list(signature.parameters)[leading:]) or "no parameters"
+            takes = ", ".join(f"{name}=" for name in list(accepted.parameters)[leading:]) or "no parameters"
             raise GibbsError(f"The loss `{self.name}` takes {takes}: {error}.") from None
 
     def decide(self, x: Floats, log_weights: Floats | None, parameters: Values) -> rules.Decision:
@@ -130,7 +128,7 @@ BUILT_IN = [
 _registry = {loss.name: loss for loss in BUILT_IN}
 
 
-def register_loss(name: str, *, rule: Callable[..., float] | None = None) -> Callable[[Function], Function]:
+def register_loss[F: Callable[..., Any]](name: str, *, rule: Callable[..., float] | None = None) -> Callable[[F], F]:
     """Decorate `loss(value, decision, **parameters)` to make it available to `posterior.estimate` by name.
 
     `rule(values, **parameters)` gives the Bayes decision from a vector of draws. Without one, the posterior
@@ -146,7 +144,7 @@ def register_loss(name: str, *, rule: Callable[..., float] | None = None) -> Cal
         each = np.array([rule(part, **parameters) for part in diagnostics.batches(x)], float)
         return float(rule(x.ravel(), **parameters)), diagnostics.sd(each) / len(each) ** 0.5
 
-    def register(function: Function) -> Function:
+    def register(function: F) -> F:
         _registry[name] = Loss(name, function, by_batches if rule else None)
         return function
 

@@ -53,7 +53,7 @@ def _or_nan(loss: LossAt, value: float, decision: float) -> Value:
     """NaN marks a decision where the loss is not defined, such as the log of a negative number."""
     try:
         return loss(value, decision)
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         return math.nan
 
 

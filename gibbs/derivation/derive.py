@@ -160,7 +160,7 @@ class Deriver:
                 return found
         return found._replace(used_values={n: graph.data[n] for n in working.tracer.used_values if n in graph.data})
 
-    def _is_the_kernel(self, name: str, kernel: "Symbolic | None") -> bool:
+    def _is_the_kernel(self, name: str, kernel: Symbolic | None) -> bool:
         """Whether a symbolic log density changes with a variable as the joint's does, at several pairs of states."""
         from gibbs.symbolic.code import as_formula
         from gibbs.symbolic.printing import render
@@ -194,7 +194,7 @@ def _meets_the_edge(graph: Graph, name: str) -> bool:
     return False
 
 
-def _as_code(graph: Graph, name: str, law: "Law") -> Found:
+def _as_code(graph: Graph, name: str, law: Law) -> Found:
     """The conditional as a line to paste; and as a function whose statistics of the data are computed once."""
     from gibbs.symbolic.code import as_formula
     from gibbs.symbolic.printing import render_atom
@@ -202,7 +202,7 @@ def _as_code(graph: Graph, name: str, law: "Law") -> Found:
     statistics: dict[str, Formula] = {}
     function = functools.partial(as_formula, graph)
 
-    def hoist(atom: "Atom") -> str | None:
+    def hoist(atom: Atom) -> str | None:
         if any(n not in graph.data or n in graph.missing for n in atom.names) or atom.kind in ("fixed", "whole"):
             return None
         key = f"{name}_statistic_{len(statistics)}"

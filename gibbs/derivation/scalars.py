@@ -11,7 +11,7 @@ import numpy as np
 import sympy
 from sympy import Expr
 
-from gibbs.symbolic.laws import constant, factors, made_by, spread
+from gibbs.symbolic.laws import added, constant, factors, made_by, spread
 from gibbs.symbolic.tracing import Symbolic, Tracer, Untraceable
 from gibbs.types import Shape
 
@@ -101,10 +101,10 @@ class Collector:
             return coefficient
         outside, each = factors(tracer.wrap(coefficient), 1)
         if not self.variable.ndim:
-            summed = tracer.atom("count", whole.size, whole) if each.expr == 1 else np.sum(spread(each, whole.shape))
+            summed = tracer.atom("count", whole.size, whole) if each.expr == 1 else added(each, whole.shape)
             return outside.expr * summed.expr
         if use.expr == self.variable.expr and use.shape == whole.shape[1:]:
-            return outside.expr * np.sum(spread(each, whole.shape), axis=0).expr
+            return outside.expr * added(each, whole.shape, axis=0).expr
         if places.shape != whole.shape:
             places = tracer.atom("repeated", places.value + np.zeros(whole.shape, int), places, whole.shape)
         return outside.expr * self.tally(places, None if each.expr == 1 else spread(each, whole.shape)).expr

@@ -7,7 +7,7 @@ NumPy arrays, and `gibbs.compiler` compiles the same functions for one element a
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from math import inf
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ from gibbs.errors import GibbsError, ParameterError, show
 from gibbs.types import Rng, Value, Values
 
 ABSENT: Any = None  # an argument that was left out. `one_of` has settled which are, where a type checker can't see
-Argument: TypeAlias = "ArrayLike | Distribution"
+type Argument = ArrayLike | Distribution
 Size = int | tuple[int, ...] | None
 
 
@@ -145,7 +145,7 @@ class Distribution:
         """Kernel: one draw given lower ≤ X ≤ upper."""
         return truncation.sample_between(self, rng, lower, upper)
 
-    def narrowed(self, reach: float) -> "Distribution":
+    def narrowed(self, reach: float) -> Distribution:
         """What a chain's start is drawn from: this distribution, narrowed if it is vague."""
         return self
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from gibbs.distributions.base import Distribution
 
 
-def log_tails(d: "Distribution", x: Value) -> tuple[Value, Value]:
+def log_tails(d: Distribution, x: Value) -> tuple[Value, Value]:
     """log P(X ≤ x) and log P(X > x) at any x."""
     lower, upper = d.bounds()
     point = np.floor(x) if d.discrete else x
@@ -24,7 +24,7 @@ def log_tails(d: "Distribution", x: Value) -> tuple[Value, Value]:
     return where(before, -inf, where(after, 0.0, left)), where(before, 0.0, where(after, -inf, right))
 
 
-def log_mass(d: "Distribution", lower: Value, upper: Value) -> Value:
+def log_mass(d: Distribution, lower: Value, upper: Value) -> Value:
     """log P(lower ≤ X ≤ upper), as a difference of whichever tails are smaller."""
     left_a, right_a = log_tails(d, lower - 1 if d.discrete else lower)
     left_b, right_b = log_tails(d, upper)
@@ -33,7 +33,7 @@ def log_mass(d: "Distribution", lower: Value, upper: Value) -> Value:
     return where(whole > -inf, whole + log_complement(np.minimum(outside - whole, 0.0)), -inf)
 
 
-def sample_between(d: "Distribution", rng: np.random.Generator, lower: float, upper: float) -> float:
+def sample_between(d: Distribution, rng: np.random.Generator, lower: float, upper: float) -> float:
     """Try a few plain draws, then invert the CDF."""
     for _ in range(3):
         x = float(d.sample(rng))
@@ -42,7 +42,7 @@ def sample_between(d: "Distribution", rng: np.random.Generator, lower: float, up
     return quantile_between(d, rng.random() + TINY, lower, upper)
 
 
-def quantile_between(d: "Distribution", u: float, lower: float, upper: float) -> float:
+def quantile_between(d: Distribution, u: float, lower: float, upper: float) -> float:
     """The u-quantile given lower ≤ X ≤ upper: Newton's method on the log tail, kept inside a bracket."""
     mass = log_mass(d, lower, upper)
     if not mass > (-inf if d.deep_tails else -650.0):

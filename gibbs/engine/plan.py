@@ -24,11 +24,11 @@ class Plan:
     updates: tuple[Update, ...]
     scan: Scan = in_order
     kept: tuple[str, ...] = ()
-    scouting: "Plan | None" = None  # the steps that search for starting values, unless they are the same
+    scouting: Plan | None = None  # the steps that search for starting values, unless they are the same
     aside: tuple[str, ...] = ()  # those of `kept` that nobody asked for
 
     @classmethod
-    def of(cls, graph: Graph, steps: Sequence[Step], scan: Scan = in_order, kept: Sequence[str] = ()) -> "Plan":
+    def of(cls, graph: Graph, steps: Sequence[Step], scan: Scan = in_order, kept: Sequence[str] = ()) -> Plan:
         """The plan that runs just these steps."""
         updates = tuple(bind(step, graph, position) for position, step in enumerate(steps))
         return cls(graph.reading(name for update in updates for name in update.names), updates, scan, tuple(kept))

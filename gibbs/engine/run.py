@@ -138,7 +138,7 @@ def run_chains(run: Run, path: Advance, jobs: int, progress: bool | None) -> Non
         run.draws = {name: array[:, :kept] for name, array in run.draws.items()}
 
 
-def progress_bar(total: int, progress: bool | None, unit: str = "sweeps", doing: str = "Sampling") -> "tqdm":
+def progress_bar(total: int, progress: bool | None, unit: str = "sweeps", doing: str = "Sampling") -> tqdm:
     """A text bar on stderr, which terminals and notebooks both show. By default, only once a run is slow."""
     from tqdm import tqdm
 

@@ -21,7 +21,7 @@ class Step(Protocol):
     def variables(self) -> tuple[str, ...]:
         """The names that it updates."""
 
-    def bind(self, graph: Graph) -> "Update":
+    def bind(self, graph: Graph) -> Update:
         """How to update them in this model."""
 
 

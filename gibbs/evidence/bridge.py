@@ -95,7 +95,8 @@ def _solved(own: Floats, proposed: Floats) -> tuple[float, float]:
         ) / own.size
 
     def gap(value: float) -> float:
-        return float(np.subtract(*(side.mean() for side in sides(value))))
+        first, second = sides(value)
+        return float(first.mean() - second.mean())
 
     if not gap(middle - 200) > 0 > gap(middle + 200):
         raise GibbsError("the posterior is too far from normal")

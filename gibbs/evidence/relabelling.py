@@ -88,7 +88,7 @@ class Relabelling:
                 found[name][nearest == i] = x
         return found
 
-    def around(self, draws: Arrays, best: int) -> "Relabelling":
+    def around(self, draws: Arrays, best: int) -> Relabelling:
         """With its region centred on the mode that one of these draws is in."""
         moved = {name: draws[name] for role in self.roles for name in role.names}
         found = replace(self, pivot={name: x[best] for name, x in moved.items()})

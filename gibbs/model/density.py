@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from math import inf, nan
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from gibbs.model.markov import Sequence, broadcasts
 from gibbs.model.state import State
 from gibbs.types import Floats, Value, Values
 
-Given: TypeAlias = tuple[object, ...]  # the values that a density reads, besides its variables
+type Given = tuple[object, ...]  # the values that a density reads, besides its variables
 
 
 def terms(graph: Graph, node: str, values: Values) -> Floats:
@@ -80,7 +80,7 @@ class Total(Part):
             return -inf
         return total if total < inf else -inf
 
-    def itemised(self, count: int | None = None) -> "Terms":
+    def itemised(self, count: int | None = None) -> Terms:
         """What it sums; or the same for just its first few nodes."""
         return Terms(self.graph, self.variables, self.nodes[:count], self.reads)
 

@@ -122,7 +122,7 @@ class Codes(np.ndarray):
     def __reduce_ex__(self, _: SupportsIndex) -> tuple[Any, ...]:
         return as_codes, (np.asarray(self), self.names)
 
-    def __deepcopy__(self, _: object) -> "Codes":
+    def __deepcopy__(self, _: object) -> Codes:
         return as_codes(self, self.names)
 
 
@@ -146,7 +146,7 @@ class Columns(np.ndarray):
     def __reduce_ex__(self, _: SupportsIndex) -> tuple[object, ...]:
         return with_names, (np.asarray(self), self.names, self.coding)
 
-    def __deepcopy__(self, _: object) -> "Columns":
+    def __deepcopy__(self, _: object) -> Columns:
         return with_names(self, self.names, self.coding)
 
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 from gibbs.errors import GibbsError, show, suggest
-from gibbs.types import Array, Bools, Rng, Values
+from gibbs.types import Array, Bools, Rng, Values, signature
 
-Function: TypeAlias = Callable[..., Any]  # a user's: it may take and return anything
-Read: TypeAlias = "str | Formula | Array | tuple[Read, ...]"
+type Function = Callable[..., Any]  # a user's: it may take and return anything
+type Read = str | Formula | Array | tuple[Read, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Piece(NamedTuple):
 
     entry: str
     law: Formula
-    value: "str | Formula | None"  # None for a factor
+    value: str | Formula | None  # None for a factor
     seen: Bools | None = None  # the items whose terms count, unless all do
 
 
@@ -96,7 +96,7 @@ def formula(function: Function, known: Collection[str], owner: str) -> Formula:
     """Match a function's parameters to known names. A parameter with a default may stay unmatched."""
     if not callable(function):
         raise GibbsError(f"{owner} needs a function, such as a lambda, but got {show(function)}.")
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = list(signature(function).parameters.values())
     for parameter in parameters:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             raise GibbsError(f"{owner} takes `{parameter}`. Name each value that it reads instead.")

@@ -45,7 +45,7 @@ class Graph:
         """A function, with its parameters matched to this model's names."""
         return formula(function, self.known, owner)
 
-    def reading(self, names: Iterable[str]) -> "Graph":
+    def reading(self, names: Iterable[str]) -> Graph:
         """The graph with any properties among these names evaluated. Data with gaps that stay unfilled are refused."""
         found = {}
         for name in dict.fromkeys(names):

@@ -40,22 +40,22 @@ class Many:
     checked: dict[Function, bool] = field(default_factory=dict)  # whether each function meant the same for stacks
 
     @classmethod
-    def of(cls, graph: Graph, shared: Values) -> "Many":
+    def of(cls, graph: Graph, shared: Values) -> Many:
         """One draw, with these values."""
         values = _Stacks()
         values.derived, values.behind, values.computed = graph.derived, graph.blank.behind, {}
         return cls(graph, values | {**graph.data, **shared}, 1)
 
-    def __or__(self, shared: Values) -> "Many":
+    def __or__(self, shared: Values) -> Many:
         """With these values at every draw."""
         return replace(self, values=self.values | shared)
 
-    def having(self, draws: Arrays) -> "Many":
+    def having(self, draws: Arrays) -> Many:
         """With these draws of some variables."""
         count = len(next(iter(draws.values()))) if draws else self.count
         return replace(self | {name: Stack(x) for name, x in draws.items()}, count=count)
 
-    def where(self, chosen: Bools) -> "Many":
+    def where(self, chosen: Bools) -> Many:
         """Just some of the draws."""
         stacks = {name: x.draws[chosen] for name, x in self.values.items() if isinstance(x, Stack)}
         return replace(self.having(stacks), count=int(chosen.sum()))
@@ -194,11 +194,11 @@ class Sample:
     chains: int
     length: int
 
-    def thinned(self, most: int | None) -> "Sample":
+    def thinned(self, most: int | None) -> Sample:
         """At most this many draws from each chain, evenly spaced."""
         return self.part(spaced(self.length, most))
 
-    def part(self, rows: slice) -> "Sample":
+    def part(self, rows: slice) -> Sample:
         """These draws of each chain."""
         draws = {name: x[:, rows] for name, x in self.draws.items()}
         return replace(self, draws=draws, length=len(range(self.length)[rows]))

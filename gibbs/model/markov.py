@@ -1,7 +1,6 @@
 """`Markov`: an entry of the joint in which each element depends on the one before it."""
 
 import contextlib
-import inspect
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +15,7 @@ from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, show
 from gibbs.model.fields import read_only
 from gibbs.model.formula import Formula, Function, Piece, formula
 from gibbs.model.state import State, evaluate
-from gibbs.types import Array, Ints, Rng, Shape, Value
+from gibbs.types import Array, Ints, Rng, Shape, Value, signature
 
 OWN = ("previous", "t")  # the names that only a step reads
 COUNTS = (
@@ -54,10 +53,10 @@ class Markov:
     @property
     def parameters(self) -> list[str]:
         """The model's names that it may read."""
-        later = [name for name in inspect.signature(self.step).parameters if name not in OWN]
-        return [*inspect.signature(self.first).parameters, *later, *[str(self.length)] * isinstance(self.length, str)]
+        later = [name for name in signature(self.step).parameters if name not in OWN]
+        return [*signature(self.first).parameters, *later, *[str(self.length)] * isinstance(self.length, str)]
 
-    def node(self, name: str, known: Collection[str]) -> "SequenceNode":
+    def node(self, name: str, known: Collection[str]) -> SequenceNode:
         """Its functions, with their parameters matched to a model's names."""
         first = formula(self.first, known, f"`first`, in the joint's entry `{name}`,")
         step = formula(self.step, {*known, *OWN}, f"`step`, in the joint's entry `{name}`,")

@@ -1,6 +1,6 @@
 """`Model` and `Joint`: what a user writes."""
 
-import inspect
+from annotationlib import Format, get_annotations
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from html import escape
@@ -13,7 +13,7 @@ from gibbs.errors import GibbsError, show, suggest
 from gibbs.model.fields import Codes, as_data, gaps, read_only
 from gibbs.model.formula import Function
 from gibbs.model.markov import Markov
-from gibbs.types import Values
+from gibbs.types import Values, signature
 
 
 class Joint:
@@ -29,7 +29,7 @@ class Joint:
         for name, function in entries.items():
             if not (isinstance(function, Markov) or callable(function)):
                 raise GibbsError(f"The joint's entry `{name}` must be a function: write {name}=lambda: ...")
-            reads = function.parameters if isinstance(function, Markov) else inspect.signature(function).parameters
+            reads = function.parameters if isinstance(function, Markov) else signature(function).parameters
             parents[name] = [parent for parent in reads if parent in entries]
         try:
             TopologicalSorter(parents).prepare()
@@ -51,7 +51,7 @@ class Joint:
         for name in entries:
             add(name)
 
-    def replace(self, /, **entries: Function | Markov) -> "Joint":
+    def replace(self, /, **entries: Function | Markov) -> Joint:
         """A joint with these entries added or replaced."""
         return Joint(**self.entries | entries)
 
@@ -114,7 +114,7 @@ class Model(pydantic.BaseModel):
 
     def is_set(self, name: str) -> bool:
         """Whether a field was given a value: as an argument, or as a new default in a subclass."""
-        declaring = [cls for cls in type(self).__mro__ if name in inspect.get_annotations(cls)]
+        declaring = [cls for cls in type(self).__mro__ if name in get_annotations(cls, format=Format.FORWARDREF)]
         return name in self.model_fields_set or len(declaring) > 1
 
     def replace(self, /, **fields: object) -> Self:
@@ -152,7 +152,7 @@ class Model(pydantic.BaseModel):
 def same(a: Any, b: Any) -> bool:
     """Whether two values are equal, counting NaN as equal to NaN."""
     if isinstance(a, tuple | list) and isinstance(b, tuple | list):
-        return len(a) == len(b) and all(map(same, a, b))
+        return len(a) == len(b) and all(map(same, a, b, strict=True))
     return np.shape(a) == np.shape(b) and bool(np.all((a == b) | ((a != a) & (b != b))))
 
 

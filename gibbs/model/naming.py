@@ -8,7 +8,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from gibbs.model.simulation import varied_states
 from gibbs.model.state import State
 from gibbs.types import Array, Values
 
-AxisNames: TypeAlias = list[list[str] | None]
+type AxisNames = list[list[str] | None]
 MOST_TRIES = 200
 
 

@@ -90,6 +90,6 @@ def _matters(graph: Graph, field: str, entries: list[str]) -> bool:
             after = results(graph_of(with_values(graph.model, {field: as_data(other)})))
             if not all(np.isfinite(a).all() and np.array_equal(a, b) for a, b in zip(before, after, strict=True)):
                 return True
-    except (GibbsError, KeyError):  # the other values broke something, so they are read
+    except GibbsError, KeyError:  # the other values broke something, so they are read
         return True
     return False

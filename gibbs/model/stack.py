@@ -37,10 +37,10 @@ class Stack(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return len(self.draws[0])
 
-    def __iter__(self) -> Iterator["Stack"]:
+    def __iter__(self) -> Iterator[Stack]:
         return (self[i] for i in range(len(self)))
 
-    def __getitem__(self, index: object) -> "Stack":
+    def __getitem__(self, index: object) -> Stack:
         parts = index if isinstance(index, tuple) else (index,)
         if isinstance(index, Stack) and index.dtype.kind == "i":
             rows = np.arange(len(self.draws)).reshape(-1, *[1] * index.ndim)
@@ -60,10 +60,10 @@ class Stack(NDArrayOperatorsMixin):
         )
 
     @property
-    def T(self) -> "Stack":
+    def T(self) -> Stack:
         return Stack(self.draws.transpose(0, *range(self.ndim, 0, -1)))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> "Stack":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Stack:
         ndim, kinds = max(map(np.ndim, inputs)), {getattr(x, "dtype", np.dtype(type(x))).kind for x in inputs}  # type: ignore[arg-type]
         unlike_python = (kinds == {"b"} and ufunc in ARITHMETIC) or (kinds == {"i"} and ufunc is np.power)
         if "out" in options or (unlike_python and not ndim):

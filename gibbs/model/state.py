@@ -1,7 +1,7 @@
 """`State`: a value for every name. It never changes; `state | {"x": 1.0}` is a new one."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from gibbs.model.fields import as_input
 from gibbs.model.formula import Formula
 from gibbs.types import Values
 
-V = TypeVar("V")
 
-
-class ReadOnly(dict[str, V]):
+class ReadOnly[V](dict[str, V]):
     """A dict that can't be changed."""
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:

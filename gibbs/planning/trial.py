@@ -24,7 +24,8 @@ class Trial:
     """Short runs, each of which goes on from where the last one ended."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.rng, self.reached = graph, np.random.default_rng(0), Values()
+        self.graph, self.rng = graph, np.random.default_rng(0)
+        self.reached: Values = {}
 
     def autocorrelations(self, steps: Sequence[Step]) -> dict[str, float]:
         """How alike each unknown's successive draws are, from about 0 to 1. Nothing, if the trial can't be run."""

@@ -63,7 +63,7 @@ def calibration(study: Study, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def curve(table: "DataFrame", column: str | None = None, ax: Axes | None = None) -> Axes:
+def curve(table: DataFrame, column: str | None = None, ax: Axes | None = None) -> Axes:
     """A column of `gibbs.risk_curve` or `gibbs.sensitivity` along its grid, with two standard errors each way."""
     column = column or ("estimate" if "estimate" in table else "mse")
     ax = axes(ax, label(table.index.names[0]), column)

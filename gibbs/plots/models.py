@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # slow to import
     from pandas import DataFrame
 
 
-def comparison(table: "DataFrame", ax: Axes | None = None) -> Axes:
+def comparison(table: DataFrame, ax: Axes | None = None) -> Axes:
     """The result of `gibbs.compare`: each model's distance from the best, with two standard errors each way."""
     by = table.attrs.get("by", "loo")
     if "difference" in table:

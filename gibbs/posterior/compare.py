@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # slow to import
 METHODS = ("loo", "waic", "dic", "evidence")
 
 
-def compare(runs: Mapping[str, Scores], by: str = "loo", *, given: Names = (), rows: bool = False) -> "DataFrame":
+def compare(runs: Mapping[str, Scores], by: str = "loo", *, given: Names = (), rows: bool = False) -> DataFrame:
     """A row for each model, best first, by "loo", "waic", "dic" or "evidence".
 
     `difference` is from the best, and `difference_se` its standard error. `bayes_factor` is against the model with the

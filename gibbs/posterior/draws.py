@@ -191,7 +191,7 @@ class Draws:
         if draws is not None and whole in self.run.exact:
             # A draw from a conditional repeats only when that value is nearly certain.
             discrete = draws.dtype.kind != "f"
-            may_rest = discrete and (self.run.exact[whole] or (draws.min(axis=1) < draws.max(axis=1)).all(axis=0).any())
+            may_rest = discrete and bool(self.run.exact[whole] or (draws.min(1) < draws.max(1)).all(axis=0).any())
             may_rest = may_rest or self._is_certain(whole)
         each = self.series(whole) if name in self._suspects.get(whole, ()) else {}
         series = {name: each[name]} if name in each else self.series(name)

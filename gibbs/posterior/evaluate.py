@@ -44,6 +44,6 @@ def _stacked(results: list[Any]) -> Array:
         stacked = np.array(results)
         if stacked.dtype.kind != "c":
             return stacked if stacked.dtype.kind in "bif" else np.array([np.asarray(r) + 0.0 for r in results], float)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     raise GibbsError("The function must return a real number, or an array of one shape, for each draw.")

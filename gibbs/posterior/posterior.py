@@ -77,7 +77,7 @@ class Posterior(Scores):
 
     def predict(
         self, name: str, data: Table, level: float = 0.95, *, redraw: Names = (), rng: Seed = None
-    ) -> "DataFrame":
+    ) -> DataFrame:
         """A row for each new case: its predictive mean, sd, interval (lower, upper) and median."""
         import pandas as pd
 
@@ -98,7 +98,7 @@ class Posterior(Scores):
         """Write the run as netCDF in ArviZ's layout. A failed write leaves any earlier file whole."""
         storage.save(self, Path(path))
 
-    def to_arviz(self) -> "DataTree":
+    def to_arviz(self) -> DataTree:
         """The run as ArviZ takes it: an `xarray.DataTree`, or an `InferenceData` if ArviZ 0.x is installed."""
         return storage.to_arviz(self)
 
@@ -106,7 +106,7 @@ class Posterior(Scores):
         """The summary as a LaTeX `tabular`, which needs no package."""
         return latex_table(self.summary_rows(names))
 
-    def to_dataframe(self) -> "DataFrame":
+    def to_dataframe(self) -> DataFrame:
         """A row for each draw, indexed by chain and draw, and a column for each element."""
         import pandas as pd
 
@@ -202,7 +202,7 @@ class Posterior(Scores):
 
     def summary(
         self, names: str | Sequence[str] | None = None, level: float = 0.95, kind: str = "equal-tailed"
-    ) -> "DataFrame":
+    ) -> DataFrame:
         """A DataFrame with a row for each element: mean, sd, interval (lower, upper), mcse, ess and rhat.
 
         Where the tails are too heavy for a mean, that and its sd and mcse are NaN, and a column of medians is added.

@@ -22,7 +22,7 @@ from gibbs.posterior.draws import Draws
 from gibbs.posterior.intervals import interval_rule
 from gibbs.reading.formulas import Table
 from gibbs.steps.named import Names, as_names
-from gibbs.types import Array, Arrays, Floats, Rng, Seed
+from gibbs.types import Array, Arrays, Floats, Rng, Seed, signature
 
 MOST_VALUES = 200_000_000
 TOO_WIDE = "A prior that overflows, as a wide one does inside exp, is wider than anyone believes."
@@ -106,7 +106,7 @@ def statistics(
     predictor = Predictor(draws, name, None, redraw)
     graph = predictor.sample.graph
     own = inspect.isfunction(statistic) and not statistic.__module__.startswith(("numpy", "scipy"))
-    others = [n for n in list(inspect.signature(statistic).parameters)[1:] if n in graph.known] if own else []
+    others = [n for n in list(signature(statistic).parameters)[1:] if n in graph.known] if own else []
     predictor.sample = replace(predictor.sample, graph=graph.reading(others))
     predictor.sample.require(
         read := [n for n in graph.parents([name, *others]) if n in graph.unknowns], "The statistic"

@@ -91,7 +91,7 @@ class Scores(Draws):
             self.run.notes["evidence"] = asdict(found)
         return found
 
-    def prior_sensitivity(self, *targets: Target) -> "DataFrame":
+    def prior_sensitivity(self, *targets: Target) -> DataFrame:
         """How far each number leans on the prior and on the data, by power scaling; and whether those conflict.
 
         `prior` and `likelihood` are sensitivities, which matter from 0.05. A shift is how far the mean moves if that

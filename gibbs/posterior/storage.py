@@ -37,7 +37,7 @@ SEAL = b"gibbs sha256 "  # with a digest of all before it, this ends the file. H
 GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
-def _group(arrays: Values, leading: tuple[str, ...], names: Mapping[str, AxisNames] = {}) -> "Dataset":
+def _group(arrays: Values, leading: tuple[str, ...], names: Mapping[str, AxisNames] = {}) -> Dataset:
     """A dataset. A name that netCDF or ArviZ can't take is kept in an attribute."""
     import xarray as xr
 
@@ -51,7 +51,7 @@ def _group(arrays: Values, leading: tuple[str, ...], names: Mapping[str, AxisNam
     return dataset.assign_coords({dim: np.arange(size) for dim, size in dataset.sizes.items() if dim in leading})
 
 
-def to_tree(draws: Scores, scored: Arrays, whole: bool) -> "DataTree":
+def to_tree(draws: Scores, scored: Arrays, whole: bool) -> DataTree:
     """The groups that ArviZ reads. Unless `whole`, data with gaps has only its imputed entries among the draws."""
     import xarray as xr
 
@@ -73,7 +73,7 @@ def to_tree(draws: Scores, scored: Arrays, whole: bool) -> "DataTree":
     return xr.DataTree.from_dict({name: group for name, group in groups.items() if group.data_vars})
 
 
-def _log_likelihood(draws: Scores, scored: Arrays) -> "Dataset":
+def _log_likelihood(draws: Scores, scored: Arrays) -> Dataset:
     """One array, so that ArviZ needs no name. Its coordinate gives each observation's place in the data."""
     if LOG_LIKELIHOOD not in scored:
         return _group({}, ())
@@ -116,7 +116,7 @@ def _scored(draws: Scores, budget: float, kind: type) -> Arrays:
     return found
 
 
-def to_arviz(draws: Scores) -> "DataTree":
+def to_arviz(draws: Scores) -> DataTree:
     """See `Posterior.to_arviz`."""
     tree = to_tree(draws, _scored(draws, MOST_SCORED, float), whole=True)
     if importlib.util.find_spec("arviz") and importlib.metadata.version("arviz").startswith("0."):

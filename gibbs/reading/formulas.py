@@ -4,7 +4,7 @@ import contextlib
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Union
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # slow to import
     from formulaic import ModelMatrix, ModelSpec
     from pandas import DataFrame
 
-Table: TypeAlias = Union[Mapping[str, ArrayLike], "DataFrame"]
+type Table = Mapping[str, ArrayLike] | DataFrame
 COLUMN = "column "  # before a formula's name, sets it apart from a field's
 NAME = re.compile(r"""`([^`]+)`|'[^']*'|"[^"]*"|(?<![\w.])([^\W\d][\w.]*+)(?!\s*(?:\(|=[^=]))""")
 HABITS = dict.fromkeys(["factor", "as"], "For categories, write C(x).") | {"mean": "To centre, write center(x)."}
@@ -29,10 +29,10 @@ EXAMPLE = "as in 'weight ~ age + smoker * diet'"
 class Coding(NamedTuple):
     """How a formula's right side turns columns into covariates."""
 
-    spec: "ModelSpec"
+    spec: ModelSpec
     levels: dict[str, list[str] | None]  # for each column that it reads, those of a text one
     kept: list[int]  # the covariates that the model takes
-    data: "DataFrame"
+    data: DataFrame
 
     @property
     def wanted(self) -> list[Wanted]:
@@ -65,7 +65,7 @@ class Coding(NamedTuple):
             )
         return self.covariates(after[len(before) :] if self.levels else after[:1], lines)
 
-    def covariates(self, matrix: "ModelMatrix", lines: Sequence[int]) -> Array:
+    def covariates(self, matrix: ModelMatrix, lines: Sequence[int]) -> Array:
         """What formulaic made, as a field's value."""
         names, x = [_shorter(matrix.columns[j]) for j in self.kept], matrix.to_numpy(float)[:, self.kept]
         for row, j in np.argwhere(~np.isfinite(x))[:1]:
@@ -165,7 +165,7 @@ def _names(formula: str) -> list[str]:
     return list(dict.fromkeys(quoted or bare for quoted, bare in NAME.findall(formula) if quoted or bare))
 
 
-def _frame(columns: Values, lines: Sequence[int], covariates: list[str]) -> "DataFrame":
+def _frame(columns: Values, lines: Sequence[int], covariates: list[str]) -> DataFrame:
     import pandas as pd
 
     try:

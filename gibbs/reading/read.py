@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pydantic
@@ -24,8 +24,6 @@ from gibbs.reading.wanted import Wanted, wanted_by
 from gibbs.reading.workbook import workbook_table
 from gibbs.types import Values
 
-AnyModel = TypeVar("AnyModel", bound=Model)
-
 
 class Origin(NamedTuple):
     """Where a table's values came from: each row's line, and each field's columns."""
@@ -39,15 +37,15 @@ class Origin(NamedTuple):
         return f"line {self.lines[index[0] if len(index) else 0]}, `{column}`"
 
 
-def from_file(
-    model: type[AnyModel],
+def from_file[M: Model](
+    model: type[M],
     path: str | Path,
     /,
     *,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     sheet: str | None = None,
     **fields: object,
-) -> AnyModel:
+) -> M:
     """A model whose data come from a CSV, TSV, whitespace-separated, xlsx or JSON file.
 
     Args:
@@ -62,8 +60,8 @@ def from_file(
     return read_into(model, Path(path), columns or {}, sheet, fields)
 
 
-def from_formula(
-    model: type[AnyModel],
+def from_formula[M: Model](
+    model: type[M],
     formula: str,
     data: formulas.Table | str | Path,
     /,
@@ -71,7 +69,7 @@ def from_formula(
     columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
     **fields: object,
-) -> AnyModel:
+) -> M:
     """A regression whose response and covariates come from a formula, such as "bwt ~ lwt + smoke * race".
 
     `data` is a DataFrame, a dict of columns or a file. The other arguments are as for `from_file`.
@@ -90,14 +88,14 @@ def from_formula(
     return _noting(model(**values | fields), columns or {})
 
 
-def read_into(
-    model: type[AnyModel],
+def read_into[M: Model](
+    model: type[M],
     path: Path,
     columns: Mapping[str, str | Sequence[str]],
     sheet: str | None,
     fields: Values,
     formula: str | None = None,
-) -> AnyModel:
+) -> M:
     """`from_file`, with the fields in a dict so that they may have any name."""
     design = formulas.Design(model, formula) if formula else None
     wanted = design.wanted + design.others(columns, fields) if design else wanted_by(model, columns, fields)
@@ -114,7 +112,7 @@ def read_into(
         return _noting(built, columns)
 
 
-def _noting(model: AnyModel, columns: Mapping[str, str | Sequence[str]]) -> AnyModel:
+def _noting[M: Model](model: M, columns: Mapping[str, str | Sequence[str]]) -> M:
     """New cases may then go by the same names."""
     names = {field: [named] if isinstance(named, str) else named for field, named in columns.items()}
     model._columns = {field: one[0] for field, one in names.items() if np.ndim(getattr(model, field)) == 1}

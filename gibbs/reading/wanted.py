@@ -58,7 +58,7 @@ def wanted_by(model: type[Model], columns: Mapping[str, str | Sequence[str]], gi
     blank = model.model_construct()
     try:
         observed = names_behind(blank, list(blank.joint.entries))
-    except (AttributeError, TypeError):  # no joint, or one that needs the data
+    except AttributeError, TypeError:  # no joint, or one that needs the data
         observed = set()
     defaults = {name: getattr(blank, name, None) for name in model.model_fields}
     lengths = {len(value) for name, value in defaults.items() if name in observed and isinstance(value, Sized)}

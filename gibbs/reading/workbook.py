@@ -66,7 +66,7 @@ def _refuse_if_large(path: Path) -> None:
                     refuse_if_over(cells)
 
 
-def _rows(sheet: "ReadOnlyWorksheet", width: int = 0) -> Iterator[Row]:
+def _rows(sheet: ReadOnlyWorksheet, width: int = 0) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs record too small a range, which would drop rows
     for number, row in enumerate(sheet.iter_rows(), start=1):
         cells = [_text(cell.value, cell.data_type) for cell in row]
@@ -80,7 +80,7 @@ def _text(value: object, kind: str) -> str:
     return f"{value}e0" if isinstance(value, float) and AMBIGUOUS.fullmatch(str(value)) else str(value)
 
 
-def _merges(sheet: "ReadOnlyWorksheet") -> list[Merge]:
+def _merges(sheet: ReadOnlyWorksheet) -> list[Merge]:
     """The merged ranges, which openpyxl gives only for a workbook that it loads whole."""
     from openpyxl.utils import range_boundaries
 

@@ -35,7 +35,7 @@ def write_report(posterior: Posterior, path: str | Path) -> None:
         raise GibbsError("A report needs a run of a model. Resume a loaded run with its model first.")
     try:
         source = textwrap.dedent(inspect.getsource(type(model)))
-    except (OSError, TypeError):  # defined at a prompt
+    except OSError, TypeError:  # defined at a prompt
         source = ""
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("page.html")

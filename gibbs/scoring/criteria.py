@@ -118,10 +118,10 @@ def _smoothed(logs: Floats) -> tuple[Floats, Floats]:
     varied = logs[:, -2] - logs[:, 0] > FLAT_TAIL
     if varied.any():
         # ArviZ takes the log likelihood, and with so small an r_eff it smooths a fifth of what it is given.
-        padded = np.pad(logs[varied], [(0, 0), (0, 4 * length - 1)], constant_values=np.inf)
+        padded = np.hstack([logs[varied], np.repeat(logs[varied, -1:] + 1, 4 * length - 1, axis=1)])
         with np.errstate(all="ignore"):
             smoothed, k[varied] = array_stats.psislw(padded, r_eff=1e-9)
-        weights[varied] = smoothed[:, : length + 1] + (weights[varied, -1] - smoothed[:, length])[:, None]
+        weights[varied] = smoothed[:, : length + 1] - smoothed[:, -1:] - padded[:, -1:]  # ArviZ rescales them
     spoilt = ~np.isfinite(weights).all(axis=1) | np.isnan(k)  # by ties; or by one weight that dwarfs the rest
     weights[spoilt], k[spoilt] = -logs[spoilt], np.where(np.ptp(logs[spoilt], axis=1) > 5, np.inf, np.nan)
     return weights, k

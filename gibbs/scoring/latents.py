@@ -1,5 +1,6 @@
 """Integrating out an array that has an element for each observation, such as a mixture's labels or probit's z."""
 
+import math
 from functools import cached_property, partial
 from math import inf
 
@@ -156,7 +157,7 @@ class HiddenStates(Latents):
     def scores(self, many: Many, whole: bool) -> Floats:
         """Each time's data given all the others; or if `whole`, given those before, so that they sum to the total."""
         name, k, odd = self.names[0], self._states, np.indices(self.shape)[0] % 2
-        evidence = np.zeros((k, many.count, np.prod(self.shape)))
+        evidence: Floats = np.zeros((k, many.count, math.prod(self.shape)))
         moves = np.empty((k, k, many.count, *self.shape))  # from, to. At time 0, `from` makes no difference
         for i in range(k):
             evidence[i][:, self.groups.labels] = self._integral(many | {name: 0 * odd + i}, [])

@@ -115,4 +115,4 @@ def _distance(gaps: Floats, weights: Floats) -> float:
     """The cumulative Jensen-Shannon distance between the draws and the weighted draws, from 0 to 1."""
     p, q = np.arange(1, len(weights)) / len(weights), np.cumsum(weights)[:-1] / weights.sum()
     divergence = p * np.log2(2 * p / (p + q)) + q * np.log2(2 * q / (p + q))
-    return math.sqrt(max(gaps @ divergence, 0) / (gaps @ (p + q)))
+    return math.sqrt(max(float(gaps @ divergence), 0) / (gaps @ (p + q)))

@@ -150,7 +150,7 @@ def _never_falls(graph: Graph, path: Path, entries: list[str], near: Path | None
     heights = [density + jacobian for density, jacobian in _follow(graph, path, entries, DISTANCES)]
     if not heights and near and not any(map(partial(is_constraint, graph), set(entries) & set(graph.observed))):
         densities = [density for density, _ in _follow(graph, near, entries, np.log(NEAR))]
-        return len(densities) >= 3 and np.ptp(densities[-2:]) <= 1e-13 * abs(densities[-1])  # it has levelled off
+        return len(densities) >= 3 and math.isclose(*densities[-2:], rel_tol=1e-13)  # it has levelled off
     slopes = np.diff(heights) / np.diff(DISTANCES[: len(heights)])
     return len(slopes) >= 3 and bool(np.all(slopes[-2:] > -1e-7)) and max(map(abs, heights[-3:])) < 1e7
 

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from gibbs.steps.named import JointStep
 from gibbs.types import Array, Floats, Ints, Rng, Value
 
 LogDensity = Callable[..., Value]  # of a point on the line, and what else is given
-X = TypeVar("X", float, Floats)
 
 # A step's memory: these counters, then a scale for each element.
 TUNED, SWEEPS, TRIED, MOVED, ENTANGLED, SCALES = range(6)
@@ -182,7 +181,9 @@ def _all_at_once(step: General, line: Line, own: Function, terms: Terms, one_by_
     return update
 
 
-def _possible(log_f: Function, given: Given, x: X, height: X, rng: Rng, size: int | None) -> tuple[X, X]:
+def _possible[X: (float, Floats)](
+    log_f: Function, given: Given, x: X, height: X, rng: Rng, size: int | None
+) -> tuple[X, X]:
     """A point and its height as they are; but from an impossible start, search ever wider for a possible one."""
     for attempt in range(200):
         if np.all(height > -math.inf):

@@ -43,11 +43,11 @@ def switch(
 class Regression(NamedTuple):
     """What `switch` needs, as formulas. Unequal precisions have been multiplied into the rows."""
 
-    odds: "Symbolic"  # from all the other terms
-    design: "Symbolic"
-    b: "Symbolic"
-    residuals: "Symbolic"
-    precision: "Symbolic"
+    odds: Symbolic  # from all the other terms
+    design: Symbolic
+    b: Symbolic
+    residuals: Symbolic
+    precision: Symbolic
 
 
 def switching(graph: Graph, name: str, regression: Regression) -> Update:

@@ -39,7 +39,7 @@ class Linear:
     """The rows, and the design. A level that lies on two chains is listed in each."""
 
     nodes: list[str]  # the entries of the joint that it covers
-    rows: "Rows"
+    rows: Rows
     chains: list[list[Level]]
     design: (
         Floats | Formula
@@ -113,7 +113,7 @@ def _find(graph: Graph, names: tuple[str, ...], nodes: list[str], bent: bool) ->
     return model
 
 
-def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: "Rows") -> Linear:
+def _laid_out(graph: Graph, names: tuple[str, ...], nodes: list[str], rows: Rows) -> Linear:
     shapes = {name: np.shape(graph.example[name]) for name in names}
     size, probe = graph.size_of(names), _prober(rows.predictor[0], rows)
     state = [*probing_states(graph), graph.example][0]
@@ -160,7 +160,7 @@ def _are_alike(graph: Graph, names: tuple[str, ...]) -> bool:
     return len(lengths) == 1 and () not in lengths
 
 
-def _prober(predictor: Function, rows: "Rows") -> Function:
+def _prober(predictor: Function, rows: Rows) -> Function:
     moved, far = rows.moved, 16.0 if rows.logged else FAR
 
     def probe(values: tuple[Value, ...], changes: Floats, given: Given, known: Value) -> Floats:

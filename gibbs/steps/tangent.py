@@ -13,7 +13,7 @@ if TYPE_CHECKING:  # SymPy is slow to import
     from gibbs.symbolic.rows import Rows
 
 
-def straightener(rows: "Rows") -> Function:
+def straightener(rows: Rows) -> Function:
     """The function that gives a design, and the η of some coefficients under it. A linear model has both already."""
     predictor, moved = rows.predictor[0], rows.moved
 
@@ -37,7 +37,7 @@ def straightener(rows: "Rows") -> Function:
     return tangent if rows.bent else as_it_is
 
 
-def bender(rows: "Rows") -> Function:
+def bender(rows: Rows) -> Function:
     """The function from an η on the tangent to the true one, given some coefficients and their own rows' η."""
     predictor, moved = rows.predictor[0], rows.moved
 

@@ -22,7 +22,7 @@ def _grid(over: Mapping[str, Iterable[object]]) -> tuple[str, list[object]]:
 
 def risk_curve(
     model: Model, target: Target, losses: Losses = ("squared",), *, over: Mapping[str, Iterable[object]], **options: Any
-) -> "DataFrame":
+) -> DataFrame:
     """`gibbs.study`'s table at each true value of one variable: a DataFrame indexed by that value and the loss."""
     import pandas as pd
 
@@ -34,7 +34,7 @@ def risk_curve(
 
 def sensitivity(
     model: Model, target: Target, losses: Losses = ("squared",), *, over: Mapping[str, Iterable[object]], **options: Any
-) -> "DataFrame":
+) -> DataFrame:
     """The estimate from the real data at each value of one field. `options` go to `gibbs.sample`."""
     import pandas as pd
 

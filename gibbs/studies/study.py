@@ -36,8 +36,8 @@ MOST_REPLICATES = 10_000_000
 class Study:
     """The results of `gibbs.study`."""
 
-    table: "DataFrame"  # with a row for each loss
-    replicates: "DataFrame"  # with a row for each replicate that succeeded
+    table: DataFrame  # with a row for each loss
+    replicates: DataFrame  # with a row for each replicate that succeeded
     failures: dict[int, str]  # the reason, by replicate
     seed: int | None
 

@@ -98,7 +98,7 @@ class Law(NamedTuple):
         number, matrix = factors(self.given["cov"], 1)
         return 1 / number, matrix.tracer.wrap(np.linalg.inv(matrix))
 
-    def simplest(self) -> "Law":
+    def simplest(self) -> Law:
         """The same distribution; but a multivariate normal with an unknown diagonal matrix is so many normals."""
         spelling = "cov" if "cov" in self.given else "precision"
         if self.family is not families.MultivariateNormal or not {"mean", spelling} <= self.given.keys():
@@ -217,7 +217,7 @@ def log_kernel(tracer: Tracer, terms: list[Term], name: str, by_element: bool) -
         parts = sympy.Add.make_args(tracer.wrap(law.log_density(x)).expr)
         term = tracer.wrap(sympy.Add(*(p for p in parts if name in tracer.names_in(p) or made_by(x)[0] == "fixed")))
         if by_element and x.ndim == 2 and not law.family.axes:  # each element has a row of children
-            term = np.sum(spread(term, x.shape), axis=1)
+            term = added(term, x.shape, axis=1)
         if not (by_element or law.family.axes) and term.size < x.size:  # it counts for each element that shares it
             term = term * (tracer.atom("count", x.size, x) if not term.ndim else x.size // term.size)
         total = total + (term if by_element or not term.ndim else np.sum(term))
@@ -241,6 +241,11 @@ def as_integers(labels: Symbolic) -> Symbolic:
 def spread(value: Symbolic, shape: Shape) -> Symbolic:
     """A value, repeated to fill a shape."""
     return value if value.shape == shape else value.tracer.atom("spread", value.value + np.zeros(shape), value, shape)
+
+
+def added(value: Symbolic, shape: Shape, **axis: int) -> Symbolic:
+    """A value's sum, once it is repeated to fill a shape."""
+    return value.tracer.wrap(np.sum(spread(value, shape), **axis))  # type: ignore[call-overload]
 
 
 def _is_too_long(value: object) -> bool:

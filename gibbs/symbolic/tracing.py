@@ -61,15 +61,15 @@ class Tracer:
             return value
         return self._symbol(Atom("name", (name,), frozenset([name]), value), name)
 
-    def fixed(self, name: str, value: int) -> "Symbolic":
+    def fixed(self, name: str, value: int) -> Symbolic:
         """A variable, set to one number."""
         return self._symbol(Atom("fixed", (value,), frozenset([name]), value), f"{name}={value}")
 
-    def atom(self, kind: str, value: Any, *args: Any) -> "Symbolic":
+    def atom(self, kind: str, value: Any, *args: Any) -> Symbolic:
         """The result of an operation that SymPy can't see into."""
         return self._symbol(atom := Atom(kind, args, self.names_in(args), value), printing.render_atom(atom, "code"))
 
-    def _symbol(self, atom: Atom, key: str) -> "Symbolic":
+    def _symbol(self, atom: Atom, key: str) -> Symbolic:
         symbol = sympy.Symbol(key, positive=True)  # so that roots simplify; the result is tested in any case
         self.atoms[symbol] = atom
         return Symbolic(self, symbol, atom.value)
@@ -87,7 +87,7 @@ class Tracer:
         """Those of them that change from state to state."""
         return {name for name in self.names_in(thing) if name not in self.graph.data or name in self.graph.missing}
 
-    def wrap(self, thing: Any) -> "Symbolic":
+    def wrap(self, thing: Any) -> Symbolic:
         """A number, an array or a SymPy expression, as a symbolic value."""
         if isinstance(thing, Symbolic):
             return thing
@@ -165,7 +165,7 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         kind = name if name in printing.FORMS and not has_axis else f"{module}.{name}"
         return self.tracer.atom(kind, value, *args, *(printing.Keyword(*item) for item in options.items()))
 
-    def __getitem__(self, key: Any) -> "Symbolic":
+    def __getitem__(self, key: Any) -> Symbolic:
         return self.tracer.atom("index", self.value[plain(key)], self, key)
 
     def __getattr__(self, name: str) -> Any:
@@ -177,7 +177,7 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
             return lambda: np.ravel(self)
         raise AttributeError(name)
 
-    def astype(self, _: object) -> "Symbolic":
+    def astype(self, _: object) -> Symbolic:
         """Only a condition may be converted: it is already read as 0 or 1."""
         return self if np.asarray(self.value).dtype == bool else self.concrete()
 
@@ -188,7 +188,7 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         return self[:, None]
 
     @property
-    def T(self) -> "Symbolic":
+    def T(self) -> Symbolic:
         return self.tracer.atom("transpose", self.value.T, self)
 
     @property

@@ -1,10 +1,11 @@
+import math
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pydantic
 import pytest
-from helpers import Store, assert_near, model_of
+from helpers import Store, assert_near, model_of, on_both_paths
 from scipy import stats
 
 import gibbs
@@ -125,3 +126,15 @@ RATE = Conditional("rate", lambda week1: Gamma(shape=1 + week1, rate=2))
 def test_mistakes_are_refused_before_sampling(make, message):
     with pytest.raises(GibbsError, match=message):
         gibbs.sample(make(), draws=10)
+
+
+def test_annotations_may_name_types_that_were_never_imported():
+    def law_of_y(rate: Unimported) -> Unimported:  # noqa: F821
+        return Poisson(rate)
+
+    def law_of_rate(y: Unimported) -> Unimported:  # noqa: F821
+        return Gamma(shape=2 + y, rate=2)
+
+    joint = Joint(rate=lambda: Gamma(shape=2, rate=1), y=law_of_y)
+    posterior = on_both_paths(model_of(joint, [gibbs.Conditional("rate", law_of_rate)], y=4))
+    assert posterior["rate"].mean() == pytest.approx(3, abs=4.5 * math.sqrt(1.5 / posterior["rate"].size))

@@ -4,6 +4,7 @@ import functools
 import inspect
 import itertools
 import operator
+from annotationlib import Format
 from collections import Counter
 from collections.abc import Callable
 from types import FunctionType, ModuleType
@@ -56,7 +57,8 @@ def _jit(function: Function) -> Function:
     code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
     defaults = function.__defaults__
     if function.__code__.co_kwonlyargcount:
-        every = (p.default for p in inspect.signature(function, follow_wrapped=False).parameters.values())
+        own = inspect.signature(function, follow_wrapped=False, annotation_format=Format.FORWARDREF)
+        every = (p.default for p in own.parameters.values())
         defaults = tuple(itertools.dropwhile(lambda default: default is inspect.Parameter.empty, every))
     copy = FunctionType(code, function.__globals__, None, defaults, function.__closure__)
     if not is_fixed(function):  # loading from the cache imports its module, which must not be the user's

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable
 from types import CodeType
-from typing import TypeAlias
 
 import numba
 import numpy as np
@@ -17,9 +16,9 @@ from numba.extending import intrinsic, overload
 from gibbs.generated import define
 from gibbs.model.formula import Function
 
-Kind: TypeAlias = types.Type  # of an argument
-Source: TypeAlias = tuple[list[str], dict[str, object]]  # a function's body, and the names that it uses
-Code: TypeAlias = Source | Function | None  # for arguments of some kinds; None if it can't take them
+type Kind = types.Type  # of an argument
+type Source = tuple[list[str], dict[str, object]]  # a function's body, and the names that it uses
+type Code = Source | Function | None  # for arguments of some kinds; None if it can't take them
 
 INLINE = "_always_inline"  # ends a name. Numba's own flag would pass to every callee, and compile each again
 FUNCTIONS: dict[object, Function] = {}

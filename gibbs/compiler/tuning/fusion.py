@@ -5,7 +5,7 @@ Numba's own fusion stops at `a[index]`, `np.where`, `scipy.special` and sums.
 
 import functools
 from collections import Counter
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numba import types
@@ -36,10 +36,10 @@ class Tree(NamedTuple):
     """A function of numbers, applied to each element; or GATHER; or, at the root only, "sum" or "mean"."""
 
     function: Function | str
-    arguments: tuple["Branch", ...]
+    arguments: tuple[Branch, ...]
 
 
-Branch: TypeAlias = Tree | ir.Var
+type Branch = Tree | ir.Var
 
 
 def _nodes(tree: Branch) -> list[Branch]:
