@@ -41,7 +41,7 @@ def check_at_fixed_states(
     if len(layout.elements) == 1:
         for values in (states[0], states[-1]):
             _against_a_grid(subject, update, target, layout, values, count, alpha / 2)
-    elif update.integrates_out:
+    elif target.helpers:
         raise NotChecked("A collapsed step for an array needs a joint that can be simulated.")
     else:
         _against_general_steps(subject, update, target, layout, states[0], count, alpha)
@@ -141,7 +141,8 @@ def _against_general_steps(
 
     If both preserve the conditional, the general steps find nothing to undo, and their changes average zero.
     """
-    graph, size, planner = subject.graph, len(layout.elements), Planner(subject.graph)
+    graph = subject.graph.without(update.integrates_out)
+    size, planner = len(layout.elements), Planner(graph)
     is_ours = isinstance(update.step, JointStep)  # then there is no slip to find, and a short test will do
     try:
         plan = Plan.of(graph, [_stand_in(planner, name, size, is_ours) for name in update.variables])

@@ -53,9 +53,11 @@ class Plan:
 
 def bind(step: Step, graph: Graph, position: int) -> Update:
     """The update for the step at this position in a list."""
-    update = step.bind(graph)
+    ignored = getattr(step, "ignores", ())
+    update = step.bind(graph.without(ignored))
     if not isinstance(update, Update):
         raise GibbsError(f"The `bind` of {label(step)} must return a gibbs.Update, not {show(update)}.")
+    update = replace(update, integrates_out=update.integrates_out or ignored)
     variables = update.variables or tuple(step.variables)
     for name in update.names:
         if name not in graph.known:

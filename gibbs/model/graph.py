@@ -82,6 +82,24 @@ class Graph:
                 found.append(Piece(node, self.nodes[node], None if node in self.factors else node, seen))
         return found
 
+    def without(self, names: tuple[str, ...]) -> Graph:
+        """The joint with these unknowns integrated out. Nothing that stays may depend on them."""
+        if names and names not in self._smaller:
+            gone = {*names, *(name for name in self.derived if not set(names).isdisjoint(self.parents([name])))}
+            self._smaller[names] = replace(
+                self,
+                unknowns=tuple(name for name in self.unknowns if name not in gone),
+                order=tuple(name for name in self.order if name not in gone),
+                nodes=ReadOnly({name: node for name, node in self.nodes.items() if name not in gone}),
+                derived=ReadOnly({name: one for name, one in self.derived.items() if name not in gone}),
+                drawn=ReadOnly({name: x for name, x in self.drawn.items() if name not in gone}),
+            )
+        return self._smaller.get(names, self)
+
+    @cached_property
+    def _smaller(self) -> dict[tuple[str, ...], Graph]:
+        return {}
+
     def size_of(self, names: Iterable[str]) -> int:
         """How many numbers these variables hold."""
         return sum(np.size(self.example[name]) for name in names)

@@ -8,6 +8,7 @@ from gibbs.model.building import graph_of
 from gibbs.model.graph import Graph
 from gibbs.model.model import Model
 from gibbs.planning.choices import Choice, Planner, to_plan
+from gibbs.steps.impute import Impute
 from gibbs.steps.named import NamedStep
 
 
@@ -25,12 +26,12 @@ def derive(model: Model, *names: str) -> Derivation:
         raise GibbsError("derive needs a model with a joint, such as Visitors().")
     planner = Planner(graph := graph_of(model))
     derivation = Derivation({name: planner.deriver.find(name).derived for name in names or graph.unknowns})
-    derivation.plan = [] if names else list(map(_planned, planner.plan(to_plan(graph))))
+    derivation.plan = [] if names else [_planned(choice, derivation) for choice in planner.plan(to_plan(graph))]
     return derivation
 
 
-def _planned(choice: Choice) -> Planned:
+def _planned(choice: Choice, derivation: Derivation) -> Planned:
     step, why = choice
-    if isinstance(step, ClosedForm):
-        return Planned(f'Conditional("{step.variables[0]}")', why, step.found.derived.python)
+    if isinstance(step, ClosedForm | Impute):  # to paste, the full conditional, which is right beside any other step
+        return Planned(f'Conditional("{step.variables[0]}")', why, derivation[step.variables[0]].python)
     return Planned(repr(step), why, repr(step))

@@ -20,7 +20,7 @@ from gibbs.planning.ties import Ties
 from gibbs.planning.trial import Trial
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
-from gibbs.steps.collapsing import leaves_below
+from gibbs.steps.collapsing import idle, ignoring, leaves_below
 from gibbs.steps.impute import Impute
 from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.newton import Newton
@@ -63,14 +63,29 @@ def listing(names: Iterable[str]) -> str:
 class Planner:
     """Plans the updates of one model's variables."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, in_order: bool = True) -> None:
+        self.in_order = in_order  # in a random scan, nothing comes last
         self.graph, self.deriver, self.ties, self.trial = graph, Deriver(graph), Ties(graph), Trial(graph)
         self._alone: dict[str, Step] = {}
+        self._inner: dict[Names, Planner] = {}
 
     def plan(self, names: Sequence[str]) -> list[Choice]:
-        """The steps that update just these variables."""
-        graph = self.graph
+        """The steps that update just these variables. Those that no data depend on come last, and slow no other."""
         self.deriver.require(names)
+        last = idle(self.graph, names) if self.in_order else ()
+        rest = [name for name in names if name not in last]
+        choices = [Choice(ignoring(step, last), why) for step, why in self.without(last)._plan(rest)]
+        why = "no data depend on it, so the steps above integrate it out, and it is drawn from its own entry"
+        return choices + [Choice(ignoring(Impute(name), last[i + 1 :]), why) for i, name in enumerate(last)]
+
+    def without(self, names: Names) -> Planner:
+        """The planner of the joint with these integrated out."""
+        if names and names not in self._inner:
+            self._inner[names] = Planner(self.graph.without(names))
+        return self._inner.get(names, self)
+
+    def _plan(self, names: Sequence[str]) -> list[Choice]:
+        graph = self.graph
         continuous = [n for n in names if not (graph.distribution(n).discrete or graph.is_leaf(n))]
         real = [n for n in continuous if not (n in graph.missing or n in graph.sequences or is_certain(graph, n))]
         sequences = sequence_sets(graph, self.ties, (name for name in continuous if name in graph.sequences))

@@ -22,7 +22,7 @@ from gibbs.planning.choices import Planner, listing, to_plan
 from gibbs.planning.predictors import linear_step
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
-from gibbs.steps.collapsing import leaves_below
+from gibbs.steps.collapsing import ignoring, leaves_below
 from gibbs.steps.impute import Impute
 from gibbs.steps.linear import nearly_linear_model
 from gibbs.steps.lists import as_steps
@@ -62,7 +62,7 @@ def make_plan(
     if listed is None:
         steps = [Auto(names) for names in [to_plan(graph)] if names]
     refuse_slips(graph)
-    planner = Planner(graph)
+    planner = Planner(graph, in_order=scan == "fixed")
     written, steps = steps, _with_imputation(planner, [one for step in steps for one in _expanded(planner, step)])
     plan = _bound(graph, steps, written, SCANS[scan])
     if graph.model:
@@ -107,16 +107,18 @@ def _expanded(planner: Planner, step: Step) -> list[Step]:
 
 def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
     """The steps that search for a start, if they differ. A block is still untuned, so each variable goes alone."""
-    bent = [s for s in steps if isinstance(s, Newton) and nearly_linear_model(planner.graph, s.variables).rows.bent]
+    newtons = [(s, planner.graph.without(s.ignores)) for s in steps if isinstance(s, Newton)]
+    bent = [s for s, graph in newtons if nearly_linear_model(graph, s.variables).rows.bent]
     untuned = [step for step in steps if isinstance(step, Block | Carry | Stretch) or step in bent]
     covered = {name for step in steps if step not in untuned for name in step.variables}
     found: list[Step] = []
     for step in steps:
-        if isinstance(step, Carry) and not covered.issuperset(step.effects) and step.is_exact(planner.graph):
-            found.append(linear_step(planner.graph, step.effects))
+        inner = planner.without(last := getattr(step, "ignores", ()))
+        if isinstance(step, Carry) and not covered.issuperset(step.effects) and step.is_exact(inner.graph):
+            found.append(ignoring(linear_step(inner.graph, step.effects), last))
             covered.update(step.effects)
         own = [*step.variables, *(n for n in leaves_below(planner.graph, step) if n not in planner.graph.missing)]
-        found += [planner.alone(name) for name in own if name not in covered] if step in untuned else [step]
+        found += [ignoring(inner.alone(n), last) for n in own if n not in covered] if step in untuned else [step]
         found += [step] * (step in bent)
         covered.update(own)
     return tuple(_with_imputation(planner, found)) if untuned else ()

@@ -4,6 +4,7 @@ Such a *leaf* says nothing about the other unknowns, but its current values woul
 by the joint without its terms, and then draws it afresh from its own entry. Together that is one block update.
 """
 
+import copy
 import weakref
 from collections.abc import Collection
 from dataclasses import replace
@@ -18,10 +19,11 @@ from gibbs.model.graph import Graph
 from gibbs.model.simulation import draw_start
 from gibbs.model.state import ReadOnly
 from gibbs.steps.impute import Impute
-from gibbs.steps.named import JointStep
+from gibbs.steps.named import JointStep, NamedStep
 from gibbs.types import Floats, Rng, Several
 
 _found: weakref.WeakKeyDictionary[Graph, tuple[list[str], Graph | None]] = weakref.WeakKeyDictionary()
+_valid: weakref.WeakKeyDictionary[Graph, bool] = weakref.WeakKeyDictionary()
 
 
 class Collapsing(JointStep):
@@ -49,6 +51,7 @@ class Collapsing(JointStep):
 
 def leaves_below(graph: Graph, step: Step) -> tuple[str, ...]:
     """Those that a step integrates out and redraws."""
+    graph = graph.without(step.ignores if isinstance(step, Collapsing) else ())
     leaves = _leaves(graph, step.variables) if isinstance(step, Collapsing) and graph.nodes else []
     return tuple(name for name in leaves if name in graph.involving(step.variables))
 
@@ -58,9 +61,27 @@ def collapsed(graph: Graph, moving: Collection[str]) -> Graph:
     return (_found[graph][1] or graph) if _leaves(graph, moving) else graph
 
 
+def idle(graph: Graph, among: Collection[str]) -> tuple[str, ...]:
+    """Those of these unknowns that no data depend on, at any distance; parents first."""
+    found: list[str] = []
+    for name in reversed([name for name in graph.nodes if name in among and name not in graph.missing]):
+        if set(found).issuperset(graph.children(name)) and _can_go(graph, name):
+            found.insert(0, name)
+    return tuple(found)
+
+
+def ignoring(step: Step, names: tuple[str, ...]) -> Step:
+    """The step, for the joint with these idle unknowns integrated out."""
+    if names:
+        assert isinstance(step, NamedStep)
+        step = copy.copy(step)
+        step.ignores = names
+    return step
+
+
 def _leaves(graph: Graph, moving: Collection[str]) -> list[str]:
     if graph not in _found:
-        names = [name for name in graph.unknowns if _can_go(graph, name)]
+        names = [name for name in graph.unknowns if graph.is_leaf(name) and _can_go(graph, name)]
         _found[graph] = names, (smaller := _without(graph, names) if names else None)
         if smaller:
             _found[smaller] = [], None  # what is left has none
@@ -68,14 +89,21 @@ def _leaves(graph: Graph, moving: Collection[str]) -> list[str]:
 
 
 def _can_go(graph: Graph, name: str) -> bool:
-    if name not in graph.nodes or not graph.is_leaf(name) or not (law := graph.distribution(name)).proper:
+    if name not in graph.nodes or not (law := graph.distribution(name)).proper:
         return False
     if name in graph.missing:  # a vector must be missing as a whole
         gaps = graph.missing[name].reshape(-1, int(np.prod(law.item_shape)))
         return bool(np.all(gaps == gaps[:, :1]))
-    rng, parents = np.random.default_rng(0), replace(graph, unknowns=graph.unknowns[: graph.unknowns.index(name)])
-    try:  # where its parameters can be invalid, it constrains its parents
-        return all(graph.distribution(name, draw_start(parents, rng, {}, 2)) for _ in range(12))
+    # Where its parameters can be invalid, it constrains its parents.
+    if graph not in _valid:
+        _valid[graph] = _can_be_drawn(graph)
+    return _valid[graph] or _can_be_drawn(replace(graph, unknowns=graph.unknowns[: graph.unknowns.index(name) + 1]))
+
+
+def _can_be_drawn(graph: Graph) -> bool:
+    rng = np.random.default_rng(0)
+    try:
+        return all(draw_start(graph, rng, {}, 2) for _ in range(12))
     except BAD_LUCK:
         return False
 
@@ -84,9 +112,7 @@ def _without(graph: Graph, leaves: list[str]) -> Graph:
     gone = [name for name in leaves if name not in graph.missing]
     seen = {name: ~graph.missing[name] for name in leaves if name not in gone}
     return replace(
-        graph,
-        unknowns=tuple(name for name in graph.unknowns if name not in gone),
-        nodes=ReadOnly({name: node for name, node in graph.nodes.items() if name not in gone}),
+        graph.without(tuple(gone)),
         seen=ReadOnly(
             {name: np.asarray(x.all(axis=tuple(range(-graph.distribution(name).axes, 0)))) for name, x in seen.items()}
         ),

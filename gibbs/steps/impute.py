@@ -1,4 +1,4 @@
-"""`Impute`: the step for missing data that the user's list leaves out."""
+"""`Impute`: the step for missing data and predictions."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from gibbs.types import Array, Ints, Rng, Value
 
 
 class Impute(NamedStep):
-    """Draws missing entries that nothing else depends on. Their conditional is their own entry in the joint."""
+    """Draws unknowns that no data depend on, from their own entry in the joint."""
 
     def bind(self, graph: Graph) -> Update:
         (name,) = self.variables

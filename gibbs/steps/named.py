@@ -14,6 +14,7 @@ class NamedStep(Step):
     """A step that is given one name, or a tuple of them."""
 
     variables: tuple[str, ...] = ()
+    ignores: tuple[str, ...] = ()  # unknowns that no data depend on, which a planned sweep draws last
 
     def __init__(self, name: Names) -> None:
         self.variables = as_names(name, type(self).__name__)
