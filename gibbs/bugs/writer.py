@@ -63,6 +63,10 @@ class Writer:
                 return self.code(Call(">=", pair))
             case Call("*", (a, Call("log", (b,)))) | Call("*", (Call("log", (b,)), a)) if self._has_a_zero(a):
                 return self.code(Call("times log", (a, b)))  # in JAGS, 0 × -inf is 0
+            case Call("*", (a, Call("+" | "-" as sign, pair))) | Call("*", (Call("+" | "-" as sign, pair), a)) if any(
+                map(_has_a_log, pair)
+            ) and self._has_a_zero(a):
+                return self.code(Call(sign, tuple(Call("*", (a, one)) for one in pair)))
             case Call("rep", (x, times)):
                 return self._repeated(self.code(x), times)
             case Call("sum", (Ref(name, (Call(":", (1.0, end)),)),)) if self.code(end).axes:
@@ -173,6 +177,10 @@ def counter_and_offset(index: Expression | None) -> tuple[str, int]:
         case Call("-", (inner, float(offset))) if offset % 1 == 0:
             return (found := counter_and_offset(inner))[0], found[1] - int(offset)
     return "", 0
+
+
+def _has_a_log(expression: Expression) -> bool:
+    return isinstance(expression, Call) and (expression.name == "log" or any(map(_has_a_log, expression.args)))
 
 
 def _arange(first: Code, last: Code) -> str:

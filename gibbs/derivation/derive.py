@@ -170,7 +170,7 @@ class Deriver:
         graph, compared = self.graph, 0
         nodes, claimed = graph.involving([name]), as_formula(graph, render(kernel, "code"))
         for first, other in itertools.pairwise(self._subject.states):
-            with contextlib.suppress(*BAD_LUCK):
+            with contextlib.suppress(*BAD_LUCK, IndexError, TypeError):
                 pair = [first, first | {name: other[name]}]
                 if log_density(graph, pair[1], nodes) == -np.inf:
                     pair[1] = Guesser(graph, self._subject.rng).leap(name, pair[1], until_possible=True)

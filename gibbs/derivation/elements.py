@@ -3,7 +3,7 @@
 from gibbs.derivation.results import Derived, Line
 from gibbs.derivation.sequences import for_a_sequence
 from gibbs.model.graph import Graph
-from gibbs.steps.enumerate import MOST_VALUES, Enumerate, count_values
+from gibbs.steps.enumerate import MOST_VALUES, Enumerate, count_values, has_fixed_values
 from gibbs.steps.independence import find_owners
 from gibbs.steps.indicators import Regression, regression_on
 from gibbs.steps.named import NamedStep
@@ -14,7 +14,9 @@ def without_closed_form(graph: Graph, name: str, lines: list[Line], why: str) ->
     """The end of a derivation that has these lines so far, and its kind of step."""
     if name in graph.sequences:
         return for_a_sequence(graph, name, lines)
-    if count_values(graph, name) > MOST_VALUES or find_owners(graph, name) is not None:
+    if count_values(graph, name) > MOST_VALUES or not (
+        has_fixed_values(graph, name) or find_owners(graph, name) is None
+    ):
         note = f"No closed form was found, since {why}. A general step updates it."
         return Derived(name, None, [*lines, Line(note, "", "")], f'Slice("{name}")'), Slice
     regression = regression_on(graph, name)

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from gibbs.distributions import Bernoulli, Beta, Dirichlet, Multinomial, Wishart
+from gibbs.distributions import Bernoulli, Beta, Categorical, Dirichlet, Multinomial, Wishart
 from gibbs.distributions.positive import Positive
 from gibbs.errors import BAD_LUCK, GibbsError
 from gibbs.model.fields import as_data
@@ -17,7 +17,8 @@ def fixed_support(graph: Graph, name: str) -> tuple[Value, Value]:
     """Bounds on a variable that hold at every state."""
     prior = graph.distribution(name)
     fixed = not any(parent in graph.drawn for parent in graph.parents_of(name))
-    return prior.support if fixed or isinstance(prior, Positive | Beta | Sequence) else (-np.inf, np.inf)
+    fixed |= isinstance(prior, Positive | Beta | Bernoulli | Categorical | Sequence)
+    return prior.support if fixed else (-np.inf, np.inf)
 
 
 def is_certain(graph: Graph, name: str) -> bool:

@@ -45,11 +45,13 @@ class Colouring(NamedTuple):
 
 
 def find_colouring(graph: Graph, name: str) -> Colouring | None:
-    """One colour if that will do. In a sequence, every second element or third; or else each component apart too."""
+    """One colour if that will do; else every second column or each, every second row or third, or both at once."""
     shape = np.shape(graph.example[name])
     size, row = math.prod(shape), math.prod(shape[1:])
     times, columns = np.divmod(np.arange(size), max(row, 1))
     candidates = [] if name in graph.sequences else [0 * times]
+    if name not in graph.sequences and size > FEW and row > 1:
+        candidates += [columns % 2] + [columns] * (2 < row <= FEW)
     if name in graph.sequences or size > FEW:
         candidates += [times % 2, times % 3] + [times % 2 * row + columns] * (1 < row <= FEW)
     for colours in candidates:

@@ -40,7 +40,7 @@ def _infix(code: str, text: str, latex: str) -> tuple[str, str, str]:
 
 # Each kind of atom in each mode. {0} is an argument, and {p[0]} the same in any brackets that it needs.
 FORMS = {
-    "number": ("(1.0 * {p[0]})", "{0}", "{0}"),
+    "number": ("(1 * {p[0]})", "{0}", "{0}"),
     "fixed": ("{0}", "{0}", "{0}"),
     "whole": ("int({0})", "{0}", "{0}"),
     "index": ("{p[0]}[{1}]", "{p[0]}[{1}]", "{p[0]}[{1}]"),

@@ -88,6 +88,7 @@ def test_a_distribution(at, law, y, density):
         ("logdet(m %*% t(m) * x) + inprod(m, inverse(m))", log(4 * 0.09) + 2.5),
         ("interp.lin(x, c(0, 1), c(5, 15)) + dinterval(x, c(0, 0.3, 1))", 9),
         ("0 * k + (k - 2) * log(x - x)", 0),
+        ("1 + (k - 2) * (log(k - 2) - log(x) + 3)", 1),
         (
             "dnorm(x, 0, 4) + pnorm(x, 0, 4) + qnorm(x, 1, 4)",
             stats.norm(0, 0.5).pdf(0.3) + stats.norm.cdf(0.6) + stats.norm(1, 0.5).ppf(0.3),

@@ -165,3 +165,13 @@ def test_a_change_point_is_weighed_by_running_totals_where_that_is_right(mean, y
     weights = scipy.stats.binom.pmf(values, 10, 0.4) * likelihood
     posterior = gibbs.sample(model, draws=500, burn=0, rng=1, compile=False)
     assert_near(posterior.mean("k"), np.average(values, weights=weights))
+
+
+def test_a_comparison_may_serve_as_an_index():
+    joint = gibbs.Joint(
+        cut=lambda: gibbs.Uniform(0, 4),
+        mu=lambda: gibbs.Normal(mean=0, sd=9, size=2),
+        y=lambda mu, cut: gibbs.Normal(mean=mu[1 * (np.arange(4) >= cut)], sd=1),
+    )
+    derivation = gibbs.derive(model_of(joint, y=np.array([0.1, 0.3, 2.9, 3.2])))
+    assert derivation["mu"].family == "Normal" and derivation["cut"].family is None

@@ -89,3 +89,34 @@ def test_a_shortcut_that_differs_from_the_joint_is_not_taken():
 def test_it_needs_a_finite_discrete_array(prior):
     with pytest.raises(gibbs.GibbsError, match="finitely many values"):
         gibbs.sample(model_of(Joint(k=lambda: prior), [Enumerate("k")]))
+
+
+def test_rows_that_are_chains_move_a_column_at_a_time():
+    """Each animal is alive until it dies, and is seen by chance while it is."""
+    seen = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 0]])
+    joint = Joint(
+        alive=lambda: Bernoulli(0.6, size=(5, 3)),
+        stays_dead=lambda alive: Factor(np.where(alive[:, 1:] > alive[:, :-1], -np.inf, 0.0)),
+        seen=lambda alive: Bernoulli(0.4 * alive),
+    )
+    model = model_of(joint, [Enumerate("alive")], seen=seen)
+    assert len(make_plan(model, None, {}).updates[0].colouring.owners) == 2
+
+    def log_weight(row, y):
+        valid = np.all(np.diff(row) <= 0)
+        return (stats.bernoulli.logpmf(row, 0.6) + stats.bernoulli.logpmf(y, 0.4 * row)).sum() if valid else -np.inf
+
+    expected = [means(lambda row, y=y: log_weight(row, y), (0, 1), 3) for y in seen]
+    posterior = on_both_paths(model, start={"alive": np.ones((5, 3), int)})
+    assert_near(posterior.mean("alive"), expected, slack=1e-12)
+
+
+def test_independent_labels_with_gaps_are_weighed_together():
+    y, centres, p = np.array([0.2, 1.4, 2.9, 2.1, 0.9]), np.array([0, 1.5, 3]), np.array([0.5, 0.2, 0.3])
+    joint = Joint(z=lambda: gibbs.Categorical(p=p), y=lambda z: Normal(mean=centres[z], sd=1))
+    weights = p * stats.norm.pdf(y[1:, None], centres)
+    posterior = on_both_paths(model_of(joint, [Enumerate("z")], y=y, z=np.array([0, *[np.nan] * 4])))
+    draws = posterior["z"].reshape(-1, posterior["z"].shape[-1])[:, -4:]
+    for k in range(3):
+        expected = weights[:, k] / weights.sum(axis=1)
+        assert np.all(np.abs((draws == k).mean(axis=0) - expected) < 4.5 * np.sqrt(expected / len(draws)))
