@@ -99,6 +99,17 @@ class Search:
             refuse_improper(self.graph, found[0])
         return [{name: values[name] for name in self.graph.unknowns} for values in found]
 
+    def out_of_the_tail(self, start: Values) -> Values:
+        """A start; or, if it is too far out for steps that learn the posterior's shape, where plain ones lead."""
+        values = self.graph.state(start)
+        self.memory, first = self.plan.fresh_memory(), self._height(values)
+        with np.errstate(all="ignore"), contextlib.suppress(GibbsError):
+            spreads = [name for name in self.shapers if self.guesser.scale(name).bounded]
+            values, height = self._climb(self._sweep(values, spreads), self.free, leaping=False)[-1]
+            if height > first + 50 + 2 * self.graph.size_of(self.free):
+                return {name: values[name] for name in self.graph.unknowns}
+        return start
+
     def _centred(self, values: State) -> Values:
         """The values, with each real random effect less its prior mean."""
         real = [name for name in self.hierarchy[0] if not self.guesser.scale(name).bounded]

@@ -209,3 +209,23 @@ def test_check_passes_each_step_and_fails_a_broken_one(kind, monkeypatch):
     monkeypatch.setattr(target, slip)
     (failure,) = gibbs.check(small([step]), rng=1).failures
     assert failure.step.startswith(kind) and "Started from exact draws" in failure.message
+
+
+def test_a_start_far_out_in_a_tail_does_not_wreck_the_blocks():
+    """Five logistic growth curves, started well off them, with an error that is 40 times too small."""
+    age, rng = np.array([118.0, 484, 664, 1004, 1231, 1372, 1582]), np.random.default_rng(0)
+
+    def curves(theta):
+        return np.exp(theta[:, :1]) / (1 + (np.exp(theta[:, 1:2]) - 1) * np.exp(-np.exp(theta[:, 2:]) * age))
+
+    joint = Joint(
+        mu=lambda: Normal(mean=0, sd=100, size=3),
+        tau=lambda: Gamma(shape=0.001, rate=0.001, size=3),
+        theta=lambda mu, tau: Normal(mean=mu, precision=tau, size=(5, 3)),
+        exactness=lambda: Gamma(shape=0.001, rate=0.001),
+        y=lambda theta, exactness: Normal(mean=curves(theta), precision=exactness),
+    )
+    model = model_of(joint, y=rng.normal(curves(rng.normal([5.3, 2.2, -5.9], [0.2, 0.1, 0.1], (5, 3))), 8))
+    start = {"mu": [5, 2, -6], "tau": [20] * 3, "theta": [[5, 2, -6]] * 5, "exactness": 20}
+    posterior = one_chain(model, 100, burn=200, chains=3, start=start)
+    assert np.all(np.abs(np.median(posterior["exactness"], axis=1) ** -0.5 - 8) < 4)
