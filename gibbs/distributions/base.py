@@ -188,6 +188,11 @@ class Distribution:
 
     def log_density(self, x: Value) -> Value:
         """The log density or log probability of each item of `x`; -inf outside the support."""
+        if hasattr(x, "is_symbolic") and not self.axes:  # `gibbs.derive` is following a Factor
+            plain = object.__new__(type(self))
+            plain.__dict__ = self.parameters_from(vars(self)["given"]) if "given" in vars(self) else vars(self)
+            if plain.bounds() == (-inf, inf):
+                return plain.log_pdf(x)
         with np.errstate(all="ignore"):
             x = np.asarray(x, float)
             terms = self.log_term(x[()])

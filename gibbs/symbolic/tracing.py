@@ -35,6 +35,8 @@ ARITHMETIC: dict[str, Function] = {
     "log1p": lambda x: sympy.log(1 + x),
 }
 LOGS = {"xlogy": lambda x, y: x * sympy.log(y), "xlog1py": lambda x, y: x * sympy.log(1 + y)}
+SLACK = {"maximum": 0, "minimum": 1}
+PROBABILITIES = "scipy.special.expit", "scipy.special.ndtr"
 OPAQUE = "its functions can't be followed symbolically"
 
 
@@ -139,6 +141,8 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         rule = ARITHMETIC.get(name) or (None if tracer.keep_xlogy else LOGS.get(name))
         if name == "xlogy" and np.ndim(plain(inputs[0])) == 0 and self._is_fixed(inputs[0]):
             return tracer.wrap(0) if plain(inputs[0]) == 0 else inputs[0] * np.log(inputs[1])
+        if name in SLACK and (inner := self._needlessly_clamped(name, inputs)) is not None:
+            return inner
         if rule is None:
             module = "np" if getattr(np, name, None) is ufunc else "scipy.special"
             result = tracer.atom(name if name in printing.FORMS else f"{module}.{name}", ufunc(*plain(inputs)), *inputs)
@@ -147,6 +151,14 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         parts = [tracer.atom("number", 1 * p.value, p) if np.asarray(p.value).dtype == bool else p for p in parts]
         values = [1.0 * p.value if name == "power" else p.value for p in parts]
         return Symbolic(tracer, rule(*(part.expr for part in parts)), ufunc(*values))
+
+    def _needlessly_clamped(self, name: str, pair: tuple[object, ...]) -> Symbolic | None:
+        """The p of min(1, p) or max(0, p), if it comes from a link that keeps it between the two."""
+        for p, end in (pair, pair[::-1]):
+            atom = self.tracer.atoms.get(p.expr) if isinstance(p, Symbolic) else None
+            if atom and atom.kind in PROBABILITIES and isinstance(end, int | float) and end == SLACK[name]:
+                return self.tracer.wrap(p)
+        return None
 
     def _is_fixed(self, thing: object) -> bool:
         symbols = getattr(getattr(thing, "expr", None), "free_symbols", ())

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import scipy
-from helpers import model_of, one_chain
+from helpers import assert_means, grid_means, model_of, one_chain
 from scipy import special
 
 import gibbs
@@ -229,3 +229,29 @@ def test_a_start_far_out_in_a_tail_does_not_wreck_the_blocks():
     start = {"mu": [5, 2, -6], "tau": [20] * 3, "theta": [[5, 2, -6]] * 5, "exactness": 20}
     posterior = one_chain(model, 100, burn=200, chains=3, start=start)
     assert np.all(np.abs(np.median(posterior["exactness"], axis=1) ** -0.5 - 8) < 4)
+
+
+def test_a_factor_of_a_familys_density_and_a_needless_clamp_are_seen_through():
+    joint = Joint(
+        b=lambda: gibbs.Flat(size=4),
+        smooth=lambda b: gibbs.Factor(Normal(mean=2 * b[1:-1] - b[:-2], sd=0.5).log_density(b[2:])),
+        y=lambda b: Binomial(50, np.maximum(0, np.minimum(1, special.expit(b)))),
+    )
+    y = np.array([12, 30, 24, 41])
+    posterior = one_chain(model_of(joint, y=y), 1500)
+    assert "Newton" in posterior.updates["b"]
+
+    grid = np.linspace(-2.2, 2.6, 41)
+
+    def log_density(**b):
+        b = list(b.values())
+        fit = sum(k * x - 50 * np.logaddexp(0, x) for k, x in zip(y, b, strict=True))
+        return fit - 2 * sum((b[i + 2] - 2 * b[i + 1] + b[i]) ** 2 for i in (0, 1))
+
+    mean_of = grid_means(log_density, **dict.fromkeys("pqrs", grid))
+    assert_means(posterior["b"][0], [mean_of(lambda k=k, **b: b[k]) for k in "pqrs"], least_ess=400)
+
+
+def test_a_bounded_density_in_a_factor_keeps_its_bounds():
+    joint = Joint(x=lambda: Normal(mean=0, sd=1), inside=lambda x: gibbs.Factor(Uniform(-9, 2.5).log_density(x)))
+    assert gibbs.derive(model_of(joint))["x"].family != "Normal"
