@@ -212,7 +212,8 @@ class Translator:
 
     def _add_factor(self, piece: Piece) -> None:
         module, text = self.layout.module, self._density(piece, piece.name)
-        text += f" - {module.entries[piece.name]}.log_density({piece.name})" * piece.is_discrete
+        if piece.is_discrete and piece.law not in ("dbern", "dcat"):  # their stand-ins are flat
+            text += f" - {module.entries[piece.name]}.log_density({piece.name})"
         module.entries[name := module.fresh(f"{piece.name}_density")] = f"Factor({text})"
         module.lines[name] = piece.placed.relation.line
 

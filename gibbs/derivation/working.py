@@ -139,7 +139,8 @@ class Working:
                 kernels.append(self.collector.kernel(density, density if law.family.axes else x))
             law = recognise(tracer, kernels, lower, upper)
         except Untraceable:
-            if len(rest) > 1 or not prior.family.proper or self.collector.variable.size > FEW:
+            is_slow = prior.family.sample_between is families.Distribution.sample_between
+            if len(rest) > 1 or not prior.family.proper or (is_slow and self.collector.variable.size > FEW):
                 raise
             return truncated(prior, lower, upper)  # it only has to meet constraints
         self.lines.append(self.product("Drop what is constant in it:", [kernel for kernel in kernels if kernel]))

@@ -31,6 +31,15 @@ class Weibull(Positive):
         log_x = np.log(self.scale) + np.log(rng.standard_exponential(self.size) + TINY) / self.shape
         return np.exp(np.minimum(log_x, LOG_HUGE)) + TINY
 
+    def sample_between(self, rng: Rng, lower: float, upper: float) -> float:
+        """The cumulative hazard is a standard exponential."""
+        low, high = np.power(lower / self.scale, self.shape), np.power(upper / self.scale, self.shape)
+        if not (low < 1e300 and high - low > 1e-6):
+            return truncation.sample_between(self, rng, lower, upper)
+        hazard = low - np.log1p(np.expm1(low - high) * rng.random())
+        above = lower * (1 + 3e-16) + TINY  # so that x > lower survives rounding
+        return min(max(float(self.scale * np.power(hazard, 1 / self.shape)), above), upper, HUGE)
+
     def log_pdf(self, x: Value) -> Value:
         z = self.shape * (np.log(x) - np.log(self.scale))  # the log of the cumulative hazard
         return where(x > 0, np.log(self.shape) - np.log(x) + z - np.exp(z), -inf)

@@ -3,6 +3,7 @@
 The joint's structure says which moves are possible. Where a plainer sweep might do, a short trial of it decides.
 """
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from gibbs.derivation.derive import ClosedForm, Deriver
 from gibbs.derivation.sequences import WHY
-from gibbs.distributions import Bernoulli, Wishart
+from gibbs.distributions import Bernoulli, Beta, Wishart
 from gibbs.engine.update import Step
 from gibbs.errors import GibbsError
 from gibbs.model.graph import Graph
@@ -21,6 +22,7 @@ from gibbs.planning.trial import Trial
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.collapsing import idle, ignoring, leaves_below
+from gibbs.steps.enumerate import Enumerate
 from gibbs.steps.impute import Impute
 from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.newton import Newton
@@ -165,8 +167,12 @@ class Planner:
         if name in graph.sequences:
             return Choice(step, WHY[type(step)])
         is_number = isinstance(graph.example[name], float) and name not in graph.missing
-        terms = sum(np.size(graph.example.get(child, 0)) for child in graph.children(name))
+        terms = sum(math.prod(_shape_of(graph, child)) for child in graph.children(name))
         step = Block(name) if isinstance(step, Slice) and is_number and terms >= MANY_TERMS else step
+        if isinstance(step, Enumerate):
+            return Choice(step, "each element has few values, which are weighed")
+        if Beta in (type(graph.distribution(c)) for c in graph.children(name)) and self.deriver.find(name).formula:
+            return Choice(step, "its closed form doesn't allow for a beta child that rounds to 1")
         return Choice(step, "its full conditional has no closed form")
 
     def _is_closed(self, name: str) -> bool:
@@ -246,6 +252,10 @@ class Planner:
                 scaled = tuple(name for name in real if name in (*inside, *leaders))
                 why = f"`{node}` is the same when all these are scaled together"
                 yield Extra(Choice(Stretch(scaled), why), leaders, 0.85)
+
+
+def _shape_of(graph: Graph, node: str) -> tuple[int, ...]:
+    return graph.distribution(node).draw_shape if node in graph.factors else np.shape(graph.example[node])
 
 
 def _sees_only_order(graph: Graph, node: str, names: list[str]) -> bool:

@@ -56,7 +56,7 @@ class Posterior(Scores):
 
     def describe_updates(self) -> list[str]:
         """The updates, if the library chose any of them; and the acceptance rates."""
-        listed = ", ".join(f"{name} by {kind}" for name, kind in self.updates.items())
+        listed = "; ".join(f"{name} by {kind}" for name, kind in self.updates.items())
         lines = [f"Updates: {listed}"] * (" by derived" in listed)
         return lines + [f"Acceptance rate of {name}: {rate:.2f}" for name, rate in self.acceptance.items()]
 

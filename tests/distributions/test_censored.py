@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from families import NUMBERS, SCIPY, arguments, log_density
-from helpers import Z, assert_matches_grid, model_of, one_chain
+from helpers import Z, assert_matches_grid, model_of, on_both_paths, one_chain
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -104,3 +104,18 @@ def test_joints_that_would_mislead_are_refused():
         lambda rate, ill: Censored(Exponential(rate=rate * ill), upper=35),
         ill=lambda: gibbs.Bernoulli(0.5, size=12),
     )
+
+
+@pytest.mark.parametrize(("lower", "upper"), [(0, 2), (3, np.inf), (20, 21), (0, 1e-5)])
+def test_a_truncated_weibull(lower, upper):
+    law = Truncated(Weibull(shape=1.7, scale=2.5), lower=lower, upper=upper, size=2000)
+    hazards = (np.array([lower, upper]) / 2.5) ** 1.7
+    hazard = (law.draw(np.random.default_rng(1)) / 2.5) ** 1.7
+    assert stats.kstest(hazard - hazards[0], stats.truncexpon(np.ptp(hazards)).cdf).pvalue > 1e-4
+
+
+def test_many_lifetimes_beyond_a_limit_are_drawn_directly():
+    joint = Joint(t=lambda: Weibull(shape=2, scale=3, size=40), beyond=lambda t: gibbs.Bernoulli(t > 4))
+    posterior = on_both_paths(model_of(joint, beyond=np.ones(40, int)), draws=500)
+    assert posterior.updates["t"] == "derived Truncated"
+    assert stats.kstest((posterior["t"].ravel() ** 2 - 16) / 9, "expon").pvalue > 1e-4
