@@ -1,6 +1,6 @@
 """Which steps a sweep takes: the user's, derived ones for any that are left to us, and those for missing data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -182,20 +182,20 @@ def _check_collapsing(plan: Plan) -> None:
         )
 
 
-def storable(graph: Graph) -> tuple[str, ...]:
-    """The unknowns, and the derived quantities that are numbers or arrays of them."""
+def storable(graph: Graph, asked: Collection[str] = ()) -> tuple[str, ...]:
+    """The unknowns, and the derived quantities that are numbers, or finite arrays, or arrays that were asked for."""
     values = {name: as_data(graph.example[name]) for name in graph.derived}
     numeric = [n for n, x in values.items() if not isinstance(x, tuple) and np.asarray(x).dtype.kind in "bif"]
     padded = [n for n in numeric if np.ndim(values[n]) and np.isinf(values[n]).any()]  # as cut points are, with ±inf
-    return (*graph.unknowns, *(name for name in numeric if name not in padded))
+    return (*graph.unknowns, *(name for name in numeric if name in asked or name not in padded))
 
 
 def _kept(graph: Graph, keep: Names | None) -> tuple[str, ...]:
     """The names to store."""
-    available = storable(graph)
     if keep is None and graph.model and graph.model.keep is not None:
         keep = [*as_names(graph.model.keep, "keep"), *graph.missing]
-    names = tuple(available if keep is None else dict.fromkeys(as_names(keep, "keep")))
+    names = storable(graph) if keep is None else tuple(dict.fromkeys(as_names(keep, "keep")))
+    available = storable(graph, names)
     for name in sorted(set(names) - set(available)):
         raise GibbsError(f"`keep` lists `{name}`, which the run doesn't draw. {suggest(name, available)}")
     if not names:

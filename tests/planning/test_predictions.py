@@ -75,3 +75,13 @@ def test_the_plan_says_so_and_the_derivation_stays_the_full_conditional():
     derivation = gibbs.derive(model_of(COUNTS, y=Y))
     assert derivation["rate"].family is None
     assert ["no data depend on it" in step.why for step in derivation.plan] == [False, True, True, True]
+
+
+def test_a_quantity_that_overflows_far_from_the_posterior_can_be_kept():
+    joint = Joint(
+        mu=lambda: Normal(mean=0, sd=1000),
+        y=lambda mu: Normal(mean=mu, sd=1),
+        inverse=lambda mu, y: np.exp((y - mu) ** 2 / 2),
+    )
+    posterior = one_chain(model_of(joint, y=Y + 500.0), 10, keep=["mu", "inverse"])
+    np.testing.assert_allclose(np.log(posterior["inverse"]), (Y + 500 - posterior["mu"][..., None]) ** 2 / 2)
