@@ -225,7 +225,7 @@ class Layout:
             found = writer.indices(piece.placed.relation.target, Source("", (0,) * len(shape), shape))
             texts = spread(found, (0,)) if piece.starts is None else [one.span or one.code.text for one in found]
             indices.append(indexed("np.s_", texts) if set(texts) - {":"} else "np.s_[...]")
-        self.module.properties[where := self.module.fresh(f"{own}_places")] = (
+        self.module.properties[where := self.module.fresh(f"{own.rstrip('_')}_places")] = (
             f"places({', '.join([str(shape), *indices])})"
         )
         return filled("{0}[{1}]", end_to_end(parts, filler), where), kind

@@ -57,6 +57,25 @@ class Module:
             if n in own or (n in self.taken and n not in self.functions and n not in self.counters)
         ]
 
+    def name_lookups(self) -> None:
+        """Data at a ragged loop's counters, such as n[each_i - 1, each_k - 1], become a property, n_each."""
+        fixed, named = {*self.fields, *self.properties} - {*self.entries}, dict[str, str]()
+
+        def hoisted(node: ast.AST) -> ast.AST:
+            names = self.reads(text := ast.unparse(node)) if isinstance(node, ast.Subscript) else []
+            if not (fixed.issuperset(names) and any(name.startswith("each_") for name in names[1:])):
+                return visitor.generic_visit(node)
+            if text not in named:
+                named[text] = self.fresh(re.sub("(_known|_data|_)?$", "_each", names[0], count=1))
+                self.properties[named[text]] = text
+            return ast.Name(named[text])
+
+        visitor = ast.NodeTransformer()
+        visitor.visit = hoisted  # type: ignore[method-assign]
+        for name, entry in self.entries.items():
+            if isinstance(entry, str) and "each_" in entry:
+                self.entries[name] = ast.unparse(hoisted(ast.parse(entry, mode="eval")))
+
     def used(self) -> set[str]:
         """The names that the joint needs, at any depth."""
         texts = [

@@ -137,6 +137,7 @@ class Translator:
         }
         module.keep, module.start = self._kept(wholes), self._starts(inits)
         self._add_deviance()
+        module.name_lookups()
         return module
 
     def _reading_their_own_data(self) -> set[str]:

@@ -118,6 +118,7 @@ def special_cases(m, rng):
     chance = stats.norm.pdf(0.3) + stats.norm.cdf(a[0], 1, scale=2) + special.comb(5, 2)
     return (
         stack[1, 0]
+        + np.linalg.det(stack)[1] * np.linalg.det(stack[0])
         + chance
         + np.einsum("ij,ij", a, a)
         + rng.gumbel(size=3)

@@ -131,6 +131,13 @@ def lower_cholesky(a: Kind) -> Code:
     return each_matrix(_cholesky, a)
 
 
+@replaces(np.linalg.det)
+def det(a: Kind) -> Code:
+    loops = Loops()
+    return loops.collect(f"{loops.use(_determinant)}({loops.item('a', a, 2)})")
+
+
+_determinant = helper(lambda a: np.linalg.det(np.asarray(a, np.float64)))
 _inverse = helper(lambda a: np.ascontiguousarray(np.linalg.inv(np.asarray(a, np.float64))))
 _cholesky = helper(lambda a: np.ascontiguousarray(np.linalg.cholesky(np.asarray(a, np.float64))))
 
