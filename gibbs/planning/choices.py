@@ -74,7 +74,7 @@ class Planner:
     def plan(self, names: Sequence[str]) -> list[Choice]:
         """The steps that update just these variables. Those that no data depend on come last, and slow no other."""
         self.deriver.require(names)
-        last = idle(self.graph, names) if self.in_order else ()
+        last = idle(self.graph, names) if self.in_order and len(names) > 1 else ()
         rest = [name for name in names if name not in last]
         choices = [Choice(ignoring(step, last), why) for step, why in self.without(last)._plan(rest)]
         why = "no data depend on it, so the steps above integrate it out, and it is drawn from its own entry"

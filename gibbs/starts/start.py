@@ -54,7 +54,7 @@ def start_chains(
                 found = [_without_joint(plan, rng, given)]
             elif not (i and same(sorted(given.items()), sorted(starts[i - 1].items()))):
                 found = Search(plan.scouting or plan, rng, given).starts(progress, thorough)
-                if given and plan.scouting and graph.model and graph.model.conditionals is None:
+                if given and plan.scouting:
                     found = list(map(Search(plan.scouting, rng, {}).out_of_the_tail, found))
         except SamplingError as error:
             error.locate(i + 1, 1)
