@@ -7,6 +7,7 @@ from gibbs.bugs import from_bugs
 from gibbs.checking.check import check
 from gibbs.comparison.report import Report
 from gibbs.decision.losses import losses, register_loss
+from gibbs.derivation.collapse import Collapse
 from gibbs.distributions import *  # noqa: F403
 from gibbs.engine.update import Step, Update
 from gibbs.errors import CompileError, CompileWarning, ConvergenceWarning, GibbsError, ParameterError, SamplingError
@@ -28,6 +29,7 @@ from gibbs.steps.conditional import Conditional
 from gibbs.steps.draw import Draw
 from gibbs.steps.enumerate import Enumerate
 from gibbs.steps.forward_backward import ForwardBackward
+from gibbs.steps.hop import Hop
 from gibbs.steps.metropolis import Metropolis
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
@@ -41,6 +43,7 @@ __all__ = [
     "Auto",
     "Block",
     "Carry",
+    "Collapse",
     "CompileError",
     "CompileWarning",
     "Conditional",
@@ -51,6 +54,7 @@ __all__ = [
     "Estimate",
     "ForwardBackward",
     "GibbsError",
+    "Hop",
     "Integers",
     "Interval",
     "Joint",

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from gibbs import distributions as families
-from gibbs.derivation.scalars import LOG, LOG_1M, NO_RULE, Collector, cell
+from gibbs.derivation.scalars import LOG, LOG_1M, NO_RULE, Collector, Kernel, X, cell
 from gibbs.symbolic.affine import affine_in
-from gibbs.symbolic.laws import Law, Term, as_integers, spread
+from gibbs.symbolic.laws import Law, Term, as_integers, chosen_by, spread
 from gibbs.symbolic.tracing import Symbolic, Untraceable
 
 
@@ -40,6 +40,9 @@ def _counts(collector: Collector, law: Law, x: Symbolic) -> Symbolic:
     """How often a categorical or multinomial child falls in each category of each row of a stack."""
     tracer, p, (*stack, k) = collector.tracer, law.given["p"], collector.variable.shape
     places = collector.places(p)
+    if collector.is_padded:  # the exact test will show whether it is only with zeros
+        chosen = places if law.family is families.Multinomial else chosen_by(places, x)
+        return collector.tally(chosen) if chosen is not places else tracer.wrap(collector.total(x.expr, p, x))
     if p.shape[-1] != k or np.any(places.value % k != np.arange(k)):
         raise Untraceable("its probabilities are not used as whole rows")
     if law.family is families.Multinomial:
@@ -61,6 +64,18 @@ def wishart(collector: Collector, prior: Law, children: list[Term]) -> Law:
             scale + (residuals.T @ residuals if x.ndim == 2 else np.outer(residuals, residuals)),
         )
     return Law(prior.family, {"df": df, "scale": scale if inverse else np.linalg.inv(scale)})
+
+
+def number_in_a_mean(collector: Collector, law: Law, x: Symbolic) -> Kernel:
+    """The kernel of a number b, from rows that are multivariate normal with the mean b × slope + offset."""
+    tracer, mean, b = collector.tracer, law.given.get("mean"), collector.variable.expr
+    if mean is None or mean.ndim != 1:
+        raise Untraceable(NO_RULE)
+    slope, offset = (spread(tracer.wrap(part), mean.shape) for part in (mean.expr.diff(b), mean.expr.subs(b, 0)))
+    if collector.involved([slope, offset, x, law.precision()]):
+        raise Untraceable(NO_RULE)
+    weighted, n = law.precision() @ slope, _rows(collector, x)
+    return {X: (weighted @ (np.sum(x, axis=0) - n * offset)).expr, X**2: (-n * (weighted @ slope) / 2).expr}
 
 
 def linear(collector: Collector, prior: Law, children: list[Term]) -> Law:

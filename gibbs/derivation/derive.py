@@ -46,6 +46,7 @@ class Found(NamedTuple):
     statistics: Mapping[str, Formula] = {}  # the names that it gives to parts that depend on the data alone
     used_values: Values | None = None  # it holds while these data stay the same; with None, for its own data only
     general: type[NamedStep] = Slice  # the step to take if there is no formula
+    bounded_by: frozenset[str] = frozenset()  # what the conditional's bounds depend on
 
 
 _found: dict[Hashable, Found] = {}  # a study asks again for every data set
@@ -137,7 +138,8 @@ class Deriver:
             ):
                 found = _as_code(graph, name, law._replace(given=law.given | {"size": size}))
             check_exactly(self._subject, bind(ClosedForm(found), graph, 0), [], simulated=0)
-            found = found._replace(derived=Derived(name, family, working.lines, found.derived.python))
+            derived = Derived(name, family, working.lines, found.derived.python)
+            found = found._replace(derived=derived, bounded_by=law.bounded_by(working.tracer))
         except (
             Fault,
             NotChecked,

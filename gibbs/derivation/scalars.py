@@ -26,6 +26,7 @@ class Collector:
 
     def __init__(self, tracer: Tracer, name: str) -> None:
         self.tracer, self.name, self.variable = tracer, name, tracer.name(name)
+        self.is_padded = False  # whether some use joins it to other numbers, which all get the place after its last
 
     def involved(self, thing: object) -> bool:
         """Whether something depends on the variable."""
@@ -63,6 +64,12 @@ class Collector:
             return self.tracer.atom("places", np.arange(size).reshape(shape), size, shape)
         if kind == "transpose":
             return self.places(args[0], shape).T
+        if kind == "np.ravel" and len(args) == 1:
+            return flat(self.places(args[0], shape))
+        if kind == "np.concatenate" and len(args) == 1 and use.ndim == 1:
+            self.is_padded, beyond = True, int(np.prod(shape))
+            parts = (self.places(x, shape) if self.involved(x) else np.full(len(x), beyond) for x in args[0])
+            return self.tracer.wrap(np.concatenate(tuple(parts)))
         if kind != "index" or self.involved(args[1]):
             raise Untraceable(NO_RULE)
         keys = list(args[1]) if isinstance(args[1], tuple) else [args[1]]
@@ -111,12 +118,13 @@ class Collector:
 
     def tally(self, places: Symbolic, amounts: Symbolic | None = None) -> Symbolic:
         """For each element of the variable, how often it is among these places; or the sum of their amounts."""
-        tracer, shape, size = self.tracer, self.variable.shape, self.variable.size
+        tracer, shape, size = self.tracer, self.variable.shape, self.variable.size + self.is_padded
         if amounts is None:
             counts = np.bincount(np.ravel(places.value).astype(int), minlength=size)
             summed = tracer.atom("counts", counts, flat(places), size)
         else:
             summed = tracer.atom("sums", np.zeros(size), flat(places), flat(amounts), size)
+        summed = summed[:-1] if self.is_padded else summed
         return summed if len(shape) == 1 else tracer.atom("reshape", summed.value.reshape(shape), summed, shape)
 
 

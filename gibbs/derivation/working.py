@@ -135,6 +135,9 @@ class Working:
         lower, upper = bounds.interval()
         try:
             for law, x in rest:
+                if law.family is families.MultivariateNormal and not self.collector.variable.ndim and x.ndim == 2:
+                    kernels.append(blocks.number_in_a_mean(self.collector, law, x))
+                    continue
                 density = tracer.wrap(law.log_density(x))
                 kernels.append(self.collector.kernel(density, density if law.family.axes else x))
             law = recognise(tracer, kernels, lower, upper)

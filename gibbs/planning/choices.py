@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gibbs.derivation.collapse import Collapse, can_integrate
 from gibbs.derivation.derive import ClosedForm, Deriver
 from gibbs.derivation.sequences import WHY
 from gibbs.distributions import Bernoulli, Beta, Wishart
@@ -23,7 +24,9 @@ from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.collapsing import idle, ignoring, leaves_below
 from gibbs.steps.enumerate import Enumerate
+from gibbs.steps.hop import Hop
 from gibbs.steps.impute import Impute
+from gibbs.steps.independence import find_colouring
 from gibbs.steps.linear import NoLinearModel, nearly_linear_model
 from gibbs.steps.newton import Newton
 from gibbs.steps.slice import Slice
@@ -32,8 +35,8 @@ from gibbs.steps.stretch import Stretch
 
 MANY_TERMS = 50  # then a lone number goes as a Block, which evaluates them less often than Slice does
 FEW_NUMBERS = 12  # then a Block mixes about as well as Newton
+FEW_ELEMENTS = 5  # then the slowest of them costs Slice little more than the rest
 FEW_GROUPS = 20  # then a spread may have mass near zero that a short trial doesn't visit
-MANY_GROUPS = 200  # then it is well determined, and Carry must make up for costing several sweeps
 
 
 class Choice(NamedTuple):
@@ -102,6 +105,8 @@ class Planner:
         together += [self._newton(one) for one in sets if one[1:] or not self._is_closed(one[0])]
         together += [self._newton(one) for one in sequences if one[1:]]
         extras = [*self._backups(sets, small), *self._carries(sets, sequences, real, small), *self._stretches(real)]
+        towed = {name for extra in extras for name in extra.choice.step.variables}
+        extras += self._collapses([name for name in real if name not in towed], small)
         return self._in_order(names, self._worth_having(names, together, extras))
 
     def _worth_having(self, names: Sequence[str], together: list[Choice], extras: list[Extra]) -> list[Choice]:
@@ -169,6 +174,12 @@ class Planner:
         is_number = isinstance(graph.example[name], float) and name not in graph.missing
         terms = sum(math.prod(_shape_of(graph, child)) for child in graph.children(name))
         step = Block(name) if isinstance(step, Slice) and is_number and terms >= MANY_TERMS else step
+        if (
+            isinstance(step, Slice)
+            and np.sum(graph.missing.get(name, graph.size_of([name]))) > FEW_ELEMENTS
+            and find_colouring(graph, name)
+        ):
+            return Choice(Hop(name), "its elements have no closed form, but are independent, so they jump at once")
         if isinstance(step, Enumerate):
             return Choice(step, "each element has few values, which are weighed")
         if Beta in (type(graph.distribution(c)) for c in graph.children(name)) and self.deriver.find(name).formula:
@@ -226,8 +237,18 @@ class Planner:
                 pinned = listing(effects_in(model.chains) or [*filter(is_effect, effects)] or effects)
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
                 fewest = min((level.groups for level in model.chains[0] if level.groups > 1), default=1)
-                limit = -1 if model.band else 0.3 if fewest < FEW_GROUPS else 0.65 if fewest < MANY_GROUPS else 0.85
+                limit = -1 if model.band else 0.3 if fewest < FEW_GROUPS else 0.65
                 yield Extra(Choice(Carry(leaders, effects=effects), why), leaders, limit)
+
+    def _collapses(self, real: list[str], small: list[str]) -> Iterator[Extra]:
+        """One for each conjugate array of rates or chances whose hyperparameters need a general step anyway."""
+        graph = self.graph
+        for name in (name for name in real if graph.size_of([name]) > 1):
+            leaders, step = tuple(n for n in small if n in graph.parents_of(name)), self.alone(name)
+            awkward = not all(map(self._is_closed, leaders)) and graph.size_of(leaders) <= MOST_IN_A_BLOCK
+            if awkward and isinstance(step, ClosedForm) and can_integrate(graph, step, leaders):
+                why = f"{listing(leaders)} can't go far while `{name}` stays put, so it is integrated out"
+                yield Extra(Choice(Collapse(leaders, over=name), why), leaders, 0.7)
 
     def _backups(self, sets: list[Names], small: list[str]) -> Iterator[Extra]:
         """A Block for a few coefficients whose conditional may be far from the normal that Newton proposes."""

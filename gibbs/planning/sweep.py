@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gibbs.derivation.collapse import Collapse
 from gibbs.engine.plan import Plan, label
 from gibbs.engine.sweep import SCANS, Scan, in_order
 from gibbs.engine.update import Step
@@ -23,6 +24,7 @@ from gibbs.planning.predictors import linear_step
 from gibbs.steps.block import Block
 from gibbs.steps.carry import Carry
 from gibbs.steps.collapsing import ignoring, leaves_below
+from gibbs.steps.hop import Hop
 from gibbs.steps.impute import Impute
 from gibbs.steps.linear import nearly_linear_model
 from gibbs.steps.lists import as_steps
@@ -109,7 +111,7 @@ def _for_scouts(planner: Planner, steps: Sequence[Step]) -> tuple[Step, ...]:
     """The steps that search for a start, if they differ. A block is still untuned, so each variable goes alone."""
     newtons = [(s, planner.graph.without(s.ignores)) for s in steps if isinstance(s, Newton)]
     bent = [s for s, graph in newtons if nearly_linear_model(graph, s.variables).rows.bent]
-    untuned = [step for step in steps if isinstance(step, Block | Carry | Stretch) or step in bent]
+    untuned = [step for step in steps if isinstance(step, Block | Carry | Collapse | Hop | Stretch) or step in bent]
     covered = {name for step in steps if step not in untuned for name in step.variables}
     found: list[Step] = []
     for step in steps:

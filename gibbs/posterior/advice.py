@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 
+from gibbs.derivation.collapse import Collapse
 from gibbs.engine.plan import quoted
 from gibbs.engine.run import Run
 from gibbs.errors import GibbsError
@@ -59,7 +60,7 @@ def _better_steps(run: Run, names: list[str]) -> str:
     graph, used = run.plan.graph, {(type(update.step), frozenset(update.variables)) for update in run.plan.updates}
     with contextlib.suppress(GibbsError):
         steps = [step for step, _ in Planner(graph).plan(to_plan(graph)) if not set(names).isdisjoint(step.variables)]
-        joint = [step for step in steps if isinstance(step, Collapsing | Stretch)]
+        joint = [step for step in steps if isinstance(step, Collapsing | Collapse | Stretch)]
         return " and ".join(repr(step) for step in joint if (type(step), frozenset(step.variables)) not in used)
     return ""
 

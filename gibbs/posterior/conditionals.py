@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gibbs.derivation.collapse import Collapse
 from gibbs.derivation.derive import ClosedForm, Deriver
 from gibbs.distributions import Truncated
 from gibbs.distributions.frozen import as_distribution
@@ -22,7 +23,7 @@ def updates_of(draws: Draws, names: Sequence[str]) -> Iterator[Update]:
         deriver = Deriver(plan.graph)
         for name in names:
             own = [update for update in plan.updates if name in update.variables]
-            if any(isinstance(update.step, Collapsing) for update in own):
+            if any(isinstance(update.step, Collapsing | Collapse) for update in own):
                 step = deriver.step(name)
                 yield from [bind(step, plan.graph, 0)] if isinstance(step, ClosedForm) else []
 

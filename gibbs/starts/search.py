@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gibbs.distributions.frozen import Frozen
+from gibbs.distributions.modified import Bounded
 from gibbs.engine.plan import Plan, python_cost
 from gibbs.engine.run import progress_bar
 from gibbs.engine.update import Update
@@ -113,7 +114,11 @@ class Search:
     def _centred(self, values: State) -> Values:
         """The values, with each real random effect less its prior mean."""
         real = [name for name in self.hierarchy[0] if not self.guesser.scale(name).bounded]
-        means = {name: np.nan_to_num(getattr(self.graph.distribution(name, values), "mean", 0.0)) for name in real}
+        laws = {name: self.graph.distribution(name, values) for name in real}
+        laws |= {
+            name: law.base for name, law in laws.items() if isinstance(law, Bounded)
+        }  # its own mean is an integral
+        means = {name: np.nan_to_num(getattr(law, "mean", 0.0)) for name, law in laws.items()}
         return {name: values[name] - means.get(name, 0) for name in self.free}
 
     def _recipes(self) -> list[Recipe]:

@@ -44,6 +44,12 @@ class Law(NamedTuple):
         inner = (x.names(tracer) if isinstance(x, Law) else tracer.names_in(x) for x in self.given.values())
         return frozenset().union(*inner)
 
+    def bounded_by(self, tracer: Tracer) -> frozenset[str]:
+        """Those of them that its bounds may depend on."""
+        base = self.given["base"].bounded_by(tracer) if "base" in self.given else frozenset()
+        keys = ["scale"] if self.family is families.Pareto else ["lower", "upper", "by", "n"]
+        return base | tracer.names_in([self.given.get(key) for key in keys])
+
     def kernels(self) -> Any:
         """An instance of the family with these arguments, whose kernels then give symbolic results."""
         given = {k: v.kernels() if isinstance(v, Law) else v for k, v in self.given.items() if k != "size"}
@@ -61,7 +67,7 @@ class Law(NamedTuple):
             return scipy.special.xlogy(x, self.given["p"]) + scipy.special.xlogy(1 - x, 1 - self.given["p"])
         if self.family is families.Categorical:
             ((spelling, weights),) = ((k, v) for k, v in self.given.items() if k != "size")
-            logs = _chosen(weights, x) if spelling == "logits" else np.log(_chosen(weights, x))
+            logs = chosen_by(weights, x) if spelling == "logits" else np.log(chosen_by(weights, x))
             return logs - _log_total(spelling, weights)
         if self.family is families.Multinomial:
             counted = np.sum(scipy.special.xlogy(x, self.given["p"]), axis=-1)
@@ -167,7 +173,7 @@ def _diagonal(matrix: Symbolic) -> Operand | None:
     return float(diagonal[0]) if np.ptp(diagonal) == 0 else matrix.tracer.wrap(np.diag(matrix))
 
 
-def _chosen(weights: Symbolic, x: Symbolic) -> Symbolic:
+def chosen_by(weights: Symbolic, x: Symbolic) -> Symbolic:
     """Each row's weight for its own x."""
     rows = () if weights.ndim == 1 else (np.arange(len(weights)) if x.ndim else slice(None),)
     return weights[*rows, as_integers(x)]

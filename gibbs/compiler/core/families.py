@@ -220,6 +220,13 @@ def log_density(self: Kind, x: Kind) -> Code:
     return loops.collect(f"{item}.log_term({value})", first=REQUIRE_VALID)
 
 
+@replaces(method="log_score")
+def log_score(self: Kind, x: Kind) -> Code:
+    loops = Loops()
+    item, value = _items(loops, self, x)
+    return loops.collect(f"{item}.log_term({value}){_edge(self, item, value)}", first=REQUIRE_VALID)
+
+
 @replaces()
 def log_total(self: Kind, x: Kind) -> Code:
     """The sum of the terms that the joint counts; NaN if a parameter is invalid."""
