@@ -28,7 +28,7 @@ LEGEND = """\
 Smallest bulk ESS of the monitored values per CPU second. JAGS has the better of its plain and glm set-ups. A * marks
 an ESS under 100, which makes that speed rough. The gap is the largest disagreement in a mean or a variance, in
 standard errors, from plain JAGS where its ESS allows, since glm's samplers approximate.
-The first run is the CPU seconds to translate, plan and compile.
+The first run is the CPU seconds to translate, plan, compile and burn in three chains.
 """
 
 
@@ -65,7 +65,7 @@ def run_jags(case: Case, peer: str) -> tuple[Result, list[str]]:
 
 
 def run_gibbs(case: Case, labels: list[str]) -> Result:
-    """One chain for each repeat. As for JAGS, only the sweeps are timed; but here the burn-in is among them."""
+    """One chain for each repeat. As for JAGS, only the sweeps after the burn-in are timed."""
     began, seconds = time.process_time(), []
     model = gibbs.from_bugs(case.model, case.data, case.inits)
     targets = [python_name(name, False) + bracket + rest for name, bracket, rest in (x.partition("[") for x in labels)]
@@ -77,14 +77,12 @@ def run_gibbs(case: Case, labels: list[str]) -> Result:
         seconds.append(time.process_time() - began)
 
     with mock.patch("gibbs.inference.run_chains", timed):
-        gibbs.sample(model, draws=1000, chains=1, keep=keep, compile=True, rng=0)
-        first, size = (
-            time.process_time() - began,
-            sum(np.size(gibbs.model.building.graph_of(model).example[n]) for n in keep),
-        )
-        draws = int(np.clip(2000 / seconds[0], 2000, max(min(2e7 / size, 300_000), 2000)))
-        posterior = gibbs.sample(model, draws=draws, chains=REPEATS, keep=keep, compile=True, rng=1)
-    return Result(first, [seconds[1] / REPEATS] * REPEATS, np.stack([posterior[t] * 1.0 for t in targets], axis=-1))
+        pilot = gibbs.sample(model, draws=100, chains=REPEATS, keep=keep, compile=True, rng=1)
+        first, size = time.process_time() - began, sum(pilot[name][0, 0].size for name in keep)
+        draws = int(np.clip(1100 * REPEATS / seconds[0], 2000, max(min(2e7 / size, 300_000), 2000)))
+        posterior = gibbs.sample(model, draws=draws, resume=pilot, compile=True)
+    tables = np.stack([posterior[target][:, 100:] * 1.0 for target in targets], axis=-1)
+    return Result(first, [seconds[1] / REPEATS] * REPEATS, tables)
 
 
 def main(folder: str, *chosen: str) -> None:

@@ -20,7 +20,15 @@ from gibbs.distributions.domains import (
     Domain,
     vector,
 )
-from gibbs.distributions.numerics import log_factorial, log_lower_gamma, log_upper_gamma, relative_weights, where
+from gibbs.distributions.numerics import (
+    entry_at,
+    log_factorial,
+    log_lower_gamma,
+    log_upper_gamma,
+    passing,
+    relative_weights,
+    where,
+)
 from gibbs.types import Array, Floats, Rng, Value
 
 
@@ -224,8 +232,7 @@ class Categorical(Distribution):
         return (0 < total) & (total < inf)
 
     def sample(self, rng: Rng) -> Value:
-        totals, share = self.weights.cumsum(axis=-1), np.asarray(rng.random(self.size))[..., None]
-        return (totals[..., :-1] <= share * totals[..., -1:]).sum(axis=-1)  # where the running total passes that share
+        return passing(self.weights, rng.random(self.size))
 
     def log_pdf(self, x: Value) -> Value:
         return _log_weight(self.weights, self.logits, x) - np.log(self.weights.sum(axis=-1))
@@ -280,5 +287,5 @@ def _offsets(weights: Floats, x: Value) -> Array:
 def _log_weight(weights: Floats, logits: Floats | None, x: Value) -> Value:
     """log weights[x], taken from the logits if there are any."""
     if logits is None:
-        return np.log(np.where(_offsets(weights, x) == 0, weights, 0.0).sum(axis=-1))
-    return np.where(_offsets(weights, x) == 0, logits, 0.0).sum(axis=-1) - logits.max(axis=-1)
+        return np.log(entry_at(weights, x))
+    return entry_at(logits, x) - logits.max(axis=-1)

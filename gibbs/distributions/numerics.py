@@ -52,6 +52,17 @@ def relative_weights(logits: Floats) -> Floats:
     return np.exp(logits - where(top > -math.inf, top, 0.0))
 
 
+def passing(weights: Floats, share: Value) -> Value:
+    """For each row, the place where its running total passes this share of the whole."""
+    totals = weights.cumsum(axis=-1)
+    return (totals[..., :-1] <= np.asarray(share)[..., None] * totals[..., -1:]).sum(axis=-1)
+
+
+def entry_at(rows: Floats, place: Value) -> Value:
+    """Each row's entry at its own place; 0 if it has no such place."""
+    return np.where(np.arange(rows.shape[-1]) == np.asarray(place)[..., None], rows, 0.0).sum(axis=-1)
+
+
 def log_complement(log_p: Value) -> Value:
     """log(1 - p) from log p."""
     return where(log_p > -0.7, np.log(-np.expm1(log_p)), np.log1p(-np.exp(log_p)))

@@ -180,8 +180,26 @@ def chosen_by(weights: Symbolic, x: Symbolic) -> Symbolic:
 
 
 def _log_total(spelling: str, weights: Symbolic) -> Any:
+    if spelling == "p" and _are_chances(weights):
+        return 0
     plain = np.exp(weights) if spelling == "logits" else weights
     return np.log(np.sum(plain, axis=-1) if plain.ndim > 1 else np.sum(plain))
+
+
+def _are_chances(weights: Symbolic) -> bool:
+    """Whether weights are whole rows of a Dirichlet variable, or of data whose rows all sum to 1."""
+    tracer, table = weights.tracer, weights
+    while made_by(table)[0] == "index":
+        table, key = made_by(table)[1]
+        keys = key if isinstance(key, tuple) else (key,)
+        if len(keys) >= table.ndim or any(one is ... for one in keys):
+            return False
+    kind, args = made_by(table)
+    if kind != "name" or args[0] in tracer.graph.derived:
+        return False
+    if tracer.random_in(table):
+        return args[0] in tracer.graph.nodes and isinstance(tracer.graph.distribution(args[0]), families.Dirichlet)
+    return bool(np.all(np.abs(table.concrete().sum(axis=-1) - 1) < 1e-14))
 
 
 def constant(value: Any) -> float | None:

@@ -1,3 +1,5 @@
+import inspect
+
 import gibbs_models as gallery
 import numpy as np
 import pytest
@@ -175,3 +177,42 @@ def test_a_comparison_may_serve_as_an_index():
     )
     derivation = gibbs.derive(model_of(joint, y=np.array([0.1, 0.3, 2.9, 3.2])))
     assert derivation["mu"].family == "Normal" and derivation["cut"].family is None
+
+
+def conditional_at(model, name, **values):
+    scope = vars(gibbs) | {"np": np}
+    step = eval(gibbs.derive(model, name)[name].python, scope)
+    known = dict(model) | values
+    return step.function(**{key: known[key] for key in inspect.signature(step.function).parameters})
+
+
+def test_a_number_in_the_mean_of_multivariate_rows():
+    y, age, omega = np.array([[1.0, 4], [2, 3], [0, 5]]), np.array([1.0, 3]), np.array([[2, 0.5], [0.5, 1]])
+    joint = gibbs.Joint(
+        b=lambda: gibbs.Normal(mean=0, precision=0.5),
+        y=lambda b, age, omega: gibbs.MultivariateNormal(mean=1 + b * age, precision=omega),
+    )
+    found = conditional_at(model_of(joint, y=y, age=age, omega=omega), "b")
+    # Ω age = (3.5, 3.5), so the precision is 0.5 + 3 × 14, and the rows less 1 add up to 9.
+    assert (found.mean, found.variance) == pytest.approx((3.5 * 9 / 42.5, 1 / 42.5))
+
+
+@pytest.mark.parametrize("family", ["Categorical", "Multinomial"])
+def test_a_dirichlet_in_a_table_with_zeros(family):
+    row, y = np.array([0, 1, 1, 1, 0, 1]), np.array([0, 1, 0, 1, 0, 1])
+    laws = {"Categorical": lambda table, row: gibbs.Categorical(p=table[row])}
+    joint = gibbs.Joint(
+        w=lambda: gibbs.Dirichlet([1, 2]),
+        table=lambda w: np.concatenate((np.array([0.0, 1]), w))[np.array([[1, 0, 0], [2, 3, 0]])],
+        y=laws.get(family, lambda table, row: gibbs.Multinomial(1, table[row])),
+    )
+    model = model_of(joint, row=row, y=y if family in laws else np.eye(3)[y])
+    assert conditional_at(model, "w").alpha.tolist() == [2, 5]
+
+
+def test_part_of_a_dirichlet_is_not_conjugate():
+    joint = gibbs.Joint(
+        w=lambda: gibbs.Dirichlet([1, 2, 3]),
+        y=lambda w: gibbs.Categorical(p=np.concatenate((np.zeros(1), w))[:3]),
+    )
+    assert gibbs.derive(model_of(joint, y=np.array([1, 2, 2])))["w"].family is None

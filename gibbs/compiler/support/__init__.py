@@ -1,5 +1,5 @@
 """NumPy and SciPy that Numba lacks, or gets wrong. Importing this fills the table in `table.py`."""
 
-from gibbs.compiler.support import arrays, generator, groups, linalg, lists, reductions, sequences, special
+from gibbs.compiler.support import arrays, generator, groups, linalg, lists, reductions, sequences, special, weights
 
-__all__ = ["arrays", "generator", "groups", "linalg", "lists", "reductions", "sequences", "special"]
+__all__ = ["arrays", "generator", "groups", "linalg", "lists", "reductions", "sequences", "special", "weights"]
