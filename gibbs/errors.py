@@ -1,9 +1,11 @@
 """The errors and warnings that gibbs raises."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 
 import numpy as np
+
+from gibbs.cures import cure, users_line
 
 
 class GibbsError(ValueError):
@@ -62,15 +64,16 @@ class Later:
         return str, (self.write(),)
 
 
-def reason(error: BaseException) -> str:
-    """An error as a sentence, with a remedy where we know one."""
+def reason(error: BaseException, known: Collection[str] = ()) -> str:
+    """An error as a sentence, with a remedy where we know one, and the user's line. `known` are the model's names."""
     if isinstance(error, GibbsError):
         return str(error)
     if "read-only" in str(error):
         return "It changes its input in place, as `y -= mu` does. Make a new array: `y - mu` or `y.copy()`."
     if "bitwise_xor" in str(error) or "for ^" in str(error):
         return "It uses ^, which is not a power in Python. Write x**2."
-    return f"{type(error).__name__}: {str(error).strip().rstrip('.')}."
+    said = f"{type(error).__name__}: {str(error).strip().rstrip('.')}."
+    return " ".join(filter(None, [said, cure(error, known), users_line(error)]))
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

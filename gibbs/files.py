@@ -1,6 +1,7 @@
 """Running and writing users' files."""
 
 import contextlib
+import linecache
 import re
 import secrets
 import shutil
@@ -49,6 +50,10 @@ def run_file(path: Path) -> ModuleType:
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", "?")
-        raise GibbsError(f"{path}, line {line}: {type(error).__name__}: {error}") from error
+        kind = "" if isinstance(error, GibbsError) else f"{type(error).__name__}: "
+        code = linecache.getline(str(path), lines[-1] or 0) if lines and isinstance(error, NameError) else ""
+        unquoted = re.search(r"(Conditional|Draw|Slice|Auto)\((\w+)", code)
+        remedy = f'. A step takes a name in quotes: {unquoted[1]}("{unquoted[2]}", ...)' if unquoted else ""
+        raise GibbsError(f"{path}, line {line}: {kind}{error}{remedy}") from error
     cloudpickle.register_pickle_by_value(module)  # other processes can't import it
     return module

@@ -36,7 +36,7 @@ def imports_in(path):
 
 def test_imports_run_one_way():
     table = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").split("## Packages")[1].split("## ")[0]
-    order = ["errors", *re.findall(r"^\| `(\w+)`", table, re.MULTILINE)]
+    order = ["cures", "errors", *re.findall(r"^\| `(\w+)`", table, re.MULTILINE)]
     for path in (ROOT / "gibbs").rglob("*.py"):
         package = path.relative_to(ROOT / "gibbs").parts[0].removesuffix(".py")
         for name in [] if package.startswith("__") else imports_in(path):

@@ -16,13 +16,26 @@ from gibbs import inference
 from gibbs.bugs.source import python_name
 from gibbs.checking.check import check
 from gibbs.cli import comparing, loading, output, predicting, starter, teaching
-from gibbs.cli.options import AsJson, Columns, Data, Fields, Formula, Inits, ModelName, Seed, Sheet
+from gibbs.cli.options import (
+    AsJson,
+    Author,
+    Columns,
+    Commentary,
+    Data,
+    Fields,
+    Formula,
+    Inits,
+    ModelName,
+    Report,
+    Seed,
+    Sheet,
+    Title,
+)
 from gibbs.errors import ConvergenceWarning, GibbsError, SamplingError
 from gibbs.model.model import describe_invalid
 from gibbs.planning.auto import derive
 from gibbs.posterior.posterior import Posterior, load
 from gibbs.posterior.results import answers_of
-from gibbs.report.page import write_report
 from gibbs.studies.study import on_cluster, study
 
 app = typer.Typer(
@@ -72,7 +85,10 @@ def run(
         str | None, typer.Option(metavar="STEM", help="Write STEMindex.txt, STEMchain1.txt ... for R.")
     ] = None,
     latex: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the summary, as a LaTeX table.")] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report, as one HTML page.")] = None,
+    report: Report = None,
+    title: Title = "",
+    author: Author = "",
+    commentary: Commentary = None,
     predict: Annotated[Path | None, typer.Option(metavar="FILE", help="Predict the new cases in a file.")] = None,
     loss: Annotated[str | None, typer.Option(metavar="NAME[:KEY=VALUE]", help="Decide each case under it.")] = None,
     evidence: Annotated[bool, typer.Option("--evidence", help="Estimate the log marginal likelihood.")] = False,
@@ -86,12 +102,14 @@ def run(
         [
             *(data or ()),
             inits,
+            commentary,
             predict,
             Path(name),
             Path(name.partition(".py")[0] + ".py"),
             None if resume == save else resume,
         ],
     )
+    write_report = output.reporter(report, title, author, commentary)
     cases = predicting.read(model, predict, loading.column_names(columns), loss)
     posterior = inference.sample(
         model,
@@ -118,7 +136,6 @@ def run(
             (csv, output.write_csv),
             (index, output.write_coda),
             (latex, output.write_latex),
-            (report, write_report),
         ):
             with _noting(errors):
                 if path:
@@ -127,6 +144,9 @@ def run(
             results.answers = answers_of(model, posterior)
         with _noting(errors):
             results.predictions = cases.predicted(posterior) if cases else {}
+        with _noting(errors):
+            if report:
+                write_report(posterior, report, predictions=results.predictions, evidence=results.evidence)
     if as_json:
         print(output.run_as_json(results))
     else:

@@ -9,13 +9,14 @@ import typer
 
 from gibbs import inference
 from gibbs.cli import loading, output
-from gibbs.cli.options import AsJson, Columns, Data, Fields, Seed, Sheet
+from gibbs.cli.options import AsJson, Author, Columns, Commentary, Data, Fields, Report, Seed, Sheet, Title
 from gibbs.errors import ConvergenceWarning, GibbsError
 from gibbs.files import replacing
 from gibbs.model.building import graph_of
 from gibbs.model.model import Model
 from gibbs.planning.sweep import MOST_ASIDE
 from gibbs.posterior.compare import compare as compare_runs
+from gibbs.posterior.compare import comparison_cells
 from gibbs.posterior.posterior import Posterior, load
 from gibbs.scoring.observations import informed, items_of, with_data
 
@@ -34,10 +35,17 @@ def compare(
     burn: Annotated[int, typer.Option(help="Sweeps dropped from each chain's start.")] = 1000,
     seed: Seed = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the differences, as PNG, PDF or SVG.")] = None,
+    report: Report = None,
+    title: Title = "",
+    author: Author = "",
+    commentary: Commentary = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank models by how well they predict, and give their Bayes factors."""
-    output.check_destinations([plot], [*(data or ()), *(Path(name) for name in names)])
+    write_report = output.reporter(report, title, author, commentary)
+    if report and all(map(_is_a_run, names)):
+        raise GibbsError("A report is about the best of the models that are run. Name a model beside the saved runs.")
+    output.check_destinations([plot, report], [commentary, *(data or ()), *(Path(name) for name in names)])
     if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise GibbsError(f"Can't draw {plot}. End its name with .png, .pdf or .svg.")
     if len(set(names)) < len(names):
@@ -59,15 +67,14 @@ def compare(
     if as_json:
         print(output.to_json({"models": table.to_dict("index"), **table.attrs, "warnings": problems}))
     else:
-        formats = {"bayes_factor": ".3g", "log_evidence_mcse": ".2g", "unreliable": ",.0f"}
-        cells = [
-            [name, *(f"{x:{formats.get(key, '.2f')}}".replace("nan", "") for key, x in row.items())]
-            for name, row in table.iterrows()
-        ]
-        output.print_table(["", *(by if key == "value" else key for key in table)], cells)
+        headings, *cells = comparison_cells(table)
+        output.print_table(headings, cells)
         output.console().print("\n".join(["", *table.attrs["notes"]]))
     for problem in problems:
         output.tell("Warning", problem)
+    if report:
+        best = next(name for name in table.index if name in models)
+        write_report(runs[best], report, title=title or best, comparison=table)
     if plot:
         from matplotlib.figure import Figure
 

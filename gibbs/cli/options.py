@@ -23,3 +23,7 @@ Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet to read.")
 Seed = Annotated[int | None, typer.Option(help="Makes the result repeatable.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Formula = Annotated[str | None, typer.Option(help="For a regression, as in 'weight ~ age + smoker * diet'.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report, as one HTML page.")]
+Title = Annotated[str, typer.Option(help="The report's title.")]
+Author = Annotated[str, typer.Option(help="The report's author.")]
+Commentary = Annotated[Path | None, typer.Option(metavar="FILE", help="Your text for the report, in Markdown.")]

@@ -5,6 +5,7 @@ import math
 import os
 import re
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,13 @@ from rich.table import Column, Table
 from gibbs.errors import GibbsError
 from gibbs.evidence.result import Evidence
 from gibbs.files import as_cell, replacing
+from gibbs.model.formula import Function
 from gibbs.model.model import Model, chosen_priors, describe_fields
 from gibbs.model.naming import named_element
 from gibbs.posterior.posterior import Posterior, missing_means
 from gibbs.posterior.results import Answer, rounded, rounded_row
+from gibbs.reading.table import decoded
+from gibbs.report.page import write_report
 from gibbs.types import Arrays
 
 MOST_ROWS = 30  # of one variable, on screen
@@ -189,3 +193,14 @@ def _print_predictions(name: str, table: Arrays) -> None:
         rows.append([f"row {i + 1}", *rounded_row(row), *(f"{row[key]:.6g}" for key in list(row)[4:])])
     rows += [[f"({count - MOST_CASES:,} more: --json)"]] * (count > MOST_CASES)
     print_table(["", "mean", "sd", "2.5%", "97.5%", *list(table)[4:]], rows)
+
+
+def reporter(path: Path | None, title: str, author: str, commentary: Path | None) -> Function:
+    """`write_report` with these options, once those that can be refused before a run have been."""
+    if not path and (title or author or commentary):
+        raise GibbsError("--title, --author and --commentary go in a report. Name its file with --report FILE.")
+    try:
+        text = decoded(commentary.read_bytes()) if commentary else ""
+    except (OSError, GibbsError) as error:
+        raise GibbsError(f"Can't read {commentary}: {getattr(error, 'strerror', error)}") from error
+    return partial(write_report, title=title, author=author, commentary=text)

@@ -11,7 +11,7 @@ from gibbs.comparison.report import Fault
 from gibbs.distributions import Censored, Distribution, Truncated
 from gibbs.engine.plan import Plan, bind
 from gibbs.engine.update import Update
-from gibbs.errors import BAD_LUCK, GibbsError, reason
+from gibbs.errors import BAD_LUCK, GibbsError
 from gibbs.model.building import graph_of
 from gibbs.model.density import log_density, terms
 from gibbs.model.fields import as_data
@@ -31,7 +31,8 @@ NO_STATE = "No state with a positive joint density was found. Give the model a `
 
 def step_fails(update: Update, values: State, error: Exception) -> Fault:
     """The fault of a step that raises."""
-    return Fault(f"It fails at a possible state. {reason(error)} Inputs: {values.inputs(update.names)}.")
+    opening = "It fails at a possible state." if isinstance(error, BAD_LUCK) else "It can't be run."
+    return Fault(f"{opening} {values.explain(error, update.names)}")
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Finding exercises, writing their starters, and marking one piece of work."""
 
 import ast
+import contextlib
 import importlib
 import pkgutil
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gibbs.course.kinds import Exercise, Marks
+from gibbs.course.submissions import cells_of
 from gibbs.errors import GibbsError, suggest
 from gibbs.files import run_file
 
@@ -36,25 +38,43 @@ def find(name: str) -> Exercise:
     return installed[name]
 
 
-def starter(name: str, student: str, solved: bool = False) -> str:
-    """The file that a student starts from; or, if `solved`, one that earns full marks."""
+def starter(name: str, student: str, solved: bool = False, handout: bool = False) -> str:
+    """The file that a student starts from; or, if `solved`, one that earns full marks.
+
+    A `handout` is for a student who doesn't have the exercise's own file.
+    """
     exercise = find(name)
     problem = textwrap.indent(textwrap.dedent(exercise.problem).strip(), "# ", lambda _: True)
-    header = f"{problem}\n#\n# To mark it: gibbs exercise check FILE\n\nEXERCISE = {name!r}\nSTUDENT = {student!r}\n\n"
-    return header + exercise.code(student, solved)
+    ending = (
+        "Hand in this file, with its next two lines as they are."
+        if handout
+        else "To mark it: gibbs exercise check FILE"
+    )
+    title = Path(name).stem if handout else name
+    return f"{problem}\n#\n# {ending}\n\nEXERCISE = {title!r}\nSTUDENT = {student!r}\n\n" + exercise.code(
+        student, solved
+    )
+
+
+def as_notebook(script: str) -> str:
+    """A starter as a notebook: the problem and the ID in one cell, and the code in the next."""
+    import nbformat
+
+    parts = re.split(r"(?m)(?<=\n)\n(?=import )", script, maxsplit=1)
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [nbformat.v4.new_code_cell(part.strip()) for part in parts]
+    return str(nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})))
 
 
 def declared(path: Path, name: str) -> str | None:
-    """The text or whole number that a file sets EXERCISE or STUDENT to, read without running it."""
-    if not path.is_file():
-        raise GibbsError(f"There is no file {path}.")
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            line = re.search(rf"^{name} *(?::[^=\n]*)?= *(.*)", file.read(100_000), re.MULTILINE)
-        value = ast.literal_eval(line[1]) if line else None
-        return str(value) if type(value) in (str, int) else None
-    except Exception:  # whatever is wrong with one file must not stop the others' marking
-        return None
+    """The text or whole number that a file sets EXERCISE or STUDENT to, or gives to `mark`; without running it."""
+    code = "\n".join(cells_of(path).values())
+    in_a_call = r"\bmark\(\s*" if name == "EXERCISE" else r"\bmark\([^#]{0,300}?\bstudent *= *"
+    for pattern in (rf"^{name} *(?::[^=\n]*)?= *(.*)", in_a_call + r"""('[^'\n]*'|"[^"\n]*")"""):
+        with contextlib.suppress(Exception):  # whatever is wrong with one file must not stop the others' marking
+            value = ast.literal_eval(re.findall(pattern, code, re.MULTILINE)[0])
+            return str(value) if type(value) in (str, int) else None
+    return None
 
 
 def mark(name: str, *models_or_rules: Any, student: str = "", **answers: object) -> Marks:

@@ -1,13 +1,16 @@
 """Marking files, each in its own process under a time and memory limit. This runs their code: it is no sandbox."""
 
+import _thread
 import contextlib
 import csv
 import json
 import os
 import secrets
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -16,10 +19,12 @@ from typing import Any, NamedTuple
 
 from gibbs.course import catalogue
 from gibbs.course.kinds import Marks
+from gibbs.course.submissions import SUFFIXES, Session, cells_of
 from gibbs.errors import GibbsError
-from gibbs.files import as_cell, replacing, run_file
+from gibbs.files import as_cell, replacing
 
 SECONDS, MEGABYTES = 60, 2000
+MOST_SLIPS = 3  # to report: later ones mostly follow from these
 
 
 class Grade(NamedTuple):
@@ -34,9 +39,14 @@ def mark_file(name: str, path: Path, student: str, seconds: float = SECONDS, meg
     """The marks come back in a file, with a secret that the submission isn't given, so printing can't fake them."""
     import psutil
 
-    if path.suffix != ".py":
-        return Marks(None, ["It is not a .py file, so it was not marked. Export a notebook as a script."])
+    if path.suffix not in SUFFIXES:
+        return Marks(None, ["It is not a .py or .ipynb file, so it was not marked."])
+    try:
+        cells_of(path)
+    except GibbsError as error:
+        return Marks(None, [str(error)])
     name, secret = str(Path(name).resolve()) if name.endswith(".py") else name, secrets.token_hex()
+    last_call = time.time() + 0.8 * seconds  # which leaves time to mark what is done by then
     environment = os.environ | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1") | {"MPLBACKEND": "agg"}
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "marks.json")
@@ -44,7 +54,9 @@ def mark_file(name: str, path: Path, student: str, seconds: float = SECONDS, meg
         quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process: Any = psutil.Popen(command, stdin=subprocess.PIPE, cwd=folder, env=environment, **quiet)
         with process.stdin:
-            process.stdin.write(json.dumps([name, str(path.resolve()), student, secret, str(result)]).encode())
+            process.stdin.write(
+                json.dumps([name, str(path.resolve()), student, secret, str(result), last_call]).encode()
+            )
         deadline, family, problem = time.monotonic() + seconds, {process}, ""
         try:
             while process.poll() is None and not problem:
@@ -68,18 +80,24 @@ def mark_file(name: str, path: Path, student: str, seconds: float = SECONDS, meg
 
 
 def _worker() -> None:
-    name, path, student, secret, result = json.load(sys.stdin)
-    exercise = catalogue.find(name)
+    name, path, student, secret, result, last_call = json.load(sys.stdin)
+    exercise, session = catalogue.find(name), Session(Path(path))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background would ignore it
+    timer = threading.Timer(last_call - time.time(), _thread.interrupt_main)
+    timer.start()
+    work = session.run()
+    timer.cancel()
     try:
-        marks = exercise.mark(vars(run_file(Path(path))), student)
+        marks = exercise.mark(work, student)
     except Exception as error:
         marks = Marks(0, [f"It crashed: {str(error).replace(path, Path(path).name)[:500].rstrip('.')}."])
+    marks.hints += session.slips[:MOST_SLIPS]
     Path(result).write_text(json.dumps([secret, marks.score, marks.hints]))
     os._exit(0)  # before anything that the submission left to run at exit
 
 
 def grade(name: str, folder: Path, by_file_name: bool, seconds: float, megabytes: float) -> list[Grade]:
-    """Mark each .py file in a folder, as many at once as there are cores."""
+    """Mark each script and notebook in a folder, as many at once as there are cores."""
     catalogue.find(name)
     paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     paths = [
@@ -87,10 +105,9 @@ def grade(name: str, folder: Path, by_file_name: bool, seconds: float, megabytes
         for path in paths
         if not any(part[0] == "." or part == "__pycache__" for part in path.relative_to(folder).parts)
     ]
-    if not any(path.suffix == ".py" for path in paths):
-        raise GibbsError(f"There are no .py files in {folder}.")
-    stated = [None if by_file_name else catalogue.declared(path, "STUDENT") for path in paths]
-    students = [path.stem if student is None else student for path, student in zip(paths, stated, strict=True)]
+    if not any(path.suffix in SUFFIXES for path in paths):
+        raise GibbsError(f"There are no .py or .ipynb files in {folder}.")
+    students = [path.stem if by_file_name else _student_of(path) for path in paths]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         marks = list(
             pool.map(lambda path, student: mark_file(name, path, student, seconds, megabytes), paths, students)
@@ -101,6 +118,13 @@ def grade(name: str, folder: Path, by_file_name: bool, seconds: float, megabytes
     return [Grade(str(path.relative_to(folder)), *rest) for path, *rest in zip(paths, students, marks, strict=True)]  # type: ignore[arg-type]
 
 
+def _student_of(path: Path) -> str:
+    with contextlib.suppress(GibbsError):
+        if path.suffix in SUFFIXES and (student := catalogue.declared(path, "STUDENT")) is not None:
+            return student
+    return path.stem
+
+
 def write_csv(grades: list[Grade], path: Path) -> None:
     """A row for each submission."""
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="replace") as file:
@@ -109,20 +133,3 @@ def write_csv(grades: list[Grade], path: Path) -> None:
         for name, student, marks in grades:
             score = "" if marks.score is None else round(float(marks.score), 4)
             writer.writerow([as_cell(name), as_cell(student or Path(name).stem), score, as_cell(" ".join(marks.hints))])
-
-
-def write_gradescope(grades: list[Grade], path: Path) -> None:
-    """Gradescope's results.json. It takes the folder as one student's submission, worth the best of its files."""
-    marked = [g for g in grades if g.marks.score is not None]
-    best = max(marked, key=lambda g: g.marks.score or 0)
-    if not best.marks.score and len(marked) < len(grades):
-        left = ", ".join(g.file for g in grades if g.marks.score is None)
-        raise GibbsError(f"{path} was not written: its score would be 0, but the work may be in {left}. Mark that.")
-    tests = [
-        {"name": g.file, "output": repr(g.marks)} | ({"score": g.marks.score, "max_score": 1} if g is best else {})
-        for g in grades
-    ]
-    with replacing(path) as draft:
-        draft.write_text(
-            json.dumps({"score": best.marks.score, "test_output_format": "text", "tests": tests}, indent=2)
-        )

@@ -76,16 +76,7 @@ class WriteConditionals(Exercise):
     kind = "write the conditionals"
 
     def code(self, student: str, solved: bool) -> str:
-        source, fields = textwrap.dedent(inspect.getsource(self.model)), self.vary(generator_for(student))
-        lines, definition = source.splitlines(), ast.parse(source).body[0]
-        assert isinstance(definition, ast.ClassDef)
-        for node in reversed(definition.body):
-            rows = slice(node.lineno - 1, node.end_lineno)
-            if isinstance(node, ast.AnnAssign) and (name := ast.unparse(node.target)) in fields:
-                lines[rows] = [f"    {name}: {ast.unparse(node.annotation)} = {np.asarray(fields[name]).tolist()!r}"]
-            elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "conditionals" and not solved:
-                lines[rows] = self.unsolved("\n".join(lines[rows])).splitlines()
-        return "import numpy as np\n\nimport gibbs\nfrom gibbs import *\n\n\n" + "\n".join(lines) + "\n"
+        return _source(self.model, self.vary(generator_for(student)), None if solved else self.unsolved)
 
     def unsolved(self, conditionals: str) -> str:
         """The starter's list of conditionals."""
@@ -119,6 +110,29 @@ class WriteConditionals(Exercise):
     def score(self, names: Collection[str], wrong: set[str]) -> float:
         """An equal share for each conditional."""
         return 1 - len(wrong) / len(names)
+
+
+def _source(model: type[Model], fields: Values, unsolved: Callable[[str], str] | None) -> str:
+    """A model's class, with a student's data, and without what would give the answers away."""
+    source = textwrap.dedent(inspect.getsource(model))
+    lines, definition = source.splitlines(), ast.parse(source).body[0]
+    assert isinstance(definition, ast.ClassDef)
+    ends = [definition.lineno, *(node.end_lineno for node in definition.body)]
+    for node, before in reversed([*zip(definition.body, ends, strict=False)]):
+        named = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
+        name, rows = ast.unparse(named) if named else getattr(node, "name", ""), slice(node.lineno - 1, node.end_lineno)
+        with_comments = slice(before, node.end_lineno)
+        if isinstance(node, ast.AnnAssign) and name in fields:
+            lines[rows] = [f"    {name}: {ast.unparse(node.annotation)} = {np.asarray(fields[name]).tolist()!r}"]
+        elif name == "conditionals" and unsolved:
+            lines[with_comments] = unsolved("\n".join(lines[rows])).splitlines()
+        elif isinstance(node, ast.FunctionDef) and not node.decorator_list and not _is_needed(name, source):
+            lines[with_comments] = []
+    return "import numpy as np\n\nimport gibbs\nfrom gibbs import *\n\n\n" + "\n".join(lines) + "\n"
+
+
+def _is_needed(method: str, source: str) -> bool:
+    return method in ("start", "default_priors") or f"self.{method}(" in source
 
 
 def _hint(graph: Graph, name: str, conditionals: object, rng: np.random.Generator) -> str:
@@ -158,7 +172,7 @@ class FindTheBug(WriteConditionals):
 
 @dataclass
 class Compute(Exercise):
-    """Compute numbers from an installed model. `answers(model)` gives each one's exact value and its tolerance."""
+    """Compute numbers from a model. `answers(model)` gives each one's exact value and its tolerance."""
 
     model: type[Model]
     vary: Vary
@@ -169,6 +183,8 @@ class Compute(Exercise):
         fields, name = self.vary(generator_for(student)), self.model.__name__
         arguments = ", ".join(f"{key}={np.asarray(value).tolist()!r}" for key, value in fields.items())
         lines = ["import gibbs", f"from {self.model.__module__} import {name}", "", f"model = {name}({arguments})", ""]
+        if self.model.__module__.startswith("gibbs_file_"):  # it is in the instructor's own file
+            lines = [_source(self.model, fields, None), "", f"model = {name}()", ""]
         answers = self.answers(self.model(**fields))
         return (
             "\n".join(lines + [f"{key} = {float(value) if solved else '...'}" for key, (value, _) in answers.items()])

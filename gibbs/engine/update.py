@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from gibbs.engine.values import accept, keep_observed
-from gibbs.errors import GibbsError, SamplingError, reason, show
+from gibbs.errors import GibbsError, SamplingError, show
 from gibbs.model.formula import Formula, arguments
 from gibbs.model.graph import Graph
 from gibbs.model.state import State
@@ -78,7 +78,7 @@ class Update(Formula):
 
     def failure(self, state: State, error: Exception) -> SamplingError:
         """The error for a step that failed at this state."""
-        return SamplingError(f"{self.label} failed. {reason(error)} Inputs: {state.inputs(self.names)}.")
+        return SamplingError(f"{self.label} failed. {state.explain(error, self.names)}")
 
     @property
     def single(self) -> str | None:

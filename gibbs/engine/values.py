@@ -1,12 +1,14 @@
 """The checks that a value passes before it joins the state."""
 
+import math
+
 import numpy as np
 
 from gibbs.distributions import Distribution
 from gibbs.distributions.domains import REAL, Domain
 from gibbs.errors import GibbsError, ParameterError, element, show
 from gibbs.model.fields import read_only
-from gibbs.types import Array, Ints, Value
+from gibbs.types import Array, Ints, Shape, Value
 
 WHOLE = Domain("a whole number", -9e18, 9e18, whole=True)  # 64-bit integers end at 9.2e18
 
@@ -23,10 +25,7 @@ def accept(new: object, old: Value, name: str) -> Value:
     if array.dtype.kind not in "biuf":
         raise GibbsError(f"It gave `{name}` the value {show(new)}, which is not a number.")
     if array.shape != like.shape:
-        raise GibbsError(
-            f"It gave `{name}` a value of shape {array.shape}, but `{name}` has shape {like.shape}. "
-            "A distribution's shape comes from its parameters, or from size=."
-        )
+        raise GibbsError(_misfit(name, array.shape, like.shape))
     domain = REAL if like.dtype.kind == "f" else WHOLE
     if array.dtype.kind == "f" and (index := domain.first_outside(array)) is not None:
         raise ParameterError(
@@ -34,6 +33,20 @@ def accept(new: object, old: Value, name: str) -> Value:
         )
     array = array.astype(like.dtype, copy=False)
     return read_only(array) if array.ndim else array.item()
+
+
+def _misfit(name: str, new: Shape, old: Shape) -> str:
+    if not new:
+        return (
+            f"It gives one value, but `{name}` has {math.prod(old)}. If each element has its own conditional, use the "
+            "whole array, as in `y`, and not `y.sum()`. If they all have the same, add size=."
+        )
+    if not old:
+        return (
+            f"It gives {math.prod(new)} values, but `{name}` is one number. Add up the terms, as in `y.sum()`; or, if "
+            f"`{name}` should be an array, give its entry in the joint size={new[0] if len(new) == 1 else new}."
+        )
+    return f"It gives an array of shape {new}, but `{name}` has shape {old}. Check each array's length, and any size=."
 
 
 def take_gaps(value: Array, gaps: Ints) -> Array:

@@ -130,3 +130,11 @@ def has_loop(function: object, depth: int = 3) -> bool:
         return True
     helpers = [function.__globals__.get(name) for name in names_used(function)]
     return any(has_loop(helper, depth - 1) for helper in helpers)
+
+
+def only_measures(function: Function, name: str) -> bool:
+    """Whether a function reads a parameter only as len(name), name.size or name.shape."""
+    code = getattr(function, "__code__", None)
+    words = [None, *(one.argval for one in dis.get_instructions(code)), None] if code else []
+    uses = [i for i, word in enumerate(words) if word == name or (isinstance(word, tuple) and name in word)]
+    return bool(uses) and all(words[i - 1] == "len" or words[i + 1] in ("size", "shape") for i in uses)

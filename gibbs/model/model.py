@@ -1,5 +1,6 @@
 """`Model` and `Joint`: what a user writes."""
 
+import itertools
 from annotationlib import Format, get_annotations
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -10,8 +11,9 @@ import numpy as np
 import pydantic
 
 from gibbs.errors import GibbsError, show, suggest
+from gibbs.model.declaring import Declared
 from gibbs.model.fields import Codes, as_data, gaps, read_only
-from gibbs.model.formula import Function
+from gibbs.model.formula import Function, only_measures
 from gibbs.model.markov import Markov
 from gibbs.types import Values, signature
 
@@ -34,12 +36,7 @@ class Joint:
         try:
             TopologicalSorter(parents).prepare()
         except CycleError as error:
-            raise GibbsError(
-                f"The joint goes in a circle: {' → '.join(error.args[1])}. Give each variable a prior of its "
-                "own, and put a term that links them in another entry, as a Factor. If each element depends on the one "
-                "before, write Markov(first=..., step=lambda previous: ..., length=...). If an entry needs its own "
-                "data, as for a size or a bound, read them through a property."
-            ) from None
+            raise GibbsError(_about_a_circle(error.args[1], entries)) from None
         self.entries: dict[str, Function | Markov] = {}  # parents first, and otherwise as written
 
         def add(name: str) -> None:
@@ -59,7 +56,23 @@ class Joint:
         return f"Joint({', '.join(self.entries)})"
 
 
-class Model(pydantic.BaseModel):
+def _about_a_circle(circle: list[str], entries: dict[str, Function | Markov]) -> str:
+    for parent, child in itertools.pairwise(circle):
+        if not isinstance(entry := entries[child], Markov) and only_measures(entry, parent):
+            return (
+                f"`{child}` reads `{parent}` for its length, but `{parent}` depends on `{child}`. Put the length in a "
+                f"property of the model, and write `n` in that entry, in place of `{parent}` and of its length:\n"
+                f"    @property\n    def n(self):\n        return len(self.{parent})"
+            )
+    return (
+        f"The joint goes in a circle: {' → '.join(circle)}. Give each variable a prior of its own, and put a term "
+        "that links them in another entry, as a Factor. If each element depends on the one before, write "
+        "Markov(first=..., step=lambda previous: ..., length=...). If an entry needs its own data, as for a bound, "
+        "read them through a property."
+    )
+
+
+class Model(Declared):
     """A Bayesian model. Its fields are the data and hyperparameters, validated and frozen.
 
     A subclass sets `joint` and `conditionals`, each a class attribute or a property. It may also set `keep`,

@@ -51,6 +51,10 @@ class State(ReadOnly[Any]):
         """Whether a name's value is at hand."""
         return name in self or name in self.computed
 
+    def explain(self, error: Exception, names: Iterable[str]) -> str:
+        """An error in a function of these names, with its remedy and its inputs."""
+        return f"{reason(error, [*self, *self.derived])} Inputs: {self.inputs(names)}."
+
     def inputs(self, names: Iterable[str]) -> str:
         """These values, for a message. A derived quantity that has none yet gives way to those behind it."""
         shown = [one for name in names for one in ([name] if self.has(name) else self.behind.get(name, ()))]
@@ -81,8 +85,8 @@ def evaluate(name: str, entry: Formula, state: State) -> Any:
     except Exception as error:
         unlucky = isinstance(error, BAD_LUCK) or "monotonically" in str(error)  # np.digitize's bins are out of order
         kind = ParameterError if unlucky else GibbsError
-        problem = f"The joint's entry `{name}` failed. {reason(error)}"
-        raise kind(Later(lambda: f"{problem} Inputs: {state.inputs(entry.names)}.")) from error
+        cause, opening = error, f"The joint's entry `{name}` failed."
+        raise kind(Later(lambda: f"{opening} {state.explain(cause, entry.names)}")) from error
     if hasattr(result, "first") and hasattr(result, "node"):
         raise GibbsError(f"Markov is a kind of entry, so it takes no lambda of its own. Write {name}=Markov(...).")
     if result is None:

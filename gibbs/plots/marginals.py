@@ -35,7 +35,8 @@ def marginal(posterior: Posterior, target: Target, ax: Axes | None = None, level
         ax.plot(grid, np.interp(grid, exact[0], exact[1], left=0, right=0), color=BLUE, label="exact")
     elif (averaged := _rao_blackwell(posterior, target, grid)) is not None:
         ax.plot(grid, averaged, ".-" if len(grid) < 60 else "-", color=BLUE, label="Rao-Blackwellised")
-    if (prior := _prior(posterior, target, grid)) is not None:
+    prior = _prior(posterior, target, grid)
+    if prior is not None and np.any((0.01 * heights.max() < prior) & (prior < 1.5 * heights.max())):  # it would show
         ax.plot(grid, prior, color=ORANGE, ls="--", label="prior")
     ax.set_ylim(0, min(ax.get_ylim()[1], 1.5 * heights.max()))
     legend(ax)
@@ -99,8 +100,9 @@ def intervals(posterior: Posterior, name: str, ax: Axes | None = None, level: fl
     ax.vlines(at, first, third, color=BLUE, lw=5 if few else 1.2, label="50%")
     ax.plot(at, middle, "o", color=BLACK if few else GREEN, ms=4 if few else 1.5, label="median")
     if name in posterior.names and len(series) <= 40:
-        ticks = [text(key[len(name) + 1 : -1]) for key in series]
-        ax.set_xticks(at, ticks, rotation=90 * (sum(map(len, ticks)) > 40), fontsize="medium" if few else "x-small")
+        ticks = [text(key[len(name) + 1 : -1], 18) for key in series]
+        crowded = len(ticks) * max(map(len, ticks)) > 45
+        ax.set_xticks(at, ticks, rotation=90 * crowded, fontsize="x-small" if crowded or not few else "medium")
     elif few:
         ax.set_xticks(at, [label(key) for key in series], rotation=45 * (len(series) > 8))
     legend(ax)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from gibbs.errors import GibbsError
 from gibbs.posterior.draws import Target
@@ -25,9 +26,10 @@ def label(target: Target) -> str:
     return "value" if name == "<lambda>" else text(re.sub(r"^\w+", lambda word: symbol(word[0]), name))
 
 
-def text(value: object) -> str:
-    """A user's text, which matplotlib must not take for mathematics."""
-    return str(value).replace("$", r"\$")
+def text(value: object, most: int = 32) -> str:
+    """A user's text, which matplotlib must not take for mathematics. If it is too long, it loses its middle."""
+    whole = str(value)
+    return (whole if len(whole) <= most else f"{whole[: most // 2]}…{whole[1 - most // 2 :]}").replace("$", r"\$")
 
 
 def axes(ax: Axes | None, x: str = "", y: str = "", size: tuple[float, float] = (6.4, 3.2)) -> Axes:
@@ -38,6 +40,11 @@ def axes(ax: Axes | None, x: str = "", y: str = "", size: tuple[float, float] = 
         ax = plt.subplots(figsize=size, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     ax.set(xlabel=x, ylabel=y)
+    for axis in (axis for axis in (ax.xaxis, ax.yaxis) if isinstance(axis.get_major_formatter(), ScalarFormatter)):
+        axis.set_major_formatter(formatter := ScalarFormatter(useMathText=True))
+        formatter.set_powerlimits((-3, 6))  # longer numbers would run into each other
+    if isinstance(locator := ax.xaxis.get_major_locator(), MaxNLocator):
+        locator.set_params(nbins=5)
     return ax
 
 
@@ -55,9 +62,14 @@ def by_chain(rows: Floats) -> Iterator[tuple[Floats, str, str]]:
 
 
 def legend(ax: Axes) -> None:
-    """Above the axes, where it hides nothing."""
-    if 1 < len(ax.get_legend_handles_labels()[0]) <= 8:
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, fontsize="small", borderaxespad=0)
+    """Above the axes and their power of ten, where it hides nothing; in as many rows as it needs."""
+    names = ax.get_legend_handles_labels()[1]
+    if 1 < len(names) <= 8:
+        inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+        widths = sorted((0.6 + 0.07 * len(name) for name in names), reverse=True)
+        columns = max(1, int(np.sum(np.cumsum(widths) < inches)))
+        style = {"frameon": False, "fontsize": "small", "columnspacing": 1, "handlelength": 1.5, "borderaxespad": 1}
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, **style)
 
 
 def bins_for(x: Floats) -> Sequence[float]:

@@ -54,6 +54,15 @@ def compare(runs: Mapping[str, Scores], by: str = "loo", *, given: Names = (), r
     return table
 
 
+def comparison_cells(table: DataFrame) -> list[list[str]]:
+    """That table as text: a line of headings, and then one for each model."""
+    formats = {"bayes_factor": ".3g", "log_evidence_mcse": ".2g", "unreliable": ",.0f"}
+    return [["", *(table.attrs.get("by", key) if key == "value" else key for key in table)]] + [
+        [str(name), *(f"{x:{formats.get(key, '.2f')}}".replace("nan", "") for key, x in row.items())]
+        for name, row in table.iterrows()
+    ]
+
+
 def _scores(runs: Mapping[str, Scores], by: str, given: tuple[str, ...], rows: bool) -> dict[str, Score]:
     """`given` applies to the models that have those variables. If one model is scored by rows, all are."""
     own = {name: [n for n in given if n in run.run.exact] for name, run in runs.items()}

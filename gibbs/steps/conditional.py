@@ -49,6 +49,8 @@ def draw_from(distribution: object, rng: Rng) -> Value:
     """A draw from what a conditional returned."""
     if not isinstance(distribution, Distribution):
         distribution = as_distribution(distribution)
+    if isinstance(distribution, type):
+        raise GibbsError(f"It returned the family itself. Give it its parameters: {distribution.__name__}(...).")
     if not isinstance(distribution, Distribution):
         raise GibbsError(
             f"It returned {show(distribution)}, but a Conditional returns a distribution, such as "

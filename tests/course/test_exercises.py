@@ -8,6 +8,7 @@ from scipy import stats
 import gibbs
 from gibbs.cli import main
 from gibbs.course import catalogue, exercises, grading, mark
+from gibbs.course.gradescope import write_results
 
 
 def marks(name, student, solved=True, edit=lambda text: text):
@@ -90,7 +91,7 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
         ),
         "good": (good, "3 files"),
         "grows": ("x = []\nwhile True: x.append(b'x' * 10**7)", "MB of memory"),
-        "loops": ("import time\nwhile True: time.sleep(1)", "seconds"),
+        "loops": ("import time\nwhile True: time.sleep(10**6)", "seconds"),
     }
     for name, (text, _) in files.items():
         Path("class", f"{name}.py").write_text(text)
@@ -113,9 +114,9 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
         == 0
     )
     rows = list(csv.DictReader(Path("g.csv").read_text().splitlines()))
-    assert [float(row["score"]) for row in rows] == [0, 0, 0, 1, 0, 0] and rows[3]["student"] == "'=cmd()"
+    assert [float(row["score"]) for row in rows] == [1, 1, 0, 1, 0, 0] and rows[3]["student"] == "'=cmd()"
     assert all(reason in row["reason"] for row, (_, reason) in zip(rows, files.values(), strict=True))
-    assert json.loads(Path("r.json").read_text())["tests"][3]["score"] == 1
+    assert json.loads(Path("r.json").read_text())["tests"][0]["score"] == 1
     assert status("exercise", "check", "class/good.py") == 0
 
 
@@ -125,11 +126,11 @@ def test_one_students_files_and_odd_ids(tmp_path):
     for name, text in (files | {"d.py": good.replace("STUDENT = ''", "STUDENT = {['x']}")}).items():
         (tmp_path / name).write_text(text)
     grades = grading.grade("stock", tmp_path, False, 60, 2000)
-    assert [(g.student, g.marks.score) for g in grades] == [("1234", 1), ("", 1), ("c", None), ("d", 0)]
+    assert [(g.student, g.marks.score) for g in grades] == [("1234", 1), ("", 1), ("c", None), ("d", 1)]
     grading.write_csv(grades, tmp_path / "g.csv")
     assert [row["score"] for row in csv.DictReader((tmp_path / "g.csv").read_text().splitlines())][2] == ""
-    grading.write_gradescope(grades, tmp_path / "r.json")
+    write_results(grades, tmp_path / "r.json")
     results = json.loads((tmp_path / "r.json").read_text())
     assert results["score"] == 1 == sum(test.get("score", 0) for test in results["tests"])
     with pytest.raises(gibbs.GibbsError, match=r"the work may be in c\.ipynb"):
-        grading.write_gradescope(grades[2:], tmp_path / "r.json")
+        write_results(grades[2:], tmp_path / "r.json")
