@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import runpy
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,13 +18,26 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 
 @pytest.mark.filterwarnings("ignore::gibbs.ConvergenceWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_in_the_manual_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_the_code_in_the_manual_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text, scope = page.read_text(encoding="utf-8"), {"__name__": "manual"}
-    for block in re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+    blocks = re.findall(r"^```python\n(.*?)^```\n(?:\n```output\n(.*?)^```)?", text, re.DOTALL | re.MULTILINE)
+    assert sum(bool(shown) for _, shown in blocks) == text.count("```output\n")
+    for block, shown in blocks:
         exec(compile(block, str(page), "exec"), scope)
+        printed, pattern = capsys.readouterr().out, ".*".join(map(re.escape, shown.strip().split("...")))
+        assert not shown or re.fullmatch(pattern, printed.strip(), re.DOTALL), printed
     for link in re.findall(r"\]\((?!http)([\w./-]+)(?:#[\w-]+)?\)", text):
         assert (page.parent / link).exists(), link
+
+
+def test_the_reference_page_is_up_to_date():
+    assert runpy.run_path(ROOT / "docs/reference.py")["page"]() == (ROOT / "docs/reference.md").read_text("utf-8")
+
+
+def test_the_syllabus_sets_every_exercise():
+    weeks = (ROOT / "docs/teaching.md").read_text("utf-8").split("## ")[1]
+    assert sorted(re.findall(r"`(\w+)`", weeks)) == sorted(gibbs.course.exercises())
 
 
 def imports_in(path):

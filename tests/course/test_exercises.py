@@ -134,3 +134,19 @@ def test_one_students_files_and_odd_ids(tmp_path):
     assert results["score"] == 1 == sum(test.get("score", 0) for test in results["tests"])
     with pytest.raises(gibbs.GibbsError, match=r"the work may be in c\.ipynb"):
         write_results(grades[2:], tmp_path / "r.json")
+
+
+def test_sampled_answers_to_the_later_exercises_pass():
+    def run(name):
+        work = {}
+        exec(catalogue.starter(name, "ada"), work)
+        return gibbs.sample(work["model"], rng=1, compile=False)
+
+    x = run("autocorrelation")["x"]
+    lags = {f"lag{k}": (x[:, k:] * x[:, :-k]).mean() / x.var() for k in (1, 3)}
+    assert mark("autocorrelation", student="ada", **lags).ok
+    assert mark("evidence", student="ada", log_evidence=run("evidence").evidence()).ok
+    midge = run("next_midge")
+    mean, new = (midge["mu"] > 1.85).mean(), stats.norm.sf(1.85, midge["mu"], midge["sigma"]).mean()
+    assert mark("next_midge", student="ada", mean_is_long=mean, next_is_long=new).ok
+    assert mark("next_midge", student="ada", mean_is_long=mean, next_is_long=mean).score == 0.5
