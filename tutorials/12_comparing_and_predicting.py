@@ -37,8 +37,9 @@ table
 # A difference of less than two standard errors decides nothing. So inequality and schooling earn their place, while
 # the population makes no difference either way.
 #
-# The Bayes factor answers another question: how likely were these data under each model's *prior*? It charges for a
-# needless coefficient, and the more so the wider that coefficient's prior is. LOO hardly notices the width.
+# The Bayes factor answers another question: how likely were these data under each model's *prior*? It is a ratio of two
+# such *evidences*. It charges for each coefficient, and the more so the wider its prior is. So it prefers
+# the model without the population, and widening the priors lowers the evidence. LOO hardly notices the width.
 
 # %%
 for width in (10, 1000):

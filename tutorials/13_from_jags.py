@@ -2,7 +2,7 @@
 # # 13. Coming from JAGS
 #
 # A BUGS or JAGS file runs as it is. Ten pumps at a power plant ran for different times, and failed at different rates
-# (Gaver and O'Muircheartaigh 1987). Here are a model and its data, as a course might keep them.
+# (Gaver and O'Muircheartaigh 1987). Here are a model and its data, with times in thousands of hours.
 
 # %%
 import tempfile
@@ -15,7 +15,7 @@ folder = Path(tempfile.mkdtemp())
 (folder / "pumps.bug").write_text("""
 model {
   for (i in 1:N) {
-    failures[i] ~ dpois(rate[i] * hours[i])
+    failures[i] ~ dpois(rate[i] * time[i])
     rate[i] ~ dgamma(shape, inv.scale)
   }
   shape ~ dexp(1)
@@ -24,7 +24,7 @@ model {
 }""")
 (folder / "pumps.R").write_text("""
 list(N = 10, failures = c(5, 1, 5, 14, 3, 19, 1, 1, 4, 22),
-     hours = c(94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5))""")
+     time = c(94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5))""")
 model = gibbs.from_bugs(folder / "pumps.bug", data=folder / "pumps.R")
 posterior = gibbs.sample(model, draws=1000, burn=300, rng=1, compile=False)
 assert abs(posterior.mean("shape").value - 0.697) < 0.05  # by quadrature

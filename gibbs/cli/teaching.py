@@ -56,7 +56,7 @@ def check_file(
         catalogue.find(name)
     except GibbsError as error:
         raise GibbsError(
-            f"{error} If it is your instructor's own, they mark it; `gibbs check {file}` tests a model."
+            f"{error} If it is your instructor's own, they mark it; gibbs.check(model) tests your steps."
         ) from error
     marks = grading.mark_file(name, file, student or "")
     print(marks)

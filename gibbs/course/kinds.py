@@ -1,10 +1,7 @@
 """The four kinds of exercise. Each writes a starter and a solution for a student, and marks what comes back."""
 
-import ast
 import hashlib
-import inspect
 import math
-import textwrap
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -14,6 +11,7 @@ import numpy as np
 from gibbs.comparison.exact import check_exactly
 from gibbs.comparison.report import Fault, NotChecked
 from gibbs.comparison.subject import Subject
+from gibbs.course.starters import source_of
 from gibbs.engine.plan import Plan
 from gibbs.errors import GibbsError
 from gibbs.model.building import graph_of
@@ -76,7 +74,7 @@ class WriteConditionals(Exercise):
     kind = "write the conditionals"
 
     def code(self, student: str, solved: bool) -> str:
-        return _source(self.model, self.vary(generator_for(student)), None if solved else self.unsolved)
+        return source_of(self.model, self.vary(generator_for(student)), None if solved else self.unsolved)
 
     def unsolved(self, conditionals: str) -> str:
         """The starter's list of conditionals."""
@@ -84,9 +82,13 @@ class WriteConditionals(Exercise):
         return "\n".join(["    conditionals = [", *steps, "    ]"])
 
     def mark(self, work: Values, student: str) -> Marks:
-        theirs = work.get(self.model.__name__)
-        if not (isinstance(theirs, type) and issubclass(theirs, Model)):
-            return Marks(0, [f"The model `{self.model.__name__}` is missing."])
+        models = {name: type(x) if isinstance(x, Model) else x for name, x in work.items()}
+        models = {n: x for n, x in models.items() if isinstance(x, type) and issubclass(x, Model) and x is not Model}
+        title = self.model.__name__
+        others = ", ".join(sorted({x.__name__ for x in models.values()} - {title}))
+        aside = [f"Only `{title}` is marked, and not {others}. Give your work that name."] * bool(others)
+        if (theirs := models.get(title)) is None:
+            return Marks(0, [f"The model `{title}` is missing.", *aside])
         hints: dict[str, str] = {}
         for variant in range(4):  # the student's own data, and then others, so that only a formula passes
             fields = self.vary(rng := generator_for(student, variant))
@@ -105,34 +107,12 @@ class WriteConditionals(Exercise):
                     hints[name] = (
                         "It is right for your data, but not as a formula. Use the fields." if variant else hint
                     )
-        return Marks(self.score(ours.unknowns, set(hints)), [f"{name}: {hints[name]}" for name in sorted(hints)])
+        told = [f"{name}: {hints[name]}" for name in sorted(hints)]
+        return Marks(self.score(ours.unknowns, set(hints)), told + aside * bool(told))
 
     def score(self, names: Collection[str], wrong: set[str]) -> float:
         """An equal share for each conditional."""
         return 1 - len(wrong) / len(names)
-
-
-def _source(model: type[Model], fields: Values, unsolved: Callable[[str], str] | None) -> str:
-    """A model's class, with a student's data, and without what would give the answers away."""
-    source = textwrap.dedent(inspect.getsource(model))
-    lines, definition = source.splitlines(), ast.parse(source).body[0]
-    assert isinstance(definition, ast.ClassDef)
-    ends = [definition.lineno, *(node.end_lineno for node in definition.body)]
-    for node, before in reversed([*zip(definition.body, ends, strict=False)]):
-        named = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
-        name, rows = ast.unparse(named) if named else getattr(node, "name", ""), slice(node.lineno - 1, node.end_lineno)
-        with_comments = slice(before, node.end_lineno)
-        if isinstance(node, ast.AnnAssign) and name in fields:
-            lines[rows] = [f"    {name}: {ast.unparse(node.annotation)} = {np.asarray(fields[name]).tolist()!r}"]
-        elif name == "conditionals" and unsolved:
-            lines[with_comments] = unsolved("\n".join(lines[rows])).splitlines()
-        elif isinstance(node, ast.FunctionDef) and not node.decorator_list and not _is_needed(name, source):
-            lines[with_comments] = []
-    return "import numpy as np\n\nimport gibbs\nfrom gibbs import *\n\n\n" + "\n".join(lines) + "\n"
-
-
-def _is_needed(method: str, source: str) -> bool:
-    return method in ("start", "default_priors") or f"self.{method}(" in source
 
 
 def _hint(graph: Graph, name: str, conditionals: object, rng: np.random.Generator) -> str:
@@ -184,7 +164,7 @@ class Compute(Exercise):
         arguments = ", ".join(f"{key}={np.asarray(value).tolist()!r}" for key, value in fields.items())
         lines = ["import gibbs", f"from {self.model.__module__} import {name}", "", f"model = {name}({arguments})", ""]
         if self.model.__module__.startswith("gibbs_file_"):  # it is in the instructor's own file
-            lines = [_source(self.model, fields, None), "", f"model = {name}()", ""]
+            lines = [source_of(self.model, fields, None), "", f"model = {name}()", ""]
         answers = self.answers(self.model(**fields))
         return (
             "\n".join(lines + [f"{key} = {float(value) if solved else '...'}" for key, (value, _) in answers.items()])
@@ -199,7 +179,9 @@ class Compute(Exercise):
             except KeyError, TypeError, ValueError:
                 hints.append(f"{name}: set it to a number or an estimate.")
             else:
-                hints += [f"{name}: this is further off than Monte Carlo error explains."] * (not close)
+                hints += [f"{name}: this is too far off. Check the quantity, and use a default run's draws."] * (
+                    not close
+                )
         return Marks(1 - len(hints) / len(answers), hints)
 
 

@@ -1,6 +1,7 @@
 """Reading and running what a student hands in: a notebook, a script, or a notebook that was exported as one."""
 
 import ast
+import linecache
 import re
 import sys
 import warnings
@@ -62,11 +63,14 @@ class Session:
         from IPython.core.inputtransformer2 import TransformerManager
 
         blank = re.match(r"(\s*\n)*", source)[0].count("\n")  # type: ignore[index]  # IPython drops these lines
+        source = re.sub(r"(?m)^(?=(pip|conda) install )", "%", source)  # Jupyter allows these with no %
         code = "\n" * blank + TransformerManager().transform_cell(source)
+        file = f"{self.path.name}, {place}".rstrip(", ")
+        linecache.cache[file] = len(code), None, code.splitlines(keepends=True), file  # for messages
         self._place = place
         for statement in self._statements(code):
             try:
-                exec(compile(ast.Module([statement], []), self.path.name, "exec"), self.names)
+                exec(compile(ast.Module([statement], []), file, "exec"), self.names)
             except Exception as error:
                 self._note(statement.lineno, error)
 

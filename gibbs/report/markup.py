@@ -29,7 +29,14 @@ def from_markdown(text: str) -> str:
         return mathml(latex, "block" if options["display_mode"] else "inline")
 
     reader = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
-    reader.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, renderer=formula)
+    reader.use(
+        dollarmath_plugin,
+        allow_labels=False,
+        allow_space=False,
+        allow_digits=False,
+        double_inline=True,
+        renderer=formula,
+    )
     tokens = reader.parse(text)
     for token in (token for token in tokens if token.type.startswith("heading")):  # the title is the only h1
         token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"

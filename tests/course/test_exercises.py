@@ -147,6 +147,7 @@ def test_sampled_answers_to_the_later_exercises_pass():
     assert mark("autocorrelation", student="ada", **lags).ok
     assert mark("evidence", student="ada", log_evidence=run("evidence").evidence()).ok
     midge = run("next_midge")
-    mean, new = (midge["mu"] > 1.85).mean(), stats.norm.sf(1.85, midge["mu"], midge["sigma"]).mean()
+    mean, new = (midge["mu"] > 1.85).mean(), stats.norm.sf(2.1, midge["mu"], midge["sigma"]).mean()
     assert mark("next_midge", student="ada", mean_is_long=mean, next_is_long=new).ok
-    assert mark("next_midge", student="ada", mean_is_long=mean, next_is_long=mean).score == 0.5
+    plug_in = stats.norm.sf(2.1, midge["mu"].mean(), midge["sigma"].mean())
+    assert mark("next_midge", student="ada", mean_is_long=mean, next_is_long=plug_in).score == 0.5

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import zipfile
 from pathlib import Path
@@ -10,6 +11,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from gibbs import GibbsError
 from gibbs.cli import main
 from gibbs.course import catalogue, grading
 from gibbs.course.submissions import Session
@@ -23,7 +25,12 @@ class Calls(gibbs.Model):
     y: int = 3
     joint = Joint(rate=lambda: Gamma(shape=2, rate=1), y=lambda rate: Poisson(rate))
     # secret: the shape gains y
-    conditionals = [Conditional("rate", lambda y: Gamma(shape=2 + y, rate=2))]
+    conditionals = [Conditional("rate", lambda shape: Gamma(shape=shape, rate=2))]
+
+    # secret
+    @property
+    def shape(self):
+        return 2 + self.y
 
     def exact(self):
         return (2 + self.y) / 2  # secret
@@ -95,11 +102,28 @@ def test_a_handout_has_no_solution_and_the_private_file_marks_it(tmp_path, monke
     assert status("exercise", "start", str(secret), "--student", "s1", "--handout", "--out", "work.py") == 0
     text = Path("work.py").read_text()
     assert "exact" not in text and str(tmp_path) not in text and "gibbs_file" not in text
-    assert private is COMPUTE or ("secret" not in text and "2 + y" not in text)
+    assert private is COMPUTE or ("secret" not in text and "2 +" not in text)
     assert status("exercise", "check", "work.py") == 2 and "they mark it" in capsys.readouterr().err
     assert status("exercise", "check", "work.py", "--exercise", "calls.py") == 1
     Path("work.py").write_text(text.replace(blank, answer))
     assert status("exercise", "check", "work.py", "--exercise", "calls.py") == 0
+
+
+def test_a_starter_that_could_not_run_is_refused(tmp_path):
+    (tmp_path / "calls.py").write_text("RATE = 1" + WRITE.replace("rate=1", "rate=RATE"))
+    with pytest.raises(GibbsError, match="would lack `RATE`"):
+        catalogue.starter(str(tmp_path / "calls.py"), "s1")
+
+
+def test_hints_name_the_cell_and_a_renamed_model(tmp_path):
+    def hints(*cells):
+        work = (session := Session(notebook(tmp_path / "work.ipynb", *cells))).run()
+        return " ".join(catalogue.find("coin").mark(work, "s1").hints + session.slips)
+
+    solved = catalogue.starter("coin", "s1", solved=True)
+    assert hints("pip install numpy", solved, "Coin = Coin()") == ""
+    assert "Only `Coin` is marked, and not Mine" in hints(solved.replace("class Coin", "class Mine"))
+    assert re.search(r"work.ipynb, cell 2: `.*heds", hints(solved.replace("a + heads", "a + heds")))
 
 
 @pytest.mark.slow
