@@ -133,7 +133,7 @@ def test_one_students_files_and_odd_ids(tmp_path):
     results = json.loads((tmp_path / "r.json").read_text())
     assert results["score"] == 1 == sum(test.get("score", 0) for test in results["tests"])
     with pytest.raises(gibbs.GibbsError, match=r"the work may be in c\.ipynb"):
-        write_results(grades[2:], tmp_path / "r.json")
+        write_results([grades[2], grades[3]._replace(marks=gibbs.course.Marks(0))], tmp_path / "r.json")
 
 
 def test_sampled_answers_to_the_later_exercises_pass():
