@@ -19,7 +19,7 @@ from gibbs.model.formula import Function
 from gibbs.model.model import Model, chosen_priors, describe_fields
 from gibbs.model.naming import named_element
 from gibbs.posterior.posterior import Posterior, missing_means
-from gibbs.posterior.results import Answer, rounded, rounded_row
+from gibbs.posterior.results import Answer, prediction_rows, rounded, rounded_row
 from gibbs.reading.table import decoded
 from gibbs.report.page import write_report
 from gibbs.types import Arrays
@@ -187,11 +187,7 @@ def print_run(results: Results) -> None:
 
 def _print_predictions(name: str, table: Arrays) -> None:
     console().print(f"\nPredictions of {name}")
-    count, rows = len(table["mean"]), []
-    for i in range(min(count, MOST_CASES)):
-        row = {key: float(column[i]) for key, column in table.items()}
-        rows.append([f"row {i + 1}", *rounded_row(row), *(f"{row[key]:.6g}" for key in list(row)[4:])])
-    rows += [[f"({count - MOST_CASES:,} more: --json)"]] * (count > MOST_CASES)
+    rows = prediction_rows(table, MOST_CASES, "more: --json")
     print_table(["", "mean", "sd", "2.5%", "97.5%", *list(table)[4:]], rows)
 
 

@@ -41,8 +41,9 @@ def _counts(collector: Collector, law: Law, x: Symbolic) -> Symbolic:
     tracer, p, (*stack, k) = collector.tracer, law.given["p"], collector.variable.shape
     places = collector.places(p)
     if collector.is_padded:  # the exact test will show whether it is only with zeros
-        chosen = places if law.family is families.Multinomial else chosen_by(places, x)
-        return collector.tally(chosen) if chosen is not places else tracer.wrap(collector.total(x.expr, p, x))
+        if law.family is families.Multinomial:
+            return tracer.wrap(collector.total(x.expr, p, x))
+        return collector.tally(chosen_by(places, x))
     if p.shape[-1] != k or np.any(places.value % k != np.arange(k)):
         raise Untraceable("its probabilities are not used as whole rows")
     if law.family is families.Multinomial:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gibbs.errors import GibbsError, show
-from gibbs.types import Value, Values
+from gibbs.types import Arrays, Value, Values
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,15 @@ def rounded_row(row: dict[str, float]) -> list[str]:
     """A summary's mean, sd and interval, to a tenth of its spread."""
     spread = (row["upper"] - row["lower"]) / 4 if math.isnan(row["sd"]) else row["sd"]
     return [rounded(row[key], spread / 10) for key in ("mean", "sd", "lower", "upper")]
+
+
+def prediction_rows(table: Arrays, most: int, more: str) -> list[list[str]]:
+    """A table of predictions as text. After the `most` rows, a last one counts the rest with the word `more`."""
+    columns, count, rows = {key: np.asarray(table[key]) for key in table}, len(table["mean"]), []
+    for i in range(min(count, most)):
+        row = {key: float(column[i]) for key, column in columns.items()}
+        rows.append([f"row {i + 1}", *rounded_row(row), *(f"{row[key]:.6g}" for key in list(row)[4:])])
+    return rows + [[f"({count - most:,} {more})"]] * (count > most)
 
 
 def answers_of(model: object, posterior: object) -> list[Answer | str]:

@@ -26,7 +26,7 @@ from gibbs.model.support import is_certain
 from gibbs.planning.auto import derive
 from gibbs.posterior.compare import comparison_cells
 from gibbs.posterior.posterior import Posterior, missing_means
-from gibbs.posterior.results import answers_of, rounded, rounded_row
+from gibbs.posterior.results import answers_of, prediction_rows, rounded, rounded_row
 from gibbs.report.markup import from_markdown, mathml
 from gibbs.types import Arrays, Values
 
@@ -74,7 +74,10 @@ def write_report(
         author=author,
         commentary=from_markdown(commentary),
         comparison=comparison is not None and (comparison_cells(comparison), comparison.attrs.get("notes", [])),
-        predictions={name: _prediction_cells(table) for name, table in (predictions or {}).items()},
+        predictions={
+            name: [["", *table], *prediction_rows(table, MOST_ROWS, "more")]
+            for name, table in (predictions or {}).items()
+        },
         evidence=evidence,
         derivation=derive(model) if posterior.run.plan.graph.nodes else {},
         is_planned=model.conditionals is None,
@@ -113,15 +116,6 @@ def _formulas(posterior: Posterior) -> dict[str, list[str]]:
     derived = [step.found.derived.lines[-1] for step in closed]
     groups = {"The joint": joint, "The conditionals": own + derived}
     return {title: [mathml(line.latex) for line in lines] for title, lines in groups.items() if lines}
-
-
-def _prediction_cells(table: DataFrame | Arrays) -> list[list[str]]:
-    columns, cells = {key: np.asarray(table[key]) for key in table}, [["", *table]]
-    count = len(columns["mean"])
-    for i in range(min(count, MOST_ROWS)):
-        row = {key: float(column[i]) for key, column in columns.items()}
-        cells.append([f"row {i + 1}", *rounded_row(row), *(f"{row[key]:.6g}" for key in list(row)[4:])])
-    return cells + [[f"({count - MOST_ROWS:,} more)"]] * (count > MOST_ROWS)
 
 
 def _pictures(posterior: Posterior, rows: dict[str, Values], comparison: DataFrame | None) -> Iterator[tuple[str, str]]:
