@@ -1,13 +1,15 @@
 """Conjugacy for vectors and matrices: linear models, the Dirichlet and the Wisharts."""
 
+import itertools
 from typing import Any
 
 import numpy as np
+from sympy import Expr
 
 from gibbs import distributions as families
-from gibbs.derivation.scalars import LOG, LOG_1M, NO_RULE, Collector, Kernel, X, cell
+from gibbs.derivation.scalars import LOG, LOG_1M, NO_RULE, Collector, Kernel, X, cell, listed
 from gibbs.symbolic.affine import affine_in
-from gibbs.symbolic.laws import Law, Term, as_integers, chosen_by, spread
+from gibbs.symbolic.laws import Law, Term, as_integers, chosen_by, factors, spread
 from gibbs.symbolic.tracing import Symbolic, Untraceable
 
 
@@ -67,12 +69,19 @@ def wishart(collector: Collector, prior: Law, children: list[Term]) -> Law:
     return Law(prior.family, {"df": df, "scale": scale if inverse else np.linalg.inv(scale)})
 
 
+def _unlisted(collector: Collector, vector: Symbolic) -> Expr:
+    """np.array([a, b]) as a × (1, 0) + b × (0, 1), so that a and b show."""
+    items, wrap = listed(vector), collector.tracer.wrap
+    return sum(wrap(x).expr * wrap(unit).expr for x, unit in zip(items, np.eye(len(items)), strict=True)) or vector.expr
+
+
 def number_in_a_mean(collector: Collector, law: Law, x: Symbolic) -> Kernel:
     """The kernel of a number b, from rows that are multivariate normal with the mean b × slope + offset."""
     tracer, mean, b = collector.tracer, law.given.get("mean"), collector.variable.expr
     if mean is None or mean.ndim != 1:
         raise Untraceable(NO_RULE)
-    slope, offset = (spread(tracer.wrap(part), mean.shape) for part in (mean.expr.diff(b), mean.expr.subs(b, 0)))
+    line = _unlisted(collector, mean)
+    slope, offset = (spread(tracer.wrap(part), mean.shape) for part in (line.diff(b), line.subs(b, 0)))
     if collector.involved([slope, offset, x, law.precision()]):
         raise Untraceable(NO_RULE)
     weighted, n = law.precision() @ slope, _rows(collector, x)
@@ -81,6 +90,8 @@ def number_in_a_mean(collector: Collector, law: Law, x: Symbolic) -> Kernel:
 
 def linear(collector: Collector, prior: Law, children: list[Term]) -> Law:
     """A normal vector with normal children whose means are linear in it: precisions add, and so do potentials."""
+    if collector.variable.ndim == 2 and prior.family is families.MultivariateNormal:
+        return linear_by_row(collector, prior, children)
     tracer, k = collector.tracer, collector.variable.size
     identity = tracer.atom("identity", np.eye(k), k)
     precision: Any = 0
@@ -113,4 +124,33 @@ def linear(collector: Collector, prior: Law, children: list[Term]) -> Law:
             raise Untraceable(NO_RULE)
         precision = precision + inner * (np.outer(scale, scale) if scale.ndim else scale**2)
         potential = potential + pull * scale
+    return Law(families.MultivariateNormal, {"potential": potential, "precision": precision})
+
+
+def linear_by_row(collector: Collector, prior: Law, children: list[Term]) -> Law:
+    """The same for a table with a row of coefficients for each group, as in a model with random slopes."""
+    tracer, (groups, k), precision = collector.tracer, collector.variable.shape, prior.precision()
+    if "mean" not in prior.given or precision.ndim != 2:
+        raise Untraceable(NO_RULE)
+    potential = prior.given["mean"] @ precision
+    for law, x in children:
+        if law.family is not families.Normal or collector.involved(
+            [v for key, v in law.given.items() if key != "mean"]
+        ):
+            raise Untraceable(NO_RULE)
+        mean, (common, weight) = law.given["mean"].expr, factors(1 / law.kernels().sd ** 2, 1)
+        uses = sorted(filter(collector.involved, mean.free_symbols), key=str)
+        slopes, offset = {use: mean.diff(use) for use in uses}, mean.subs(dict.fromkeys(uses, 0))
+        if collector.involved([*slopes.values()]):
+            raise Untraceable(NO_RULE)
+        places = {use: collector.places_in(tracer.wrap(use), x) for use in uses}
+        pull = sum(
+            collector.tally(places[u], spread(weight * tracer.wrap(slopes[u] * (x.expr - offset)), x.shape))
+            for u in uses
+        )
+        inner = 0
+        for u, v in itertools.product(uses, repeat=2):  # the exact test will show whether the two share their row
+            amounts = spread(weight * tracer.wrap(slopes[u] * slopes[v]), x.shape)
+            inner = inner + collector.tally(cell(places[u], places[v] % k, k), amounts, (groups, k, k))
+        potential, precision = potential + common * pull, precision + common * inner
     return Law(families.MultivariateNormal, {"potential": potential, "precision": precision})

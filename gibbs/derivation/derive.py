@@ -1,7 +1,6 @@
 """One variable's derived conditional. Nothing is shown or used until it has passed the exact test against the joint."""
 
 import contextlib
-import functools
 import itertools
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
@@ -34,7 +33,6 @@ from gibbs.types import Values
 
 if TYPE_CHECKING:  # SymPy is slow to import
     from gibbs.symbolic.laws import Law
-    from gibbs.symbolic.printing import Atom
     from gibbs.symbolic.tracing import Symbolic
 
 
@@ -198,22 +196,12 @@ def _meets_the_edge(graph: Graph, name: str) -> bool:
 
 def _as_code(graph: Graph, name: str, law: Law) -> Found:
     """The conditional as a line to paste; and as a function whose statistics of the data are computed once."""
+    from gibbs.derivation.quick import quick_formula
     from gibbs.symbolic.code import as_formula
-    from gibbs.symbolic.printing import render_atom
 
-    statistics: dict[str, Formula] = {}
-    function = functools.partial(as_formula, graph)
-
-    def hoist(atom: Atom) -> str | None:
-        if any(n not in graph.data or n in graph.missing for n in atom.names) or atom.kind in ("fixed", "whole"):
-            return None
-        key = f"{name}_statistic_{len(statistics)}"
-        statistics[key] = function(render_atom(atom, "code"))
-        return key
-
-    quick, whole = law.show("code", hoist), law.show("code")
-    python = f'Conditional("{name}", lambda {", ".join(function(whole).names)}: {whole})'.replace("lambda :", "lambda:")
-    return Found(Derived(name, None, [], python), function(quick, statistics), statistics)
+    whole = law.show("code")
+    python = f'Conditional("{name}", lambda {", ".join(as_formula(graph, whole).names)}: {whole})'
+    return Found(Derived(name, None, [], python.replace("lambda :", "lambda:")), *quick_formula(graph, name, law))
 
 
 def formulas(graph: Graph, conditionals: Mapping[str, Formula]) -> tuple[list[Line], list[Line]]:

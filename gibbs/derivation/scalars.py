@@ -43,7 +43,7 @@ class Collector:
                 yes, no = (self.split_cases(expr.subs(symbol, tracer.wrap(arg).expr)) for arg in args[1:])
                 chosen = (1 * tracer.wrap(args[0])).expr
                 return chosen * yes + (1 - chosen) * no
-            if kind == "index" and (items := _listed(args[0])) and _is_labels(args[1]) and not self.involved(args[1]):
+            if kind == "index" and (items := listed(args[0])) and _is_labels(args[1]) and not self.involved(args[1]):
                 cases = (self.split_cases(expr.subs(symbol, tracer.wrap(item).expr)) for item in items)
                 return sympy.Add(*((1 * (args[1] == i)).expr * case for i, case in enumerate(cases)))
             if kind == "index" and not args[0].expr.is_Symbol:
@@ -103,7 +103,7 @@ class Collector:
 
     def total(self, coefficient: Expr, use: Symbolic, whole: Symbolic) -> Expr:
         """Add up a coefficient over the elements of a term that belong to each element of the variable."""
-        tracer, places = self.tracer, self.places(use)
+        tracer, places = self.tracer, self.places_in(use, whole)
         if use.expr == self.variable.expr and use.shape == whole.shape:
             return coefficient
         outside, each = factors(tracer.wrap(coefficient), 1)
@@ -112,13 +112,22 @@ class Collector:
             return outside.expr * summed.expr
         if use.expr == self.variable.expr and use.shape == whole.shape[1:]:
             return outside.expr * added(each, whole.shape, axis=0).expr
-        if places.shape != whole.shape:
-            places = tracer.atom("repeated", places.value + np.zeros(whole.shape, int), places, whole.shape)
         return outside.expr * self.tally(places, None if each.expr == 1 else spread(each, whole.shape)).expr
 
-    def tally(self, places: Symbolic, amounts: Symbolic | None = None) -> Symbolic:
-        """For each element of the variable, how often it is among these places; or the sum of their amounts."""
-        tracer, shape, size = self.tracer, self.variable.shape, self.variable.size + self.is_padded
+    def places_in(self, use: Symbolic, whole: Symbolic) -> Symbolic:
+        """A use's places, for each element of a term."""
+        places = self.places(use)
+        if places.shape == whole.shape:
+            return places
+        return self.tracer.atom("repeated", places.value + np.zeros(whole.shape, int), places, whole.shape)
+
+    def tally(self, places: Symbolic, amounts: Symbolic | None = None, shape: Shape = ()) -> Symbolic:
+        """For each element of the variable, how often it is among these places; or the sum of their amounts.
+
+        With `shape`, the places are in an array of that shape.
+        """
+        tracer, shape = self.tracer, shape or self.variable.shape
+        size = int(np.prod(shape)) + self.is_padded
         if amounts is None:
             counts = np.bincount(np.ravel(places.value).astype(int), minlength=size)
             summed = tracer.atom("counts", counts, flat(places), size)
@@ -128,7 +137,7 @@ class Collector:
         return summed if len(shape) == 1 else tracer.atom("reshape", summed.value.reshape(shape), summed, shape)
 
 
-def _listed(vector: Symbolic) -> tuple[Symbolic, ...]:
+def listed(vector: Symbolic) -> tuple[Symbolic, ...]:
     """The numbers in a vector that was written as `np.array([a, b])`; none for any other."""
     kind, args = made_by(vector)
     return tuple(args[0]) if kind == "np.hstack" and len(args[0]) == vector.size else ()

@@ -36,10 +36,10 @@ class Dirichlet(Distribution):
     alpha: Floats
 
     def sample(self, rng: Rng) -> Value:
-        logs = np.empty(len(self.alpha))
-        for i in range(len(logs)):
-            logs[i] = log_gamma_draw(rng, self.alpha[i])
-        x = relative_weights(logs)
+        x, may_underflow = np.empty(len(self.alpha)), self.alpha.min() < 1
+        for i in range(len(x)):
+            x[i] = log_gamma_draw(rng, self.alpha[i]) if may_underflow else rng.standard_gamma(self.alpha[i]) + TINY
+        x = relative_weights(x) if may_underflow else x
         return np.minimum(x / x.sum() + TINY, ALMOST_ONE)
 
     def log_pdf(self, x: Floats) -> Value:

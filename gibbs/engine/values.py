@@ -58,9 +58,9 @@ def put_gaps(value: Array, gaps: Ints, entries: Array) -> Array:
     """A copy of `value` with new entries in its gaps."""
     if len(entries) != len(gaps):
         raise ValueError("the distribution fits neither the data's shape nor the number of missing entries")
-    flat: Array = value.ravel() + entries[0] * 0  # a copy, in a type that can hold both
-    flat[gaps] = entries
-    return flat.reshape(value.shape)
+    new: Array = np.ascontiguousarray(value + entries[0] * 0)  # a copy, in a type that can hold both
+    new.ravel()[gaps] = entries
+    return new
 
 
 def keep_observed(new: Array, old: Array, gaps: Ints) -> Array:

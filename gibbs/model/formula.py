@@ -8,6 +8,8 @@ from functools import cached_property
 from types import CodeType
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from gibbs.errors import GibbsError, show, suggest
 from gibbs.types import Array, Bools, Rng, Values, signature
 
@@ -75,7 +77,8 @@ class Statistic(Formula):
     @classmethod
     def of(cls, formula: Formula, data: Values) -> Self:
         """The formula, with its result for these data."""
-        return cls(formula.function, formula.reads, data, formula.at(data))
+        with np.errstate(all="ignore"):  # a table of chances may hold 0, whose log is taken
+            return cls(formula.function, formula.reads, data, formula.at(data))
 
     def at(self, values: Values, rng: Rng | None = None) -> object:
         return self.result if all(values[name] is self.data[name] for name in self.names) else super().at(values)

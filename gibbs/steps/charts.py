@@ -49,9 +49,10 @@ def _chart_of(graph: Graph, name: str) -> Chart:
         line = line_for(False, lower, upper)
         if line is REALS and np.ndim(lower + upper) == 0 and lower != 0 and math.isfinite(lower + upper):
             line = _between(float(lower), float(upper))
-        if line is REALS and shape and np.any(lower != 0):
+        line = LOGS if line is REALS and np.all(lower >= 0) else line
+        if line is REALS and shape:
             return Chart(math.prod(shape), lambda x, rng: x.flatten(), lambda point: (point.copy().reshape(shape), 0.0))
-        item = _number(LOGS if line is REALS and np.all(lower == 0) else line)
+        item = _number(line)
     return item if len(shape) == prior.axes else _each(item, shape, prior.axes)
 
 

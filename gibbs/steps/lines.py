@@ -64,6 +64,8 @@ INTEGERS: Line = (
 
 def line_for(discrete: bool, lower: ArrayLike, upper: ArrayLike) -> Line:
     """The line for a variable with these bounds."""
-    if discrete or np.any(lower != 0):
-        return INTEGERS if discrete else REALS
-    return LOGS if np.all(upper == math.inf) else LOG_ODDS if np.all(upper == 1) else REALS
+    if discrete:
+        return INTEGERS
+    if np.all(np.greater_equal(lower, 0) & np.equal(upper, math.inf)):
+        return LOGS
+    return LOG_ODDS if np.all(np.equal(lower, 0) & np.equal(upper, 1)) else REALS

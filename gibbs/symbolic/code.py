@@ -29,10 +29,13 @@ def _function(arguments: Sequence[str], lines: Sequence[str], checked: bool = Tr
     return made
 
 
-def as_formula(graph: Graph, code: str, extra: Collection[str] = ()) -> Formula:
-    """The function that an expression stands for. It reads the model's names that it mentions, and any `extra`."""
-    reads = tuple(word for word in _words(code) if word in graph.known or word in extra)
-    return Formula(_function(reads, [f"return {code}"]), reads)
+def as_formula(graph: Graph, code: str, extra: Collection[str] = (), before: Sequence[str] = ()) -> Formula:
+    """The function that an expression stands for, after any lines `before` it.
+
+    It reads the model's names that it mentions, and any `extra`.
+    """
+    reads = tuple(word for word in _words(" ".join([*before, code])) if word in graph.known or word in extra)
+    return Formula(_function(reads, [*before, f"return {code}"]), reads)
 
 
 class Writer:
@@ -45,7 +48,7 @@ class Writer:
 
     def code(self, expr: Expr) -> str:
         """An expression's code."""
-        return render(Symbolic(self.tracer, self._hoisted(sympy.sympify(expr)), 0), "code", self._hoist)
+        return render(Symbolic(self.tracer, sympy.sympify(expr), 0), "code", self._hoist)
 
     def hoist(self, code: str) -> str:
         """The name of what this code gives."""
@@ -57,15 +60,9 @@ class Writer:
         return name
 
     def _hoist(self, atom: Atom) -> str | None:
-        return self.hoist(render_atom(atom, "code")) if self.moving.isdisjoint(atom.names) else None
-
-    def _hoisted(self, expr: Expr) -> Expr:
-        if expr.is_Atom:
-            return expr
-        is_costly = expr.has(sympy.Function) or not self.tracer.random_in(expr)
-        if is_costly and expr.free_symbols and self.moving.isdisjoint(self.tracer.names_in(expr)):
-            return self.tracer.name(self.hoist(render(Symbolic(self.tracer, expr, 0), "code")), 0.0).expr
-        return expr.func(*map(self._hoisted, expr.args))
+        part = atom.args[0] if atom.kind == "arithmetic" else None
+        is_cheap = part is not None and self.tracer.random_in(part) and not part.expr.has(sympy.Function)
+        return self.hoist(render_atom(atom, "code")) if self.moving.isdisjoint(atom.names) and not is_cheap else None
 
     def function(self, arguments: str, lines: Sequence[str], checked: bool) -> tuple[Function, tuple[Read, ...]]:
         """A function of some arguments and a tuple; and what to put in the tuple."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ def _infix(code: str, text: str, latex: str) -> tuple[str, str, str]:
 FORMS = {
     "number": ("(1 * {p[0]})", "{0}", "{0}"),
     "fixed": ("{0}", "{0}", "{0}"),
+    "arithmetic": ("{0}", "{0}", "{0}"),  # only to offer part of an expression for hoisting
     "whole": ("int({0})", "{0}", "{0}"),
     "index": ("{p[0]}[{1}]", "{p[0]}[{1}]", "{p[0]}[{1}]"),
     "transpose": ("{p[0]}.T", "{p[0]}ᵀ", r"{{{p[0]}}}^\top"),
@@ -179,6 +181,10 @@ def render(thing: Any, mode: str, hoist: Hoist | None = None, bare: bool = False
         return repr(thing) if mode != "latex" else name_in(str(thing), mode)  # no user's text is ever markup
     printer = _Latex({"mul_symbol": r"\,"}) if mode == "latex" else _Plain()
     printer.mode, printer.symbol = mode, lambda symbol: render_atom(thing.tracer.atoms[symbol], mode, hoist)
+    if hoist and mode == "code":
+        printer.hoisted = lambda part: hoist(
+            Atom("arithmetic", (replace(thing, expr=part),), thing.tracer.names_in(part), None)
+        )
     return str(printer.symbol(thing.expr) if thing.expr.is_Symbol else printer.doprint(thing.expr))
 
 
@@ -212,6 +218,12 @@ class _Latex(_Shared, LatexPrinter):  # type: ignore[misc]
 
 
 class _Plain(_Shared, StrPrinter):  # type: ignore[misc]
+    hoisted: Callable[[Expr], str | None] | None = None
+
+    def _print(self, part: object, **options: object) -> str:
+        is_formula = isinstance(part, Expr) and part.free_symbols and not part.is_Atom
+        return (is_formula and self.hoisted and self.hoisted(part)) or str(super()._print(part, **options))
+
     def _print_Function(self, call: Expr) -> str:
         if hasattr(call, "code"):
             return str(call.code.format(self._print(call.args[0])))

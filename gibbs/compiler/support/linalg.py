@@ -25,6 +25,9 @@ from gibbs.compiler.support.table import (
 from gibbs.distributions import matrices
 from gibbs.types import Floats
 
+WORTH_BLAS = 150  # multiplications; fewer take less time than the call
+WORTH_LAPACK = 8  # rows, likewise
+
 
 @replaces(operator.matmul, np.matmul, np.dot, method="dot", inline=True)
 def matmul(a: Kind, b: Kind) -> Code:
@@ -39,8 +42,7 @@ def matmul(a: Kind, b: Kind) -> Code:
     shape, index = "len(a), " * rows + "b.shape[1], " * columns, "i, " * rows + "j, " * columns
     lines = ["if a.shape[-1] != len(b): raise ValueError('the sizes in a matrix product differ')"]
     if shape and all(kind.dtype == types.float64 and kind.layout != "A" for kind in (a, b)):
-        empty = f"if not (a.size and b.size): return np.zeros(({shape}))"
-        return source([*lines, empty, "return np.dot(a, b)"])  # by BLAS
+        lines.append(f"if a.size * {'b.shape[1]' if columns else 1} > {WORTH_BLAS}: return np.dot(a, b)")
     return source(
         [
             *lines,
@@ -138,8 +140,29 @@ def det(a: Kind) -> Code:
 
 
 _determinant = helper(lambda a: np.linalg.det(np.asarray(a, np.float64)))
-_inverse = helper(lambda a: np.ascontiguousarray(np.linalg.inv(np.asarray(a, np.float64))))
 _cholesky = helper(lambda a: np.ascontiguousarray(np.linalg.cholesky(np.asarray(a, np.float64))))
+
+
+@helper
+def _inverse(a: Floats) -> Floats:
+    """Gauss-Jordan elimination with row swaps. LAPACK takes a matrix that is large or singular."""
+    k, x, inverse = len(a), a.astype(np.float64), np.eye(len(a))
+    for p in range(k):
+        best = p
+        for i in range(p + 1, k):
+            best = i if abs(x[i, p]) > abs(x[best, p]) else best
+        pivot = x[best, p]
+        if k >= WORTH_LAPACK or not 0 < abs(pivot) < np.inf:
+            return np.ascontiguousarray(np.linalg.inv(np.asarray(a, np.float64)))
+        for j in range(k):
+            x[best, j], x[p, j] = x[p, j], x[best, j] / pivot
+            inverse[best, j], inverse[p, j] = inverse[p, j], inverse[best, j] / pivot
+        for i in range(k):
+            multiple = x[i, p] * (i != p)
+            for j in range(k):
+                x[i, j] -= multiple * x[p, j]
+                inverse[i, j] -= multiple * inverse[p, j]
+    return inverse
 
 
 # Numba has no Cholesky factor that fails without raising, and no inverse that uses a matrix's zeros.
