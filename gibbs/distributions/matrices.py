@@ -4,6 +4,7 @@ import numpy as np
 
 from gibbs.types import Floats, Value
 
+ROUNDING = 1e-6  # how far apart a symmetric matrix's two halves may be, as correlations
 transposed = np.matrix_transpose
 
 
@@ -23,7 +24,7 @@ def invert_lower(lower: Floats) -> Floats:
 def cholesky(a: Floats) -> Floats:
     """The lower Cholesky factor. It ends in NaN unless `a` is symmetric (to rounding) and positive definite."""
     scale = np.sqrt(np.abs(np.linalg.diagonal(a)))
-    return factor(np.where(np.abs(a - transposed(a)) <= 1e-6 * scale[..., None] * scale[..., None, :], a, np.nan))
+    return factor(np.where(np.abs(a - transposed(a)) <= ROUNDING * scale[..., None] * scale[..., None, :], a, np.nan))
 
 
 def cholesky_from_root(root: Floats) -> Floats:

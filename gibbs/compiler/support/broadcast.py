@@ -149,9 +149,12 @@ def elementwise(function: Function, count: int, *originals: object) -> Function:
     return stub
 
 
-def each_matrix(function: Function, a: Kind) -> Source:
-    """The code that applies a compiled function of a square matrix to `a`, which may be a stack of them."""
+def each_matrix(fill: Function, a: Kind) -> Source:
+    """The code that calls fill(matrix, out) for a square matrix `a`, or for each of a stack. `out` starts at 0."""
     loops = Loops()
     square = "if a.shape[-1] != a.shape[-2]: raise ValueError('the matrix is not square')"
-    call = f"{loops.use(function)}({loops.item('a', a, 2)})"
-    return loops.collect(call, item_shape="a.shape[-2:]", first=square)
+    call = (
+        f"{loops.use(fill)}({loops.item('a', a, 2)}, table[{loops.shape.replace('n', 'i') if loops.lengths else ':'}])"
+    )
+    room = [f"out = np.zeros({loops.shape} + a.shape[-2:])", "table = lasting(out)"]
+    return source([square, *loops.prepare(), *room, *loops.around(call), "return out"], **loops.namespace)

@@ -8,6 +8,7 @@ import scipy.linalg
 import scipy.special
 from numba import types
 
+from gibbs.compiler.support.arrays import copyto
 from gibbs.compiler.support.broadcast import Loops, each_matrix
 from gibbs.compiler.support.table import (
     FUNCTIONS,
@@ -140,20 +141,23 @@ def det(a: Kind) -> Code:
 
 
 _determinant = helper(lambda a: np.linalg.det(np.asarray(a, np.float64)))
-_cholesky = helper(lambda a: np.ascontiguousarray(np.linalg.cholesky(np.asarray(a, np.float64))))
+_cholesky = helper(lambda a, out: copyto(out, np.linalg.cholesky(np.asarray(a, np.float64))))
 
 
 @helper
-def _inverse(a: Floats) -> Floats:
+def _inverse(a: Floats, inverse: Floats) -> None:
     """Gauss-Jordan elimination with row swaps. LAPACK takes a matrix that is large or singular."""
-    k, x, inverse = len(a), a.astype(np.float64), np.eye(len(a))
+    k, x = len(a), a.astype(np.float64)
+    for p in range(k):
+        inverse[p, p] = 1.0
     for p in range(k):
         best = p
         for i in range(p + 1, k):
             best = i if abs(x[i, p]) > abs(x[best, p]) else best
         pivot = x[best, p]
         if k >= WORTH_LAPACK or not 0 < abs(pivot) < np.inf:
-            return np.ascontiguousarray(np.linalg.inv(np.asarray(a, np.float64)))
+            copyto(inverse, np.linalg.inv(np.asarray(a, np.float64)))
+            break
         for j in range(k):
             x[best, j], x[p, j] = x[p, j], x[best, j] / pivot
             inverse[best, j], inverse[p, j] = inverse[p, j], inverse[best, j] / pivot
@@ -162,17 +166,15 @@ def _inverse(a: Floats) -> Floats:
             for j in range(k):
                 x[i, j] -= multiple * x[p, j]
                 inverse[i, j] -= multiple * inverse[p, j]
-    return inverse
 
 
 # Numba has no Cholesky factor that fails without raising, and no inverse that uses a matrix's zeros.
 
 
 @helper
-def _factor(a: Floats) -> Floats:
+def _factor(a: Floats, lower: Floats) -> None:
     """Column by column, so that no step waits for the one before it."""
     k = np.uint64(len(a))
-    lower = np.zeros((len(a), len(a)))
     for j in range(k):
         scale = 0.0
         for i in range(j, k):
@@ -182,24 +184,30 @@ def _factor(a: Floats) -> Floats:
             if i == j:
                 scale = 1 / np.sqrt(rest) if rest > 0 else np.nan
             lower[i, j] = rest * scale
-    return lower
 
 
 @helper
-def _invert_lower(lower: Floats) -> Floats:
-    k = len(lower)
-    inverse = np.zeros((k, k))
-    for i in range(k):
+def _factor_if_symmetric(a: Floats, lower: Floats) -> None:
+    _factor(a, lower)
+    for i in range(len(a)):
+        for j in range(i):
+            if not abs(a[i, j] - a[j, i]) <= matrices.ROUNDING * np.sqrt(abs(a[i, i])) * np.sqrt(abs(a[j, j])):
+                lower[-1, -1] = np.nan
+
+
+@helper
+def _invert_lower(lower: Floats, inverse: Floats) -> None:
+    for i in range(len(lower)):
         scale = 1 / lower[i, i]
         inverse[i, i] = scale
         for m in range(i):
             factor = lower[i, m] * scale
             for j in range(m + 1):
                 inverse[i, j] -= factor * inverse[m, j]
-    return inverse
 
 
 replaces(matrices.factor)(lambda a: each_matrix(_factor, a))
+replaces(matrices.cholesky)(lambda a: each_matrix(_factor_if_symmetric, a))
 replaces(matrices.invert_lower)(lambda a: each_matrix(_invert_lower, a))
 
 
