@@ -8,6 +8,7 @@ from gibbs.checking.check import check
 from gibbs.comparison.report import Report
 from gibbs.decision.losses import losses, register_loss
 from gibbs.derivation.collapse import Collapse
+from gibbs.derivation.sift import Sift
 from gibbs.distributions import *  # noqa: F403
 from gibbs.engine.update import Step, Update
 from gibbs.errors import CompileError, CompileWarning, ConvergenceWarning, GibbsError, ParameterError, SamplingError
@@ -69,6 +70,7 @@ __all__ = [
     "Posterior",
     "Report",
     "SamplingError",
+    "Sift",
     "Slice",
     "Smoother",
     "Step",

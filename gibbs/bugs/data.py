@@ -71,6 +71,8 @@ def read_all(sources: Source | Iterable[Source] | None, wanted: Iterable[str]) -
             arrays = _read(Path(source), wanted) if isinstance(source, str | Path) else _numeric(source, wanted)  # type: ignore[arg-type]
             for name in arrays.keys() & found.keys() & wanted:
                 raise GibbsError(f"`{name}` is given twice. Remove one.")
+        except OSError as error:
+            raise GibbsError(f"Can't read {source}: {error.strerror}.") from error
         except GibbsError as error:
             raise GibbsError(f"{source if isinstance(source, str | Path) else 'The data'}: {error}") from error
         found |= arrays

@@ -11,7 +11,7 @@ import numpy as np
 import sympy
 from sympy import Expr
 
-from gibbs.symbolic.laws import added, constant, factors, made_by, spread
+from gibbs.symbolic.laws import added, constant, factors, is_binary, made_by, spread
 from gibbs.symbolic.tracing import Symbolic, Tracer, Untraceable
 from gibbs.types import Shape
 
@@ -52,6 +52,13 @@ class Collector:
                 return self.split_cases(expr.subs(symbol, args[0].expr.xreplace(indexed)))
         return expr
 
+    def _log(self, x: Expr) -> Expr:
+        """log(1 - z p) = z log(1 - p), if z is 0 or 1, as where a site must be occupied for anything to be seen."""
+        product = sympy.Mul.make_args(1 - x) if x.is_Add and self.involved(x) else ()
+        switches = [z for z in product if z.is_Symbol and not self.involved(z) and is_binary(self.tracer.wrap(z))]
+        switch = sympy.Mul(*switches)
+        return switch * sympy.log(1 - (1 - x) / switch) if switches else sympy.log(x)
+
     def places(self, use: Symbolic, shape: Shape | None = None) -> Symbolic:
         """The flat position in the variable of each element of a use of it, such as `mu[group]` or `p[:, 0][z]`.
 
@@ -83,7 +90,7 @@ class Collector:
         """One term's coefficients, summed over its elements. `x` is the value whose density it is."""
         whole = x if np.size(x) >= log_density.size else log_density
         found: Kernel = defaultdict(int)
-        opened = self.split_cases(log_density.expr)
+        opened = self.split_cases(log_density.expr).replace(sympy.log, self._log)
         for symbol in sorted(filter(self.involved, opened.free_symbols), key=str):
             use, hidden = Symbolic(self.tracer, symbol, self.tracer.atoms[symbol].value), dict[Expr, Expr]()
             shielded = _shield(opened.subs(symbol, X), hidden)

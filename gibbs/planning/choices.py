@@ -12,6 +12,7 @@ import numpy as np
 from gibbs.derivation.collapse import Collapse, can_integrate
 from gibbs.derivation.derive import ClosedForm, Deriver
 from gibbs.derivation.sequences import WHY
+from gibbs.derivation.sift import Sift, untied
 from gibbs.distributions import Bernoulli, Beta, Wishart
 from gibbs.engine.update import Step
 from gibbs.errors import GibbsError
@@ -115,7 +116,7 @@ class Planner:
         slowness = self._trial(names, together) if optional or any(extra.limit > 0 for extra in extras) else {}
         if optional:  # closed forms cost far less, so they win if they mix
             plain = self._trial(names, [choice for choice in together if choice not in optional])
-            needless = [choice for choice in optional if max(plain[name] for name in choice.step.variables) < 0.5]
+            needless = [choice for choice in optional if max(plain[name] for name in choice.step.variables) < 0.6]
             together = [choice for choice in together if choice not in needless]
         for choice, helps, limit in extras:
             if max(slowness.get(name, 1) for name in helps) > limit:
@@ -180,6 +181,8 @@ class Planner:
             and find_colouring(graph, name)
         ):
             return Choice(Hop(name), "its elements have no closed form, but are independent, so they jump at once")
+        if isinstance(step, Enumerate) and (found := untied(graph, name))[1]:
+            return Choice(Sift(name), f"it has a closed form but for {listing(found[0])}, which sifts the draws")
         if isinstance(step, Enumerate):
             return Choice(step, "each element has few values, which are weighed")
         if Beta in (type(graph.distribution(c)) for c in graph.children(name)) and self.deriver.find(name).formula:
@@ -237,7 +240,8 @@ class Planner:
                 pinned = listing(effects_in(model.chains) or [*filter(is_effect, effects)] or effects)
                 why = f"{listing(leaders)} can't go far while {pinned} stay put, so these follow"
                 fewest = min((level.groups for level in model.chains[0] if level.groups > 1), default=1)
-                limit = -1 if model.band else 0.3 if fewest < FEW_GROUPS else 0.65
+                is_cheap = step.is_exact(graph) and all(map(self._is_closed, leaders))  # the sweep without it, that is
+                limit = -1 if model.band else 0.3 if fewest < FEW_GROUPS else 0.8 if is_cheap else 0.65
                 yield Extra(Choice(Carry(leaders, effects=effects), why), leaders, limit)
 
     def _collapses(self, real: list[str], small: list[str]) -> Iterator[Extra]:

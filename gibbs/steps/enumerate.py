@@ -32,7 +32,6 @@ class Enumerate(NamedStep):
 
     def bind(self, graph: Graph) -> Update:
         name = self.variables[0]
-        density, given = conditional_density(graph, name)
         count = count_values(graph, name)
         if len(self.variables) > 1 or count == math.inf:
             raise GibbsError(f"{self} needs one array whose elements have finitely many values. Use Slice.")
@@ -41,6 +40,12 @@ class Enumerate(NamedStep):
         if has_fixed_values(graph, name) and (colouring := find_colouring(graph, name)):
             lowest = int(np.min(graph.distribution(name).support[0]))
             return replace(_Weighing(name, lowest, int(count)).moving(graph, name, colouring), acceptance=None)
+        return self.in_turn(graph)
+
+    def in_turn(self, graph: Graph) -> Update:
+        """The update with no shortcut."""
+        name = self.variables[0]
+        (density, given), count = conditional_density(graph, name), count_values(graph, name)
 
         def update(rng: Rng, x: Ints, free: Ints, prior: Distribution, given: Given) -> Ints:
             lower, upper = prior.bounds()

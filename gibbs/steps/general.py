@@ -18,7 +18,14 @@ from gibbs.model.formula import Function, Read
 from gibbs.model.graph import Graph
 from gibbs.model.support import fixed_support, is_whole
 from gibbs.steps.densities import stable_density
-from gibbs.steps.independence import Colouring, element_densities, find_colouring, owners_hold, with_element
+from gibbs.steps.independence import (
+    Colouring,
+    element_densities,
+    find_colouring,
+    is_constrained,
+    owners_hold,
+    with_element,
+)
 from gibbs.steps.lines import Line, line_for
 from gibbs.steps.named import JointStep
 from gibbs.types import Array, Floats, Ints, Rng, Value
@@ -83,7 +90,7 @@ class General(JointStep):
             free = free[np.argsort(colours, kind="stable")]
             ends = np.cumsum(np.bincount(colours + 1, minlength=passes + 1))
             own = _within(*map(float, prior.support)) if name in graph.sequences else density.itemised(1)
-            update = _all_at_once(self, line, own, density.itemised(), update)
+            update = _all_at_once(self, line, own, density.itemised(), update, is_constrained(graph, name))
             reads = ("rng", name, read_only(free), given, colouring.owners, read_only(ends))
         return GeneralUpdate(
             update,
@@ -131,7 +138,9 @@ def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Fu
     return update
 
 
-def _all_at_once(step: General, line: Line, own: Function, terms: Terms, one_by_one: Function) -> Function:
+def _all_at_once(
+    step: General, line: Line, own: Function, terms: Terms, one_by_one: Function, constrained: bool
+) -> Function:
     """The update that moves all the elements of each colour together, for as long as they prove independent."""
     to_point, to_value, log_jacobian = line
     move: Function = step.move
@@ -171,7 +180,9 @@ def _all_at_once(step: General, line: Line, own: Function, terms: Terms, one_by_
             first, stop = ends[colour], ends[colour + 1]
             held = now, free[first:stop], owners[colour], given
             new = together(rng, held, memory[SCALES + first : SCALES + stop], memory[TUNED], tuning)
-            if due and not owners_hold(terms, now, new, owners[colour], given, rng):
+            # A constraint's term is flat, so whom it involves may show only on the one move that breaks it.
+            broken = constrained and np.sum(terms(new, given)) == -math.inf < np.sum(terms(now, given))
+            if broken or (due and not owners_hold(terms, now, new, owners[colour], given, rng)):
                 memory[ENTANGLED] = 1
                 break
             now = new

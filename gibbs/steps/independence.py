@@ -62,6 +62,15 @@ def find_colouring(graph: Graph, name: str) -> Colouring | None:
     return None
 
 
+def is_constrained(graph: Graph, name: str) -> bool:
+    """Whether some child of a variable has terms that only say yes or no."""
+    for state, child in itertools.product(probing_states(graph), graph.children(name)):
+        with contextlib.suppress(ParameterError), np.errstate(all="ignore"):
+            if np.isin(density.terms(graph, child, state), (0, -inf)).all():
+                return True
+    return False
+
+
 def find_owners(graph: Graph, name: str, among: Bools | bool = True) -> Ints | None:
     """Change half the elements at a time and see which terms notice. None if some term involves two."""
     several = np.sum(graph.missing.get(name, np.size(graph.example[name]))) > 1

@@ -153,6 +153,24 @@ def is_elementwise(value: object, name: str) -> bool:
     return True
 
 
+def is_binary(value: Operand) -> bool:
+    """Whether each element of a value is 0 or 1 at every state."""
+    if not isinstance(value, Symbolic):
+        return bool(np.isin(value, (0, 1)).all())
+    tracer, graph, (kind, args) = value.tracer, value.tracer.graph, made_by(value)
+    if kind == "name" and args[0] in graph.nodes:
+        return isinstance(graph.distribution(args[0]), families.Bernoulli)
+    if kind == "name" and args[0] in graph.derived:
+        entry = graph.derived[args[0]]
+        try:
+            return is_binary(tracer.wrap(entry.at({name: tracer.name(name) for name in entry.names})))
+        except Exception:  # as in `trace`
+            return False
+    if kind in ("index", "np.ravel", "np.concatenate"):
+        return all(map(is_binary, args[0] if kind == "np.concatenate" else args[:1]))
+    return kind == "number" or (not tracer.random_in(value) and is_binary(value.concrete()))
+
+
 def factors(product: Symbolic, axes: int) -> tuple[Symbolic, Symbolic]:
     """A product's factors with fewer than this many axes, and its others."""
     tracer = product.tracer

@@ -178,6 +178,8 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         return self.tracer.atom(kind, value, *args, *(printing.Keyword(*item) for item in options.items()))
 
     def __getitem__(self, key: Any) -> Symbolic:
+        if not self.ndim and isinstance(key, tuple) and plain(key) == (slice(None), None):
+            return self  # one value that stands for each element of a vector, here a column
         return self.tracer.atom("index", self.value[plain(key)], self, key)
 
     def __getattr__(self, name: str) -> Any:
