@@ -8,7 +8,7 @@ import scipy
 
 from gibbs import distributions
 from gibbs.bugs.code import Code, Unusable, unmasked
-from gibbs.bugs.syntax import Call, Expression, Ref, is_range, refs_in
+from gibbs.bugs.syntax import Call, Expression, Ref, is_range, refs_in, unshifted
 from gibbs.bugs.writer import MOST_VALUES, Counter, Source, Writer
 from gibbs.errors import GibbsError, element, show, suggest
 from gibbs.types import Array, Bools, Floats, Ints, Shape
@@ -88,6 +88,7 @@ class Arrays:
         everything = np.arange(1, length + 1)[None]
         if index is None:
             return Picked(everything, True)
+        index = unshifted(index, lambda shift: not self.written(shift, passes).shape)
         if isinstance(index, Call) and is_range(index):
             low, high = (self.whole(end, passes, "the end of a range").reshape(-1, 1) for end in index.args)
             if (most := int(np.max(high - low + 1, initial=0))) * max(len(low), len(high)) > MOST_VALUES:

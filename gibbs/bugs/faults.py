@@ -28,6 +28,8 @@ def reads(one: Placed) -> Iterator[Ref]:
 
 def refuse_faults(placed: list[Placed], arrays: Arrays) -> None:
     """Raise at the first."""
+    for relation in (one.relation for one in placed if one.relation.in_data and one.relation.stochastic):
+        raise BugsError(relation.line, "random values in a data block are not supported. Simulate them first, as data.")
     defined = {name: known.copy() for name, known in arrays.known.items()}
     for name in dict.fromkeys(one.name for one in placed):
         _defined_once([one for one in placed if one.name == name], arrays)
@@ -35,8 +37,6 @@ def refuse_faults(placed: list[Placed], arrays: Arrays) -> None:
         defined[one.name].flat[one.flat] = True
     for one in placed:
         with at_line(one.relation):
-            if one.relation.in_data and one.relation.stochastic:
-                raise Unusable("random values in a data block are not supported. Simulate them first, as data.")
             for ref in reads(one):
                 _all_defined(ref, one, arrays, defined)
             if one.relation.stochastic:

@@ -62,7 +62,7 @@ def call(name: str, args: list[Code]) -> Code:
     if name in LOGIC:
         return combined(LOGIC[name], [x.truth() for x in args], bool)
     if template := FUNCTIONS.get(name) or WHOLE.get(name) or COMPARISONS.get(name):
-        _expect(name, len(args), sum(f"{{{i}}}" in template for i in range(3)))
+        _expect(name, len(args), sum(f"{{{i}}}" in template for i in range(4)))
         args = [x.number() for x in args]
         if name == "^" and args[0].kind is int:  # NumPy's integers overflow, and take no negative power
             base = args[0].text

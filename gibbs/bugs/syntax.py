@@ -163,6 +163,16 @@ def is_range(expression: Expression | None) -> bool:
     return isinstance(expression, Call) and expression.name == ":"
 
 
+def unshifted(index: Expression, is_number: Callable[[Expression], bool]) -> Expression:
+    """(a:b) + c as (a + c):(b + c), and any other index as it is."""
+    if isinstance(index, Call) and index.name in ("+", "-"):
+        left, right = (unshifted(arg, is_number) for arg in index.args)
+        for span, shift in [(left, right), (right, left)][: 1 + (index.name == "+")]:
+            if is_range(span) and is_number(shift):
+                return Call(":", tuple(Call(index.name, (end, shift)) for end in parts_of(span)))
+    return index
+
+
 @functools.cache
 def _parser(grammar: str) -> Lark:
     from lark import Lark

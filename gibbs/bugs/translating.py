@@ -269,6 +269,8 @@ class Translator:
                 np.where(self.arrays.known[name].ravel(), self.arrays.values[name].ravel(), x.ravel())[piece.order]
                 - piece.shift
             )
+            if piece.law == "ddirch" and np.allclose(totals := start.sum(axis=-1, keepdims=True), 1, atol=0.02):
+                start = start / totals  # they are often typed as 0.333
             if not np.isnan(start).any() and not (
                 start.size > 1 and not np.ptp(start) and self._has_free_parents(piece, inits)
             ):

@@ -8,7 +8,7 @@ import numpy as np
 
 from gibbs.bugs.code import TIME, Code, Unusable, combined, filled, indexed, literal
 from gibbs.bugs.functions import call
-from gibbs.bugs.syntax import Call, Expression, Ref
+from gibbs.bugs.syntax import Call, Expression, Ref, unshifted
 from gibbs.types import Floats, Shape
 
 MOST_VALUES = 30_000_000  # in any one array
@@ -121,6 +121,7 @@ class Writer:
     def _index(self, index: Expression | None, start: int, length: int) -> Index:
         if index is None:
             return Index(Code(f"np.arange({length})", (), (length,), int), ":")
+        index = unshifted(index, lambda shift: not self.code(shift).shape)
         if isinstance(index, Call) and index.name == ":":
             return self._range(index, 1 + start, length)
         name, offset = counter_and_offset(index)

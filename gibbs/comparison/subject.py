@@ -26,6 +26,7 @@ from gibbs.steps.named import JointStep
 from gibbs.types import Value, Values
 
 WILD = 1e9  # beyond this size, or within its reciprocal of a bound, rounding may hide the truth
+PATIENCE = 5e5  # microseconds, for making states possible once there is one
 NO_STATE = "No state with a positive joint density was found. Give the model a `start` method."
 
 
@@ -193,7 +194,8 @@ class Subject:
         for attempt in range(60):
             try:
                 values = draw_start(self.graph, self.rng, self._start(), reach_of(4 * (attempt % 5)))
-                if len(far) < 4 or self.constraints or self.graph.factors:  # else it has only overflowed
+                is_worth_it = len(far) < 4 or self.constraints or self.graph.factors  # else it has only overflowed
+                if is_worth_it and (guesser.effort < PATIENCE or not far):
                     values = guesser.satisfy(values)
             except BAD_LUCK:
                 continue
@@ -203,7 +205,8 @@ class Subject:
                 near += [state for state in [self._wander(values, 8)] if self.is_possible(state)]
             if len(near) + len(far) >= 16:
                 break
-        for _ in range(2):  # data in very small or large units are too far from the prior for rounding to allow a test
+        for _ in range(2 if guesser.effort < PATIENCE or not far else 0):
+            # Data in very small or large units are too far from the prior for rounding to allow a test.
             with contextlib.suppress(*BAD_LUCK):
                 far += filter(self.is_possible, [guesser.satisfy(guesser.state("data", {}))])
         return near + far

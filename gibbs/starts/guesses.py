@@ -28,6 +28,7 @@ class Guesser:
 
     def __init__(self, graph: Graph, rng: Rng, owners: Mapping[str, Ints | None] | None = None) -> None:
         self.graph, self.rng, self.owners = graph, rng, owners or {}
+        self.effort = 0.0  # microseconds so far, judged by sizes
         self.scale = functools.cache(lambda name: scale_of(graph, name))
         self.entries = functools.cache(lambda name: [name, *graph.children(name)])
         data = {n: np.asarray(x) for n, x in graph.data.items() if isinstance(x, np.ndarray | int | float)}
@@ -197,6 +198,7 @@ class Guesser:
 
     def _terms(self, values: State, entry: str) -> Array:
         each = np.full(np.shape(values.get(entry, 0)), IMPOSSIBLE)
+        self.effort += 30 + 0.03 * each.size
         with contextlib.suppress(*BAD_LUCK):
             each = density.terms(self.graph, entry, values)
         return np.where((IMPOSSIBLE < each) & (each < np.inf), each, IMPOSSIBLE)

@@ -102,12 +102,16 @@ class Search:
 
     def out_of_the_tail(self, start: Values) -> Values:
         """A start; or, if it is too far out for steps that learn the posterior's shape, where plain ones lead."""
-        values = self.graph.state(start)
-        self.memory, first = self.plan.fresh_memory(), self._height(values)
+        values, far = self.graph.state(start), 50 + 2 * self.graph.size_of(self.free)
+        self.memory, heights = self.plan.fresh_memory(), [self._height(values)]
         with np.errstate(all="ignore"), contextlib.suppress(GibbsError):
-            spreads = [name for name in self.shapers if self.guesser.scale(name).bounded]
-            values, height = self._climb(self._sweep(values, spreads), self.free, leaping=False)[-1]
-            if height > first + 50 + 2 * self.graph.size_of(self.free):
+            values = self._sweep(values, [name for name in self.shapers if self.guesser.scale(name).bounded])
+            for _ in range(self.most_sweeps):
+                values = self._sweep(values, self.free)
+                heights.append(self._height(values))
+                if not heights[-1] > heights[-2] + far / 20:  # the burn-in can do the rest
+                    break
+            if heights[-1] > heights[0] + far:
                 return {name: values[name] for name in self.graph.unknowns}
         return start
 
@@ -201,8 +205,7 @@ class Search:
     def _climb(self, values: State, names: Collection[str], leaping: bool = True, brief: bool = False) -> Trail:
         """Sweep over these variables until the density has stopped rising. Gives the last possible states."""
         trail, best, level = [(values, self._height(values))], -math.inf, 0
-        most = np.clip(BUDGET / 8 / (self.density_cost + sum(self.costs.values())), 5, 300)
-        for sweep in range(int(most) if names else 0):
+        for sweep in range(self.most_sweeps if names else 0):
             values = self._sweep(values, names, leaping and sweep == 0)
             if (height := self._height(values)) > -math.inf:
                 trail = [*trail[-WINDOW:], (values, height)]
@@ -316,6 +319,11 @@ class Search:
                 looks = 15 * (count if entangled else 1) * isinstance(update.step, General)
                 found[update] = python_cost(values, [update]) + looks * self.density_cost / 4
         return found
+
+    @cached_property
+    def most_sweeps(self) -> int:
+        """In one climb."""
+        return int(np.clip(BUDGET / 8 / (self.density_cost + sum(self.costs.values())), 5, 300))
 
     @cached_property
     def density_cost(self) -> float:

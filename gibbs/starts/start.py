@@ -55,7 +55,7 @@ def start_chains(
             elif not (i and same(sorted(given.items()), sorted(starts[i - 1].items()))):
                 found = Search(plan.scouting or plan, rng, given).starts(progress, thorough)
                 if given and plan.scouting:
-                    found = list(map(Search(plan.scouting, rng, {}).out_of_the_tail, found))
+                    found = list(map(Search(plan.scouting, rng, {}).out_of_the_tail, found[: len(rngs)]))
         except SamplingError as error:
             error.locate(i + 1, 1)
             raise
