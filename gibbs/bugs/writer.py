@@ -8,7 +8,7 @@ import numpy as np
 
 from gibbs.bugs.code import TIME, Code, Unusable, combined, filled, indexed, literal
 from gibbs.bugs.functions import call
-from gibbs.bugs.syntax import Call, Expression, Ref, unshifted
+from gibbs.bugs.syntax import Call, Expression, Ref, refs_in, unshifted
 from gibbs.types import Floats, Shape
 
 MOST_VALUES = 30_000_000  # in any one array
@@ -61,11 +61,11 @@ class Writer:
                 return call(expression.name, [Code("", (), self.shape_of(name))])
             case Call("step", (Call("-", pair),)):
                 return self.code(Call(">=", pair))
-            case Call("*", (a, Call("log", (b,)))) | Call("*", (Call("log", (b,)), a)) if self._has_a_zero(a):
+            case Call("*", (a, Call("log", (b,)))) | Call("*", (Call("log", (b,)), a)) if self._has_a_zero(a, b):
                 return self.code(Call("times log", (a, b)))  # in JAGS, 0 × -inf is 0
             case Call("*", (a, Call("+" | "-" as sign, pair))) | Call("*", (Call("+" | "-" as sign, pair), a)) if any(
                 map(_has_a_log, pair)
-            ) and self._has_a_zero(a):
+            ) and self._has_a_zero(a, *pair):
                 return self.code(Call(sign, tuple(Call("*", (a, one)) for one in pair)))
             case Call("rep", (x, times)):
                 return self._repeated(self.code(x), times)
@@ -73,9 +73,10 @@ class Writer:
                 return self._running_total(name, end)
         return call(expression.name, [self.code(arg) for arg in expression.args])
 
-    def _has_a_zero(self, expression: Expression) -> bool:
-        values = self.fixed(expression)
-        return values is not None and not values.all()
+    def _has_a_zero(self, factor: Expression, *logged: Expression) -> bool:
+        """Whether a log's factor is 0 in the data; or is random and inside the log too, as in a replicate's deviance."""
+        values = self.fixed(factor)
+        return factor in refs_in(*logged) if values is None else not values.all()
 
     def _repeated(self, x: Code, times: Expression) -> Code:
         counts = self.fixed(times)

@@ -83,11 +83,12 @@ class Graph:
         return found
 
     def without(self, names: tuple[str, ...]) -> Graph:
-        """The joint with these unknowns integrated out. Nothing that stays may depend on them."""
+        """The joint with these variables integrated out. Nothing that stays may depend on them."""
         if names and names not in self._smaller:
             gone = {*names, *(name for name in self.derived if not set(names).isdisjoint(self.parents([name])))}
             self._smaller[names] = replace(
                 self,
+                observed=tuple(name for name in self.observed if name not in gone),
                 unknowns=tuple(name for name in self.unknowns if name not in gone),
                 order=tuple(name for name in self.order if name not in gone),
                 nodes=ReadOnly({name: node for name, node in self.nodes.items() if name not in gone}),

@@ -31,7 +31,9 @@ class Trial:
         """How alike each unknown's successive draws are, from about 0 to 1. Nothing, if the trial can't be run."""
         plan, names = Plan.of(self.graph, steps), self.graph.unknowns
         cost = python_cost(plan.graph.example, plan.updates)
-        if cost > BUDGET:
+        entries = len(self.graph.nodes) + len(self.graph.derived)
+        slowed = cost * max(1, entries / 8)  # a general step may evaluate them all, again and again
+        if slowed > BUDGET:
             return {}
         length = int(np.clip(BUDGET / cost, *LENGTHS))
 
@@ -40,7 +42,8 @@ class Trial:
 
         try:
             with np.errstate(all="ignore"):
-                start = self.reached or _settled(plan.graph, chain(Search(plan, self.rng, {}).starts(False, False)[0]))
+                start = self.reached or Search(plan, self.rng, {}).starts(False, False)[0]
+                start = self.reached or _settled(plan.graph, chain(start), int(np.clip(10 * BUDGET / slowed, 31, 400)))
                 states = itertools.islice(chain(start), length // 6, length)  # tuned afresh, now that it has arrived
                 draws = [{name: state[name] for name in names} for state in states]
         except (GibbsError, *BAD_LUCK):
@@ -49,10 +52,10 @@ class Trial:
         return {name: _worst(np.array([np.ravel(draw[name]) for draw in draws], float)) for name in names}
 
 
-def _settled(graph: Graph, chain: Iterator[State]) -> Values:
+def _settled(graph: Graph, chain: Iterator[State], most: int) -> Values:
     """Where a chain is once it has stopped climbing towards the posterior."""
     last = log_density(graph, next(chain))
-    for state in itertools.islice(chain, 30, 400, 30):
+    for state in itertools.islice(chain, 30, most, 30):
         if (height := log_density(graph, state)) < last + 10:
             break
         last = height

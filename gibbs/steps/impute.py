@@ -34,4 +34,5 @@ class Impute(NamedStep):
                 x[t] = step((x[t - 1], t), given)[0].draw(rng, x[t])
             return x
 
-        return Update(forecast, ("rng", name, times, first, given), cost=30 * len(times))
+        old = name if name in graph.missing else read_only(np.array(x))  # with no data, it gives only the shape
+        return Update(forecast, ("rng", old, times, first, given), cost=30 * len(times))
