@@ -25,6 +25,7 @@ from gibbs import (
     Reciprocal,
     StudentT,
     Uniform,
+    Wishart,
 )
 
 rng = np.random.default_rng(0)
@@ -165,5 +166,21 @@ SELECTIONS = {
     "counts": (Joint(g=lambda: Binomial(2, 0.4, size=3), y=lambda x, g: Poisson(np.exp(x @ g / 3))), {"x": X, "y": LABEL}, [None]),
 }
 
-KINDS = {"stack": STACKS, "spread": SPREADS, "lasso": LASSOS, "ordinal": ORDINALS, "selection": SELECTIONS}
+PRIOR = {"m": lambda: Normal(mean=0, sd=5), "P": lambda: Wishart(df=3, scale=np.eye(2)), "B": lambda m, P: MultivariateNormal(mean=np.array([m, 0]), precision=P, size=3)}
+FOUND = ["Normal", "Wishart", "MultivariateNormal"]
+SLOPES = {
+    "a row each": (Joint(**PRIOR, y=lambda B, t: Normal(mean=B[:, 0][:, None] + B[:, 1][:, None] * t, sd=2)), {"y": X.T, "t": Y}, FOUND),
+    "long form": (Joint(**PRIOR, y=lambda B, g, t: Normal(mean=B[g, 0] + B[g, 1] * t - 1, var=1 + t**2)), {"y": Y, "g": LABEL, "t": X[:, 0]}, FOUND),
+    "rows that share a term": (Joint(**PRIOR, y=lambda B, g, h: Normal(mean=B[g, 0] + B[h, 1], sd=1)), {"y": Y, "g": LABEL, "h": GROUP}, ["Normal", "Wishart", None]),
+}
+
+SITES = {"psi": lambda: Beta(1, 1), "p": lambda: Beta(2, 2), "z": lambda psi: Bernoulli(psi, size=12)}
+SEEN = 1 * (ANSWERS == 0) * GROUP[:, None]
+OCCUPANCIES = {
+    "visits": (Joint(**SITES, y=lambda z, p: Bernoulli((z * p)[:, None] * np.ones((12, 4)))), {"y": SEEN}, ["Beta", "Beta", "Bernoulli"]),
+    "counts": (Joint(**SITES, y=lambda z, p: Binomial(4, z * p)), {"y": SEEN.sum(axis=1)}, ["Beta", "Beta", "Bernoulli"]),
+    "a factor that is no switch": (Joint(p=SITES["p"], y=lambda t, p: Binomial(4, t * p)), {"y": LABEL, "t": 1 - GROUP / 2}, [None]),
+}
+
+KINDS = {"slopes": SLOPES, "occupancy": OCCUPANCIES, "stack": STACKS, "spread": SPREADS, "lasso": LASSOS, "ordinal": ORDINALS, "selection": SELECTIONS}
 FORMS = {f"{kind}: {name}": case for kind, cases in KINDS.items() for name, case in cases.items()}

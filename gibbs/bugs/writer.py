@@ -74,9 +74,9 @@ class Writer:
         return call(expression.name, [self.code(arg) for arg in expression.args])
 
     def _has_a_zero(self, factor: Expression, *logged: Expression) -> bool:
-        """Whether a log's factor is 0 in the data; or is random and inside the log too, as in a replicate's deviance."""
+        """Whether a log's factor is 0 in the data; or is random and in the log too, as in a replicate's deviance."""
         values = self.fixed(factor)
-        return factor in refs_in(*logged) if values is None else not values.all()
+        return factor in [*refs_in(*logged)] if values is None else not values.all()
 
     def _repeated(self, x: Code, times: Expression) -> Code:
         counts = self.fixed(times)

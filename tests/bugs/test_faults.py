@@ -48,6 +48,7 @@ LOOP = "for (i in 1:3) {\n %s \n}\n m ~ dnorm(0, 1)"  # its inside is line 3
         (LOOP % "a[i] <- sum(y[2:i-1])", "line 3: JAGS and WinBUGS read this range differently"),
         ("k ~ dpois(2)\n for (i in 1:k) { a[i] <- 1 }", "line 3: a loop's bound must be fixed, but `k` is random"),
         ("for (i in 1:N) { a[i] ~ dbern(0.5) }", "line 2: `N` is not defined"),
+        ("data { a ~ dbern(0.5) } model { a ~ dbern(b); b ~ dunif(0, 1) }", "line 1: random values in a data block"),
         ("data { a ~ dbern(0.5) } model { b ~ dbern(a) }", "line 1: random values in a data block"),
         ("for (i in 1:1.0E12) { a[i] ~ dbern(0.5) }", "line 2: its loops are over the limit"),
         ("a[1.0E9, 1.0E9] ~ dbern(0.5)", "over the limit"),

@@ -115,3 +115,9 @@ def test_coda_files_hold_every_draw(command):
     sweeps, values = np.loadtxt("outchain4.txt").T
     np.testing.assert_array_equal(values, np.loadtxt("all.csv", delimiter=",", skiprows=1)[-500:, 2:].T.ravel())
     assert list(sweeps[[0, 499, 500]]) == [2, 1000, 2]
+
+
+@pytest.mark.parametrize("name", ["absent.R", "absent.csv"])
+def test_a_missing_data_file_is_named(tmp_path, name):
+    with pytest.raises(GibbsError, match=f"Can't read .*{name}: No such file"):
+        read_all(tmp_path / name, ["y"])

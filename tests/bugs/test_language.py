@@ -93,6 +93,15 @@ def test_a_distribution(at, law, y, density):
             "dnorm(x, 0, 4) + pnorm(x, 0, 4) + qnorm(x, 1, 4)",
             stats.norm(0, 0.5).pdf(0.3) + stats.norm.cdf(0.6) + stats.norm(1, 0.5).ppf(0.3),
         ),
+        ("c(qbeta(x, 2, 3), qchisqr(x, 3))", [stats.beta.ppf(0.3, 2, 3), stats.chi2.ppf(0.3, 3)]),
+        ("c(qdexp(x, 1, 4), qdexp(1 - x, 1, 4))", stats.laplace.ppf([0.3, 0.7], 1, 0.25)),
+        ("c(qexp(x, 4), qgamma(x, 3, 4))", stats.gamma.ppf(0.3, [1, 3], scale=0.25)),
+        (
+            "c(qlnorm(x, 1, 4), qlogis(x, 1, 4))",
+            [stats.lognorm.ppf(0.3, 0.5, 0, exp(1)), stats.logistic.ppf(0.3, 1, 0.25)],
+        ),
+        ("c(qpar(x, 3, 4), qt(x, 1, 4, 3))", [stats.pareto.ppf(0.3, 3, scale=4), stats.t.ppf(0.3, 3, 1, 0.5)]),
+        ("qweib(x, 2, 4)", stats.weibull_min.ppf(0.3, 2, scale=0.5)),
         ("logdensity.pois(k, x) + pexp(x, 2)", stats.poisson.logpmf(2, 0.3) + 1 - exp(-0.6)),
     ],
 )
@@ -129,6 +138,10 @@ CUBE, G = np.random.default_rng(0).normal(size=(4, 4, 4)), np.array([2, 4, 1, 2]
         (
             "sum(a[g[1:2], i, c(1, 4)]) + sum(g[1:(i - 1)])",
             lambda a, i, j: a[G[:2] - 1, i][:, [0, 3]].sum() + G[:i].sum(),
+        ),
+        (
+            "sum(a[1 + (j:i), 1, 2]) + sum(g[((i + j):5) - j])",
+            lambda a, i, j: a[j + 1 : i + 2, 0, 1].sum() + G[i : 4 - j].sum(),
         ),
         ("inprod(c(a[i, 1, 1], j), g[1:2])", lambda a, i, j: a[i, 0, 0] * 2 + (j + 1) * 4),
     ],
@@ -286,3 +299,12 @@ def test_a_loops_bounds_may_come_from_a_recurrence_that_follows_it(at):
         for (g in 1:2) { for (i in start[g]:(start[g + 1] - 1)) { y[i] ~ dnorm(m[g], 1) }; m[g] ~ dnorm(0, 1) }
         start[1] <- 1; for (g in 1:2) { start[g + 1] <- start[g] + size[g] }"""
     assert at(text, {"m": [1, 2]}, size=[1, 2], y=[3, 4, 5])[0] == pytest.approx(N([2, 2, 3, 1, 2]).sum())
+
+
+def test_a_replicate_of_zero_adds_nothing_to_a_deviance(at):
+    text = "r ~ dpois(2)\n a <- r * log(r / 2) + r * (log(r) - log(2))"
+    assert [at(text, {"r": r})[1]["a"] for r in (0, 4)] == pytest.approx([0, 8 * log(2)])
+
+
+def test_a_dirichlets_start_may_be_rounded(at):
+    assert at("p[1:3] ~ ddirch(w[])", {"p": [0.333] * 3}, w=[1, 1, 1])[0] == pytest.approx(log(2))

@@ -199,3 +199,13 @@ def test_auto_chooses_by_size_and_falls_back(monkeypatch):
     monkeypatch.setattr(gibbs.inference, "WORTH_COMPILING", 0)
     with pytest.warns(CompileWarning, match=r'Draw\("x"\).*stays in Python'):
         assert gibbs.sample([Draw("x", lambda: np.pad(np.ones(2), 1).sum())], draws=5)["x"].max() == 2
+
+
+@pytest.mark.parametrize("k", [1, 3, 9])
+def test_matrices_whose_rows_must_be_swapped(k):
+    def step(k, rng):
+        a = rng.standard_normal((2, k, k))
+        a[0, 0, 0] *= k == 1
+        return np.linalg.inv(a)[0] @ a[1] + np.linalg.inv(a[1].T)
+
+    on_both_paths([Draw("x", step)], data={"k": k}, draws=1, burn=0)

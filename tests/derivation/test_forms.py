@@ -110,3 +110,16 @@ def test_a_remembered_derivation_notices_an_empty_category_and_a_lone_observatio
     joint, data, _ = FORMS["spread: by group"]
     for g, family in ((np.arange(12) // 11, None), (GROUP, "Truncated"), (np.arange(12) // 11, None)):
         assert gibbs.derive(model_of(joint, **data | {"g": g}))["s"].family == family
+
+
+def test_rows_of_coefficients_get_each_groups_own_regression():
+    joint, data, _ = FORMS["slopes: long form"]
+    model, P = model_of(joint, [gibbs.Auto(name) for name in "BmP"], **data), np.array([[2.0, 0.5], [0.5, 1]])
+    update = make_plan(model, None, {}).updates[0]
+    law = update.conditional.at({**data, "m": 3.0, "P": P})
+    for group in range(3):
+        t, y = data["t"][LABEL == group], Y[LABEL == group]
+        design = np.column_stack([np.ones(len(t)), t])
+        cov = np.linalg.inv(P + design.T @ (design / (1 + t**2)[:, None]))
+        np.testing.assert_allclose(law.cov[group], cov)
+        np.testing.assert_allclose(law.mean[group], cov @ (P @ [3, 0] + design.T @ ((y + 1) / (1 + t**2))))

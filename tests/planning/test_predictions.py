@@ -85,3 +85,12 @@ def test_a_quantity_that_overflows_far_from_the_posterior_can_be_kept():
     )
     posterior = one_chain(model_of(joint, y=Y + 500.0), 10, keep=["mu", "inverse"])
     np.testing.assert_allclose(np.log(posterior["inverse"]), (Y + 500 - posterior["mu"][..., None]) ** 2 / 2)
+
+
+def test_a_sequence_with_no_data_is_simulated():
+    walk = gibbs.Markov(
+        first=lambda: Normal(mean=0, sd=1), step=lambda previous, v: Normal(mean=previous, var=v), length=5
+    )
+    model = model_of(Joint(v=lambda: Gamma(shape=6, rate=3), x=walk))
+    assert_means(one_chain(model, 1000)["x"][0] ** 2, 1 + 2 * np.arange(5), least_ess=600)
+    assert_same_when_compiled(model)

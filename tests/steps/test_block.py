@@ -165,3 +165,9 @@ def test_it_needs_a_joint_and_different_names():
 @pytest.mark.slow
 def test_the_same_draws_when_compiled():
     assert_same_when_compiled(several_kinds())
+
+
+@pytest.mark.parametrize("step", [Block, gibbs.Slice])
+def test_a_heavy_tail_above_a_positive_bound_is_taken_by_its_log(step):
+    x = one_chain(model_of(Joint(x=lambda: gibbs.Pareto(shape=0.5, scale=0.01)), [step("x")]), 2000)["x"][0]
+    assert_means(np.log(x / 0.01), 2, least_ess=300)  # that log is exponential
