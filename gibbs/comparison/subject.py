@@ -205,8 +205,7 @@ class Subject:
                 near += [state for state in [self._wander(values, 8)] if self.is_possible(state)]
             if len(near) + len(far) >= 16:
                 break
-        for _ in range(2 if guesser.effort < PATIENCE or not far else 0):
-            # Data in very small or large units are too far from the prior for rounding to allow a test.
+        for _ in range(2):  # data in very small or large units are too far from the prior for rounding to allow a test
             with contextlib.suppress(*BAD_LUCK):
                 far += filter(self.is_possible, [guesser.satisfy(guesser.state("data", {}))])
         return near + far

@@ -134,9 +134,8 @@ def linear_by_row(collector: Collector, prior: Law, children: list[Term]) -> Law
         raise Untraceable(NO_RULE)
     potential = prior.given["mean"] @ precision
     for law, x in children:
-        if law.family is not families.Normal or collector.involved(
-            [v for key, v in law.given.items() if key != "mean"]
-        ):
+        spreads = [value for key, value in law.given.items() if key != "mean"]
+        if law.family is not families.Normal or collector.involved(spreads):
             raise Untraceable(NO_RULE)
         mean, (common, weight) = law.given["mean"].expr, factors(1 / law.kernels().sd ** 2, 1)
         uses = sorted(filter(collector.involved, mean.free_symbols), key=str)
@@ -144,10 +143,9 @@ def linear_by_row(collector: Collector, prior: Law, children: list[Term]) -> Law
         if collector.involved([*slopes.values()]):
             raise Untraceable(NO_RULE)
         places = {use: collector.places_in(tracer.wrap(use), x) for use in uses}
-        pull = sum(
-            collector.tally(places[u], spread(weight * tracer.wrap(slopes[u] * (x.expr - offset)), x.shape))
-            for u in uses
-        )
+        tracer.used_values |= tracer.names_in([*places.values()])  # other labels might put a term in two rows
+        pulls = {use: spread(weight * tracer.wrap(slopes[use] * (x.expr - offset)), x.shape) for use in uses}
+        pull = sum(collector.tally(places[use], pulls[use]) for use in uses)
         inner = 0
         for u, v in itertools.product(uses, repeat=2):  # the exact test will show whether the two share their row
             amounts = spread(weight * tracer.wrap(slopes[u] * slopes[v]), x.shape)

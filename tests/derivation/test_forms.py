@@ -123,3 +123,9 @@ def test_rows_of_coefficients_get_each_groups_own_regression():
         cov = np.linalg.inv(P + design.T @ (design / (1 + t**2)[:, None]))
         np.testing.assert_allclose(law.cov[group], cov)
         np.testing.assert_allclose(law.mean[group], cov @ (P @ [3, 0] + design.T @ ((y + 1) / (1 + t**2))))
+
+
+def test_a_derivation_for_rows_is_not_reused_where_a_term_spans_two():
+    joint, data, _ = FORMS["slopes: rows that share a term"]
+    families = [gibbs.derive(model_of(joint, **data | {"h": h}), "B")["B"].family for h in (LABEL, GROUP)]
+    assert families == ["MultivariateNormal", None]

@@ -153,8 +153,7 @@ def each_matrix(fill: Function, a: Kind) -> Source:
     """The code that calls fill(matrix, out) for a square matrix `a`, or for each of a stack. `out` starts at 0."""
     loops = Loops()
     square = "if a.shape[-1] != a.shape[-2]: raise ValueError('the matrix is not square')"
-    call = (
-        f"{loops.use(fill)}({loops.item('a', a, 2)}, table[{loops.shape.replace('n', 'i') if loops.lengths else ':'}])"
-    )
+    matrix = loops.item("a", a, 2)
+    call = f"{loops.use(fill)}({matrix}, table[{loops.shape.replace('n', 'i') if loops.lengths else ':'}])"
     room = [f"out = np.zeros({loops.shape} + a.shape[-2:])", "table = lasting(out)"]
     return source([square, *loops.prepare(), *room, *loops.around(call), "return out"], **loops.namespace)
