@@ -10,7 +10,7 @@ from gibbs import distributions as families
 from gibbs.derivation.scalars import LOG, LOG_1M, NO_RULE, Collector, Kernel, X, cell, listed
 from gibbs.symbolic.affine import affine_in
 from gibbs.symbolic.laws import Law, Term, as_integers, chosen_by, factors, spread
-from gibbs.symbolic.tracing import Symbolic, Untraceable
+from gibbs.symbolic.tracing import Symbolic, Untraceable, plain
 
 
 def _is_variable(collector: Collector, thing: object) -> bool:
@@ -129,7 +129,7 @@ def linear(collector: Collector, prior: Law, children: list[Term]) -> Law:
 
 def linear_by_row(collector: Collector, prior: Law, children: list[Term]) -> Law:
     """The same for a table with a row of coefficients for each group, as in a model with random slopes."""
-    tracer, (groups, k), precision = collector.tracer, collector.variable.shape, prior.precision()
+    precision = prior.precision()
     if "mean" not in prior.given or precision.ndim != 2:
         raise Untraceable(NO_RULE)
     potential = prior.given["mean"] @ precision
@@ -137,18 +137,32 @@ def linear_by_row(collector: Collector, prior: Law, children: list[Term]) -> Law
         spreads = [value for key, value in law.given.items() if key != "mean"]
         if law.family is not families.Normal or collector.involved(spreads):
             raise Untraceable(NO_RULE)
-        mean, (common, weight) = law.given["mean"].expr, factors(1 / law.kernels().sd ** 2, 1)
-        uses = sorted(filter(collector.involved, mean.free_symbols), key=str)
-        slopes, offset = {use: mean.diff(use) for use in uses}, mean.subs(dict.fromkeys(uses, 0))
-        if collector.involved([*slopes.values()]):
-            raise Untraceable(NO_RULE)
-        places = {use: collector.places_in(tracer.wrap(use), x) for use in uses}
-        tracer.used_values |= tracer.names_in([*places.values()])  # other labels might put a term in two rows
-        pulls = {use: spread(weight * tracer.wrap(slopes[use] * (x.expr - offset)), x.shape) for use in uses}
-        pull = sum(collector.tally(places[use], pulls[use]) for use in uses)
-        inner = 0
-        for u, v in itertools.product(uses, repeat=2):  # the exact test will show whether the two share their row
-            amounts = spread(weight * tracer.wrap(slopes[u] * slopes[v]), x.shape)
-            inner = inner + collector.tally(cell(places[u], places[v] % k, k), amounts, (groups, k, k))
+        common, weight = factors(1 / law.kernels().sd ** 2, 1)
+        pull, inner = _regression_by_row(collector, law.given["mean"].expr, weight, x)
         potential, precision = potential + common * pull, precision + common * inner
     return Law(families.MultivariateNormal, {"potential": potential, "precision": precision})
+
+
+def _regression_by_row(collector: Collector, mean: Expr, weight: Symbolic, y: Symbolic) -> tuple[Symbolic, Symbolic]:
+    """Xᵀ W (y - offset) and Xᵀ W X, for each row's own observations."""
+    tracer, (groups, k) = collector.tracer, collector.variable.shape
+    uses = sorted(filter(collector.involved, mean.free_symbols), key=str)
+    slopes = {use: tracer.wrap(mean.diff(use)) for use in uses}
+    places = {use: collector.places_in(tracer.wrap(use), y) for use in uses}
+    tracer.used_values |= tracer.names_in([*places.values()])  # other labels might put a term in two rows
+    if collector.involved([*slopes.values()]) or any(np.ptp(one.value % k) for one in places.values()):
+        raise Untraceable(NO_RULE)
+    column = {use: int(places[use].value.flat[0]) % k for use in uses}
+    residual = weight * (y - tracer.wrap(mean.subs(dict.fromkeys(uses, 0))))
+    pull = sum(collector.tally(places[u], spread(slopes[u] * residual, y.shape)) for u in uses)
+    inner = sum(  # the exact test will show whether u and v share their row
+        collector.tally(
+            cell(places[u], tracer.wrap(column[v]), k), spread(weight * slopes[u] * slopes[v], y.shape), (groups, k, k)
+        )
+        for u, v in itertools.product(uses, repeat=2)
+    )
+    x = tuple(tracer.wrap(sum(slopes[u] for u in uses if column[u] == c)) for c in range(k))
+    return (
+        tracer.atom("row sums", plain(pull), pull, x, residual),
+        tracer.atom("row squares", plain(inner), inner, x, tuple(weight * each for each in x)),
+    )

@@ -55,6 +55,8 @@ FORMS = {
     "spread": ("({0} + np.zeros({1}))", "{0}", "{0}"),
     "counts": ("np.bincount({0}, minlength={1})", "n({0} = j)", "n_{{{0} = j}}"),
     "sums": ("np.bincount({0}, weights={1}, minlength={2})", "Σ[{0} = j]({1})", r"\textstyle\sum_{{{0} = j}}({1})"),
+    "row sums": ("{p[0]}", "Σ[row j]({p[2]}·{1})", r"\textstyle\sum_{{\text{{row }} j}}({p[2]}\,{1})"),
+    "row squares": ("{p[0]}", "Σ[row j]({1}ᵀ {2})", r"\textstyle\sum_{{\text{{row }} j}}({1}^\top {2})"),
     "reshape": ("np.reshape({0}, {1})", "{0}", "{0}"),
     "repeated": ("({0} + np.zeros({1}, np.int64))", "{0}", "{0}"),
     "flat": ("np.ravel({0})", "{0}", "{0}"),

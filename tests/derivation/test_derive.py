@@ -51,7 +51,7 @@ def test_the_store_models_working():
 
 
 # These have closed forms that no rule finds.
-NO_RULE = {"Growth": ["lines"], "PolyaGammaLogistic": ["beta"], "Recapture": ["N", "b"]}
+NO_RULE = {"PolyaGammaLogistic": ["beta"], "Recapture": ["N", "b"]}
 
 
 @pytest.mark.parametrize("name", [name for name in gallery.__all__ if name != "Ising"])
