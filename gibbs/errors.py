@@ -97,3 +97,10 @@ def element(name: str, index: Iterable[int]) -> str:
     """The label of one element of a variable: `theta[2]`, or `theta` for a scalar."""
     inside = ", ".join(str(i) for i in index)
     return f"{name}[{inside}]" if inside else name
+
+
+def no_start_worked(problem: GibbsError, has_start: bool) -> GibbsError:
+    """The error that the last try ended in, with the remedy added."""
+    remedy = "change" if has_start else "give"
+    problem.args = (f"{problem}\nNo start that was tried worked. If the model is right, {remedy} start=.",)
+    return problem

@@ -58,7 +58,7 @@ def law_of(piece: Piece, writer: Writer, axes: tuple[int, ...], sizes: dict[int,
     """For a stochastic one, in loops with these axes. It gets `size=` if its arguments lack any axis in `sizes`."""
     value, bounds = piece.placed.relation.value, piece.placed.relation.bounds
     assert isinstance(value, Call)
-    law = distribution(value.name, [writer.code(arg) for arg in value.args], axes)
+    law = distribution(value.name, [*map(writer.weights if value.name == "dcat" else writer.code, value.args)], axes)
     refuse_a_misfit(law, piece, f"`{value.name}`")
     if law.shape != piece.placed.shape:
         raise Unusable(

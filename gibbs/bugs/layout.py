@@ -179,7 +179,19 @@ class Layout:
                 return piece.source
             if in_rows and np.array_equal(self.arrays.elements(ref, one.passes), piece.placed.elements):
                 return Code(piece.code.text, (0,), piece.placed.shape, piece.kind)
-        return self.assembled(ref.name, pieces, in_data, "np.nan" if holes else "0")
+        source = self.assembled(ref.name, pieces, in_data, "np.nan" if holes else "0")
+        return source._replace(is_padded=not holes and self._takes_whole_rows(ref, one))
+
+    def _takes_whole_rows(self, ref: Ref, one: Placed) -> bool:
+        """Whether a reference's range starts at 1 and covers all that is defined along the last axis."""
+        match ref.indices[-1:]:
+            case (Call(":", (1.0, _)),):
+                defined, elements = self.arrays.known[ref.name].copy(), self.arrays.elements(ref, one.passes)
+                for piece in self.own[ref.name]:
+                    defined.ravel()[piece.placed.flat] = True
+                counts = defined.sum(axis=-1).ravel()[elements[:, :1] // defined.shape[-1]]
+                return np.array_equal(counts, np.sum(elements >= 0, axis=1, keepdims=True))
+        return False
 
     def whole(self, name: str) -> Source:
         """A variable, with all its pieces."""

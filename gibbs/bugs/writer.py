@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gibbs.bugs.code import TIME, Code, Unusable, combined, filled, indexed, literal
+from gibbs.bugs.code import TIME, Code, Unusable, combined, filled, indexed, literal, unmasked
 from gibbs.bugs.functions import call
 from gibbs.bugs.syntax import Call, Expression, Ref, refs_in, unshifted
 from gibbs.types import Floats, Shape
@@ -29,6 +29,7 @@ class Source(NamedTuple):
     shape: Shape
     kind: type = float
     shift: int = 0  # to add to its values
+    is_padded: bool = False  # whether the rows that a reference picks hold 0 beyond its range
 
 
 class Index(NamedTuple):
@@ -72,6 +73,12 @@ class Writer:
             case Call("sum", (Ref(name, (Call(":", (1.0, end)),)),)) if self.code(end).axes:
                 return self._running_total(name, end)
         return call(expression.name, [self.code(arg) for arg in expression.args])
+
+    def weights(self, expression: Expression) -> Code:
+        """A vector whose length may vary, padded with 0."""
+        source = self.find(expression) if isinstance(expression, Ref) and expression.indices else None
+        code = self.code(expression)
+        return replace(code, mask=None) if isinstance(source, Source) and source.is_padded else unmasked(code, "0")
 
     def _has_a_zero(self, factor: Expression, *logged: Expression) -> bool:
         """Whether a log's factor is 0 in the data; or is random and in the log too, as in a replicate's deviance."""
@@ -162,9 +169,8 @@ class Writer:
             return Index(Code(_arange(first, last), (), (most,), int), text or f"{first.text}:{last.text}")
         if not first.axes:
             last = first.plus(most)
-            return Index(
-                Code(_arange(first, last), (), (most,), int, mask), f"{first.text}:{last.text}".removeprefix("0")
-            )
+            text = f"{first.text}:{'' if last.text == str(length) else last.text}".removeprefix("0")
+            return Index(Code(_arange(first, last), (), (most,), int, mask), text)
         code = call("+", [first, steps])
         return Index(replace(call("smaller", [code, literal(length - 1)]) if mask and length else code, mask=mask))
 

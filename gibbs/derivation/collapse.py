@@ -55,8 +55,7 @@ class Collapse(JointStep):
         def update(
             rng: Rng, points: tuple[Floats, ...], x: Floats, fixed: Given, given: Given, memory: Floats, tuning: bool
         ) -> Several:
-            start, held = np.concatenate(points), (x, fixed, given)
-            values: Several = to_values(move(rng, start, log_f(start, held), held, memory, tuning))[0]
+            values: Several = to_values(move(rng, np.concatenate(points), (x, fixed, given), memory, tuning))[0]
             return values + (conditional(values, fixed)[0].draw(rng),)  # noqa: RUF005
 
         return Update(update, ("rng", points, self.over, fixed, given), memory=untuned(d), cost=500 + 200 * d)

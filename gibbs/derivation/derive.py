@@ -127,14 +127,15 @@ class Deriver:
         shape = np.shape(graph.example[name])
         try:
             law, family = working.solve()
-            found = _as_code(graph, name, law)
+            found = _as_code(graph, name, law, working.quicker or law)
             size = shape[: len(shape) - law.family.axes]
             if (
                 size
                 and name not in graph.missing
                 and ClosedForm(found).conditional(graph).at(self._possible).draw_shape != shape
             ):
-                found = _as_code(graph, name, law._replace(given=law.given | {"size": size}))
+                law = law._replace(given=law.given | {"size": size})
+                found = _as_code(graph, name, law, law)
             check_exactly(self._subject, bind(ClosedForm(found), graph, 0), [], simulated=0)
             derived = Derived(name, family, working.lines, found.derived.python)
             found = found._replace(derived=derived, bounded_by=law.bounded_by(working.tracer))
@@ -194,14 +195,14 @@ def _meets_the_edge(graph: Graph, name: str) -> bool:
     return False
 
 
-def _as_code(graph: Graph, name: str, law: Law) -> Found:
+def _as_code(graph: Graph, name: str, law: Law, to_run: Law) -> Found:
     """The conditional as a line to paste; and as a function whose statistics of the data are computed once."""
     from gibbs.derivation.quick import quick_formula
     from gibbs.symbolic.code import as_formula
 
     whole = law.show("code")
     python = f'Conditional("{name}", lambda {", ".join(as_formula(graph, whole).names)}: {whole})'
-    return Found(Derived(name, None, [], python.replace("lambda :", "lambda:")), *quick_formula(graph, name, law))
+    return Found(Derived(name, None, [], python.replace("lambda :", "lambda:")), *quick_formula(graph, name, to_run))
 
 
 def formulas(graph: Graph, conditionals: Mapping[str, Formula]) -> tuple[list[Line], list[Line]]:

@@ -5,7 +5,7 @@ import sympy
 
 from gibbs.model.formula import Formula
 from gibbs.model.graph import Graph
-from gibbs.symbolic.code import as_formula
+from gibbs.symbolic.code import as_formula, words_in
 from gibbs.symbolic.laws import Law, made_by
 from gibbs.symbolic.printing import Atom, render, render_atom
 from gibbs.symbolic.tracing import Symbolic
@@ -34,10 +34,9 @@ class _Parts:
         """The code to print in place of a part, if any."""
         if atom.kind in ("fixed", "whole"):
             return None
-        if self._is_data(atom.names):
-            return self.statistics.setdefault(
-                render_atom(atom, "code"), f"{self.name}_statistic_{len(self.statistics)}"
-            )
+        # Where the variable is set to a number, it is among the names but is not read.
+        if self._is_data(atom.names - {self.name}) and self.name not in words_in(code := render_atom(atom, "code")):
+            return self.statistics.setdefault(code, f"{self.name}_statistic_{len(self.statistics)}")
         if atom.kind in TOTALS and atom.names <= self.graph.known:
             return self._total(atom)
         if atom.kind == "xlogy" and 4 * np.size(atom.args[1]) < np.size(atom.value):

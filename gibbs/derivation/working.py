@@ -67,6 +67,7 @@ class Working:
         self.pieces = pieces_of(graph, self.entries, [name])
         self.collector = Collector(self.tracer, name)
         self.kernel: Symbolic | None = None  # its log density, where no family fits
+        self.quicker: Law | None = None  # the conditional, spelt in a way that costs less than the one shown
         self.lines: list[Line] = []
 
     def problem(self) -> Hashable:
@@ -224,6 +225,9 @@ class Working:
         logits = tracer.atom("columns" if variable.ndim else "each", 0.0 * values.value, rest, each, first, stop)
         if running is not None:
             logits = running if rest.expr == 0 else logits + running
+        elif self.shortcuts and constant(lower) == 0 and constant(upper) == 1:
+            self.tried_shortcut = True
+            self.quicker = Law(families.Bernoulli, {"logit": log_odds(tracer, self.name, self.terms)})
         law = Law(families.Categorical, {"logits": logits})
         return law if constant(lower) == 0 else Law(families.Shifted, {"base": law, "by": lower})
 

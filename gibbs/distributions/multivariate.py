@@ -40,7 +40,10 @@ class Dirichlet(Distribution):
         for i in range(len(x)):
             x[i] = log_gamma_draw(rng, self.alpha[i]) if may_underflow else rng.standard_gamma(self.alpha[i]) + TINY
         x = relative_weights(x) if may_underflow else x
-        return np.minimum(x / x.sum() + TINY, ALMOST_ONE)
+        total = x.sum()
+        for i in range(len(x)):
+            x[i] = min(x[i] / total + TINY, ALMOST_ONE)
+        return x
 
     def log_pdf(self, x: Floats) -> Value:
         terms = scipy.special.xlogy(self.alpha - 1, x) - scipy.special.gammaln(self.alpha)

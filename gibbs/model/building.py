@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from gibbs.distributions import Distribution, Factor
-from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, show
+from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, no_start_worked, show
 from gibbs.model.data import property_names, read_property, refuse_if_it_needs_gaps
 from gibbs.model.density import check_shape
 from gibbs.model.fields import as_data, gaps
@@ -106,10 +106,10 @@ def _with_sequences(graph: Graph) -> Graph:
 
 def _any_state(graph: Graph, start: Values) -> State:
     """A state at which every unknown's entry can be evaluated."""
-    rng = np.random.default_rng(0)
-    for attempt in range(START_TRIES - 1):
+    rng, problems = np.random.default_rng(0), []
+    for attempt in range(START_TRIES):
         try:
             return draw_start(graph, rng, start, reach_of(attempt))
-        except ParameterError:
-            continue
-    return draw_start(graph, rng, start, reach_of(START_TRIES - 1))
+        except ParameterError as problem:
+            problems = [problem]
+    raise no_start_worked(problems[0], bool(start))

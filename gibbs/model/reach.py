@@ -1,11 +1,12 @@
 """Whether the data reach the joint. If they don't, a run would give the prior, and look perfectly healthy."""
 
+import contextlib
 import re
 import warnings
 
 import numpy as np
 
-from gibbs.errors import GibbsError
+from gibbs.errors import BAD_LUCK, GibbsError
 from gibbs.model.building import graph_of
 from gibbs.model.data import with_values
 from gibbs.model.density import terms
@@ -78,13 +79,18 @@ def _looks_like_a_term(graph: Graph, name: str, informed: bool, of_an_array: boo
 def _matters(graph: Graph, field: str, entries: list[str]) -> bool:
     """Whether other values of a field, in the same shape, change any of these entries."""
     assert graph.model
-    x, drawn = graph.data[field], {name: x for name, x in graph.drawn.items() if name not in graph.missing}
+    x, rng = graph.data[field], np.random.default_rng(0)
 
     def results(graph: Graph) -> list[Value]:
-        state = graph.state(graph.drawn | drawn)
-        return [state[name] if name in graph.derived else terms(graph, name, state) for name in entries]
+        states = [graph.state(graph.drawn | drawn) for drawn in draws]
+        return [one[name] if name in graph.derived else terms(graph, name, one) for one in states for name in entries]
 
     try:
+        # A coefficient or an indicator of 0 would hide its column, so these are not the user's start.
+        fresh = [graph_of(graph.model).drawn]
+        with contextlib.suppress(*BAD_LUCK):
+            fresh.append(draw_start(graph, rng, {}, 0.5, lambda prior, x: np.maximum(x, 1) if prior.discrete else x))
+        draws = [{name: one[name] for name in graph.unknowns if name not in graph.missing} for one in fresh]
         before = results(graph)
         for other in (x + 1, -1 - x, 1000 * (np.abs(x) + 1), 0 * x):
             after = results(graph_of(with_values(graph.model, {field: as_data(other)})))

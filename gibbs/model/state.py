@@ -8,6 +8,7 @@ import numpy as np
 from gibbs.distributions import Distribution
 from gibbs.distributions.frozen import as_distribution
 from gibbs.errors import BAD_LUCK, GibbsError, Later, ParameterError, reason, show
+from gibbs.model.allowance import CURRENT
 from gibbs.model.fields import as_input
 from gibbs.model.formula import Formula
 from gibbs.types import Values
@@ -78,6 +79,8 @@ def to_compute(name: str, derived: Mapping[str, Formula], has: Callable[[str], b
 
 def evaluate(name: str, entry: Formula, state: State) -> Any:
     """What an entry of the joint returns: a distribution, or a value."""
+    if allowance := CURRENT.get():
+        allowance.spend()
     inputs = [state[read] for read in entry.names]
     try:
         with np.errstate(all="ignore"):

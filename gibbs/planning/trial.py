@@ -9,6 +9,7 @@ from gibbs.engine.plan import Plan, python_cost
 from gibbs.engine.sweep import in_order, sweeps
 from gibbs.engine.update import Step
 from gibbs.errors import BAD_LUCK, GibbsError
+from gibbs.model.allowance import CURRENT, Allowance, Exhausted
 from gibbs.model.density import log_density
 from gibbs.model.graph import Graph
 from gibbs.model.state import State
@@ -17,6 +18,7 @@ from gibbs.types import Floats, Values
 
 LENGTHS = 55, 220  # the fewest sweeps, and the most
 BUDGET = 2e5  # microseconds, judged by sizes and never by the clock
+MOST_EVALUATIONS = 150_000  # of entries, in all of a model's trials. General steps can take far more than sizes suggest
 FEW = 12  # elements are judged singly; a longer array by its average and its typical element
 
 
@@ -26,6 +28,7 @@ class Trial:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.rng = graph, np.random.default_rng(0)
         self.reached: Values = {}
+        self.allowance = Allowance(MOST_EVALUATIONS)
 
     def autocorrelations(self, steps: Sequence[Step]) -> dict[str, float]:
         """How alike each unknown's successive draws are, from about 0 to 1. Nothing, if the trial can't be run."""
@@ -41,12 +44,12 @@ class Trial:
             return sweeps(plan.updates, plan.graph.state({**start, **plan.fresh_memory()}), self.rng, in_order, True)
 
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), CURRENT.set(self.allowance):
                 start = self.reached or Search(plan, self.rng, {}).starts(False, False)[0]
                 start = self.reached or _settled(plan.graph, chain(start), int(np.clip(10 * BUDGET / slowed, 31, 400)))
                 states = itertools.islice(chain(start), length // 6, length)  # tuned afresh, now that it has arrived
                 draws = [{name: state[name] for name in names} for state in states]
-        except (GibbsError, *BAD_LUCK):
+        except (GibbsError, Exhausted, *BAD_LUCK):
             return {}
         self.reached = draws[-1]
         return {name: _worst(np.array([np.ravel(draw[name]) for draw in draws], float)) for name in names}

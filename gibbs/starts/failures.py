@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, show
+from gibbs.errors import BAD_LUCK, GibbsError, ParameterError, element, no_start_worked, show
 from gibbs.model.density import terms
 from gibbs.model.graph import Graph
 from gibbs.model.state import State
@@ -36,7 +36,4 @@ def is_bad_luck(problem: GibbsError) -> bool:
 def most_telling(problems: list[GibbsError], has_start: bool) -> GibbsError:
     """The reason to give when no scout came back."""
     problem = min(problems, key=is_bad_luck)
-    if is_bad_luck(problem):
-        remedy = "change" if has_start else "give"
-        problem.args = (f"{problem}\nNo start that was tried worked. If the model is right, {remedy} start=.",)
-    return problem
+    return no_start_worked(problem, has_start) if is_bad_luck(problem) else problem

@@ -7,7 +7,7 @@ all of u moves at once, by elliptical slice sampling about a t distribution: Nis
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -26,7 +26,9 @@ from gibbs.types import Floats, Rng
 DF, DF_APART = 8.0, 4.0  # of the t distribution, whose tails should be the heavier
 WIDTH = 3.0  # of a slice along one axis
 FITS = (20, 40, 60, 80, 100, 300, 900, 2700, 8100, 24300)  # after these sweeps, from those since the fit before
-TUNED, CENTRE = 0, 1  # in a step's memory. After the centre come the root, its inverse, and sums of (1, u) times u
+# In a step's memory. After the centre come the root, its inverse, sums of (1, u) times u, the last u and its height.
+TUNED, CENTRE = 0, 1
+NOWHERE = 1e100  # as the last u
 
 
 class Block(Collapsing):
@@ -40,31 +42,42 @@ class Block(Collapsing):
             values, log_jacobian = to_values(point)
             return density(values, given) + log_jacobian
 
-        move, finish = mover(log_f), as_result(len(self.variables))
+        move, finish = mover(log_f, reads_only_data(graph, given)), as_result(len(self.variables))
 
         def update(rng: Rng, points: tuple[Floats, ...], given: Given, memory: Floats, tuning: bool) -> object:
-            point = np.concatenate(points)
-            return finish(to_values(move(rng, point, log_f(point, given), given, memory, tuning))[0])
+            return finish(to_values(move(rng, np.concatenate(points), given, memory, tuning))[0])
 
         return Update(update, ("rng", points, given), memory=untuned(d), cost=250 + 100 * d)
 
 
 def untuned(d: int) -> Floats:
     """The memory for a point of this many numbers."""
-    return np.concatenate([np.zeros(1 + d), np.eye(d).ravel(), np.eye(d).ravel(), np.zeros(d + d * d)])
+    return np.concatenate(
+        [np.zeros(1 + d), np.eye(d).ravel(), np.eye(d).ravel(), np.zeros(d + d * d), np.full(d + 1, NOWHERE)]
+    )
 
 
-def mover(log_f: Callable[..., float]) -> Function:
-    """The function that moves a point, where log_f(point, given) is `height`."""
+def reads_only_data(graph: Graph, given: Collection[str]) -> bool:
+    """Whether no other step can change a density that is given these. Missing data that it leaves out don't count."""
+    return all(name in graph.seen or name not in graph.unknowns for name in graph.parents(given))
+
+
+def mover(log_f: Callable[..., float], unchanging: bool = False) -> Function:
+    """The function that moves a point under log_f(point, given), which it evaluates last where the point ends.
+
+    If the density is `unchanging`, the height at the start is the one that the last move ended with.
+    """
     slice_move: Function = Slice.move
 
     def on_line(t: float, held: tuple[Floats, Floats, Given]) -> float:
         return log_f(held[0] + t * held[1], held[2])
 
-    def move(rng: Rng, point: Floats, height: float, given: Given, memory: Floats, tuning: bool) -> Floats:
+    def move(rng: Rng, point: Floats, given: Given, memory: Floats, tuning: bool) -> Floats:
         d, sweeps = len(point), memory[TUNED]
         table = memory[CENTRE : CENTRE + (2 + 3 * d) * d].reshape((-1, d))
         centre, root, inverse = table[0], table[1 : 1 + d], table[1 + d : 1 + 2 * d]
+        u, last = times(inverse, point - centre), memory[CENTRE + table.size : CENTRE + table.size + d + 1]
+        height = last[d] if unchanging and np.sum((u - last[:d]) ** 2) < 1e-20 else log_f(point, given)
         if sweeps < FITS[0] or (tuning and (sweeps < 100 or sweeps % 10 == 0)):
             for i in range(d):
                 t, height = slice_move(on_line, (point, root[:, i], given), 0.0, height, WIDTH, rng, None, tuning)
@@ -72,7 +85,7 @@ def mover(log_f: Callable[..., float]) -> Function:
         else:
             # A t is a normal with a random variance. Draw that, and a second point v, which with u makes an ellipse.
             # Half the time each element has its own variance, which finds the way back from one long tail.
-            u, apart = times(inverse, point - centre), d > 1 and rng.random() < 0.5
+            apart = d > 1 and rng.random() < 0.5
             v, shared = rng.standard_normal(d), (DF + np.sum(u * u)) / 2 / rng.standard_gamma((DF + d) / 2)
             for i in range(d):
                 v[i] *= math.sqrt(
@@ -84,13 +97,15 @@ def mover(log_f: Callable[..., float]) -> Function:
             for _ in range(100):  # draw from the ellipse, and shrink the arc towards u after each miss
                 u1 = u * math.cos(angle) + v * math.sin(angle)
                 point1 = centre + times(root, u1)
-                if log_f(point1, given) - _log_t(u1, apart) > y:
-                    point = point1
+                height = log_f(point1, given)
+                if height - _log_t(u1, apart) > y:
+                    point, last[d] = point1, height
+                    np.copyto(last[:d], u1)
                     break
                 left, right = (angle, right) if angle < 0 else (left, angle)
                 angle = left + (right - left) * rng.random()
         if tuning:
-            memory[TUNED] += 1
+            memory[TUNED], last[0] = sweeps + 1, NOWHERE  # u may have a new meaning
             _learn(table, times(inverse, point - centre), sweeps + 1)
         return point
 

@@ -15,7 +15,7 @@ from gibbs.model.density import Given, inputs_at
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.steps import band
-from gibbs.steps.block import TUNED, mover, untuned
+from gibbs.steps.block import TUNED, mover, reads_only_data, untuned
 from gibbs.steps.charts import coordinates
 from gibbs.steps.collapsing import Collapsing
 from gibbs.steps.densities import stable_density
@@ -79,9 +79,10 @@ class Carry(Collapsing):
             values, log_jacobian = to_values(point)
             log_volume = follow(effects, inputs(values, fixed), usual, xi, change) + stretched(change)
             height: float = density(values + moved(effects, change), given) + log_jacobian + log_volume
+            height += np.sum(xi * xi) / 2 if exact else 0.0  # then it is the same whatever ξ is
             return height if height < np.inf else -np.inf
 
-        move = mover(log_f)
+        move = mover(log_f, exact and reads_only_data(graph, given))
 
         def update(
             rng: Rng,
@@ -98,7 +99,7 @@ class Carry(Collapsing):
                 average_in(usual, eta, memory[TUNED])
             xi = rng.standard_normal(size) if exact else np.full(size, np.nan)
             held = effects, xi, usual, change, fixed, given
-            end = move(rng, start, log_f(start, held), held, memory, tuning)  # its last evaluation is at the end
+            end = move(rng, start, held, memory, tuning)  # its last evaluation is at the end
             if not np.isfinite(np.sum(change)):  # the effects have no such normal here, as where a curve overflows
                 end, change = start, np.zeros(size)
             values: Several = to_values(end)[0] + moved(effects, change)

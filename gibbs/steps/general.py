@@ -31,8 +31,9 @@ from gibbs.steps.named import JointStep
 from gibbs.types import Array, Floats, Ints, Rng, Value
 
 LogDensity = Callable[..., Value]  # of a point on the line, and what else is given
+Held = tuple[Array, Ints, Ints, Given, Floats]
 
-# A step's memory: these counters, then a scale for each element.
+# A step's memory: these counters, then a scale for each element, then any `room` for each.
 TUNED, SWEEPS, TRIED, MOVED, ENTANGLED, SCALES = range(6)
 
 
@@ -48,6 +49,7 @@ class General(JointStep):
 
     evaluations: ClassVar[int] = 2  # of the density in a typical move
     vectorised: ClassVar[bool] = False  # `move` also takes vectors of `size` points, which move independently
+    room: ClassVar[int] = 0  # numbers that such a move may keep for each point. They are the last item of its `given`
 
     @staticmethod
     def move(
@@ -95,7 +97,7 @@ class General(JointStep):
         return GeneralUpdate(
             update,
             reads,
-            memory=np.concatenate([np.zeros(SCALES), np.ones(len(free))]),
+            memory=np.concatenate([np.zeros(SCALES), np.ones(len(free)), np.zeros(self.room * len(free))]),
             acceptance=lambda memory: memory[MOVED] / memory[TRIED] if memory[TRIED] else math.nan,
             cost=self.evaluations * (60 * passes + 2 * len(free)),
             colouring=colouring,
@@ -132,7 +134,7 @@ def _one_by_one(step: General, line: Line, density: Total, is_array: bool) -> Fu
                 x, moved = put(x, i, to_value(end)), moved + 1
             if tuning:
                 scales[k] = tuned(scales[k], end - start, memory[TUNED])
-        _count(memory, moved, tuning)
+        _count(memory, moved, len(free), tuning)
         return x
 
     return update
@@ -144,10 +146,10 @@ def _all_at_once(
     """The update that moves all the elements of each colour together, for as long as they prove independent."""
     to_point, to_value, log_jacobian = line
     move: Function = step.move
-    tuned = step.tuned
+    tuned, room = step.tuned, step.room
 
-    def log_f(points: Floats, held: tuple[Array, Ints, Ints, Given]) -> Floats:
-        x, free, owners, given = held
+    def log_f(points: Floats, held: Held) -> Floats:
+        x, free, owners, given, _ = held
         trial, heights = x.ravel().copy(), np.empty(len(free))
         for k in range(len(free)):
             trial[free[k]] = to_value(points[k])
@@ -156,8 +158,8 @@ def _all_at_once(
             heights[k] = each[free[k]] + log_jacobian(points[k])
         return heights
 
-    def together(rng: Rng, held: tuple[Array, Ints, Ints, Given], scales: Floats, sweeps: float, tuning: bool) -> Array:
-        x, free, _, _ = held
+    def together(rng: Rng, held: Held, scales: Floats, sweeps: float, tuning: bool) -> Array:
+        x, free = held[:2]
         new, starts, size = x.ravel().copy(), np.empty(len(free)), len(free)
         for k in range(size):
             starts[k] = to_point(new[free[k]], rng)
@@ -178,7 +180,13 @@ def _all_at_once(
         now, due = x.copy(), memory[SWEEPS] < 199 or memory[SWEEPS] % 8 == 7
         for colour in range(len(owners)):
             first, stop = ends[colour], ends[colour + 1]
-            held = now, free[first:stop], owners[colour], given
+            held = (
+                now,
+                free[first:stop],
+                owners[colour],
+                given,
+                memory[SCALES + len(free) :][room * first : room * stop],
+            )
             new = together(rng, held, memory[SCALES + first : SCALES + stop], memory[TUNED], tuning)
             # A constraint's term is flat, so whom it involves may show only on the one move that breaks it.
             broken = constrained and np.sum(terms(new, given)) == -math.inf < np.sum(terms(now, given))
@@ -186,7 +194,7 @@ def _all_at_once(
                 memory[ENTANGLED] = 1
                 break
             now = new
-        _count(memory, int(np.sum(now != x)), tuning)
+        _count(memory, int(np.sum(now != x)), len(free), tuning)
         return now
 
     return update
@@ -205,10 +213,10 @@ def _possible[X: (float, Floats)](
     return x, height
 
 
-def _count(memory: Floats, moved: int, tuning: bool) -> None:
+def _count(memory: Floats, moved: int, tried: int, tuning: bool) -> None:
     memory[SWEEPS] += 1
     if tuning:
         memory[TUNED] += 1
     else:
-        memory[TRIED] += len(memory) - SCALES
+        memory[TRIED] += tried
         memory[MOVED] += moved

@@ -16,7 +16,7 @@ from gibbs.symbolic.tracing import NAMESPACE, Symbolic, Tracer
 from gibbs.types import Array
 
 
-def _words(code: str) -> list[str]:
+def words_in(code: str) -> list[str]:
     """The names that some code reads."""
     return list(dict.fromkeys(re.findall(r"(?<![\w.])[^\W\d]\w*(?![\w(]|=[^=])", code)))
 
@@ -34,7 +34,7 @@ def as_formula(graph: Graph, code: str, extra: Collection[str] = (), before: Seq
 
     It reads the model's names that it mentions, and any `extra`.
     """
-    reads = tuple(word for word in _words(" ".join([*before, code])) if word in graph.known or word in extra)
+    reads = tuple(word for word in words_in(" ".join([*before, code])) if word in graph.known or word in extra)
     return Formula(_function(reads, [*before, f"return {code}"]), reads)
 
 
@@ -66,7 +66,7 @@ class Writer:
 
     def function(self, arguments: str, lines: Sequence[str], checked: bool) -> tuple[Function, tuple[Read, ...]]:
         """A function of some arguments and a tuple; and what to put in the tuple."""
-        words, outside = _words(" ".join(lines)), {name: code for code, name in self.outside.items()}
+        words, outside = words_in(" ".join(lines)), {name: code for code, name in self.outside.items()}
         reads: dict[str, Read] = {w: w for w in words if w in self.tracer.graph.known and w not in self.moving}
         reads |= {w: self._computed(outside[w]) for w in words if w in outside}
         reads |= {w: self.arrays[w] for w in words if w in self.arrays}

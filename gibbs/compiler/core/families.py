@@ -250,7 +250,7 @@ def log_total(self: Kind, x: Kind) -> Code:
 def log_terms(self: Kind, x: Kind) -> Code:
     """Those terms, as a vector."""
     if _whole(self):
-        return source("return np.asarray(self.log_term(x)).ravel() if self.valid else np.full(1, np.nan)")
+        return source("return ravel(np.asarray(self.log_term(x))) if self.valid else np.full(1, np.nan)")
     loops = Loops()
     item, value = _items(loops, self, x)
     body = [f"out[at] = {item}.log_term({value}){_edge(self, item, value)}", "at += 1"]

@@ -17,7 +17,7 @@ from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from gibbs.compiler.support import arrays
-from gibbs.compiler.support.table import Code, Kind, as_pass, helper, replaces, source
+from gibbs.compiler.support.table import Code, Kind, as_pass, helper, ravel, replaces, source
 from gibbs.generated import define
 from gibbs.model.formula import Function
 from gibbs.types import Array
@@ -75,7 +75,7 @@ def _fits_into(a: Array, b: Array) -> None:
 
 @helper
 def _in_range(indices: Array, length: int) -> None:
-    flat, inside = indices.ravel(), True
+    flat, inside = ravel(indices), True
     for i in range(len(flat)):
         inside &= (-length <= flat[i]) & (flat[i] < length)
     if not inside:

@@ -21,6 +21,7 @@ from gibbs.engine.sweep import in_order
 from gibbs.engine.update import Update
 from gibbs.engine.values import keep_observed, take_gaps
 from gibbs.model.formula import Formula, Function, Read
+from gibbs.steps.gaps import fill_gaps
 from gibbs.types import Arrays
 
 
@@ -65,7 +66,7 @@ def _apply(program: Program, update: Update, position: int) -> None:
     program.lines.append(f"{', '.join(new)} = {result}")
     for name, value in zip(update.variables, new, strict=True):
         old = program.value(name)
-        if name in update.gaps:
+        if name in update.gaps and update.function is not fill_gaps:  # which keeps them itself
             value = f"{program.use(keep_observed)}({value}, {old}, {program.value(update.gaps[name])})"
         elif update.memory_name:  # the value could be the memory itself, which changes later
             value = f"{program.use(own_copy)}({value})"

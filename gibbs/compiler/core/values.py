@@ -15,7 +15,7 @@ from gibbs.model import fields
 def all_inside(x: Kind, low: Kind, high: Kind, whole: Kind) -> Code:
     """`domains.inside`, for all of a number or an array."""
     loops = Loops()
-    item = loops.item("lasting(x).ravel()", x.copy(ndim=1)) if getattr(x, "layout", "") == "C" else loops.item("x", x)
+    item = loops.item("ravel(lasting(x))", x.copy(ndim=1)) if getattr(x, "layout", "") == "C" else loops.item("x", x)
     test = f"good &= {loops.use(jit(inside))}({item}, low, high, whole)"
     return source([*loops.prepare(), "good = True", *loops.around(test), "return good"], **loops.namespace)
 

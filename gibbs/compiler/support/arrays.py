@@ -112,13 +112,6 @@ def softmax(x: Kind, axis: Kind = None) -> Code:
     )
 
 
-@replaces(np.ravel, method="ravel", inline=True)
-def ravel(a: Kind) -> Code:
-    """Numba's makes a slow call, even for a vector."""
-    is_flat = isinstance(a, types.Array) and a.ndim == 1 and a.layout == "C"
-    return source("return a" if is_flat else "return np.asarray(a).ravel()")
-
-
 @replaces(np.size)
 def size(a: Kind) -> Code:
     return source("return 1" if is_number(a) else "return np.asarray(a).size")

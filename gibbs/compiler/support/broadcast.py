@@ -16,6 +16,7 @@ from gibbs.compiler.support.table import (
     helper,
     is_sequence,
     lasting,
+    ravel,
     replaces,
     source,
 )
@@ -34,7 +35,7 @@ def merge(a: int, b: int) -> int:
 @helper
 def put_row(table: Array, row: int, value: Array) -> None:
     """table[row] = value.ravel(), which Numba is slow to compile."""
-    flat = value.ravel()
+    flat = ravel(value)
     if len(flat) != table.shape[1]:
         raise ValueError("a value changed its shape")
     for i in range(len(flat)):

@@ -88,7 +88,7 @@ def _along(axes: int, axis: Kind) -> list[str]:
     cube = "array[:, :, None]" if axes == 2 and getattr(axis, "literal_value", 0) in (1, -1) else ""
     return [
         "axis_, before, length, after = layout(array.shape, axis)",
-        f"cube = {cube or 'array.ravel().reshape((before, length, after))'}",
+        f"cube = {cube or 'ravel(array).reshape((before, length, after))'}",
     ]
 
 
@@ -103,19 +103,20 @@ def _reduce(name: str, kernel: Function, dtype: str, a: Kind, axis: Kind, keepdi
     if absent(axis) or axes == 1:
         if not absent(axis):
             lines.append("if axis != 0 and axis != -1: raise ValueError('axis is out of range')")
-        result = f"kernel({'array' if axes == 1 else 'array.ravel()'}, {ddof})"
+        result = f"kernel({'array' if axes == 1 else 'ravel(array)'}, {ddof})"
         lines.append(f"return np.full({(1,) * axes}, {result})" if keep else f"return {result}")
         return source(lines, as_array=as_array, kernel=kernel)
     kept = "".join(f"array.shape[{i} + ({i} >= axis_)], " for i in range(axes - 1))
     shape = "tuple_setitem(array.shape, axis_, 1)" if keep else f"({kept})"
-    lines += [*_along(axes, axis), f"result = np.empty({shape}, {dtype})", "out = result.ravel()"]
-    if name in FOLDS:
-        start, join = FOLDS[name]
+    lines += [*_along(axes, axis), f"result = np.empty({shape}, {dtype})", "out = ravel(result)"]
+    if name in FOLDS:  # short rows, with a plain + that is not vectorised
+        start, join = (part.replace("add({0}, {1})", "{0} + {1}") for part in FOLDS[name])
         lines += [
             f"if after == 1 and 0 < length < {Loops.short}:",
-            f"    for i in range(before): out[i] = {start.format('cube[i, 0, 0]')}",
-            "    for k in range(length):",
-            f"        for i in range(before): out[i] = {join.format('out[i]', 'cube[i, k, 0]')}",
+            "    for i in range(before):",
+            f"        row = {start.format('cube[i, 0, 0]')}",
+            f"        for k in range(length): row = {join.format('row', 'cube[i, k, 0]')}",
+            "        out[i] = row",
             "    return result",
         ]
     lines += [
@@ -164,7 +165,7 @@ def cumsum(a: Kind, axis: Kind = None) -> Code:
     )
     lines += [
         f"result = np.empty(array.shape, {'np.float64' if 'float' in str(a) else 'np.int64'})",
-        "out = result.ravel()",
+        "out = ravel(result)",
         "for j in range(after):",
         "    for i in range(before):",
         "        running = 0",

@@ -118,7 +118,7 @@ def replaces(
             if not isinstance(chosen, tuple):
                 return chosen
             namespace = chooser.__globals__ | {"np": np, "add": add, "locked": locked, "lasting": FUNCTIONS[lasting]}
-            namespace |= chosen[1]
+            namespace |= {"ravel": ravel, **chosen[1]}
             function = define("\n    ".join([header, *chosen[0]]), namespace)
             function.__qualname__ = stub.__name__ + INLINE * inline
             return function
@@ -168,3 +168,11 @@ def lasting(value: object) -> object:
 
 
 replaces(lasting, inline=True)(lambda value: source("return value"))
+
+
+@replaces(np.ravel, method="ravel", inline=True)
+def ravel(a: Kind) -> Code:
+    """Numba's makes a slow call, even where the elements lie in order."""
+    if getattr(a, "layout", "") == "C" and a.ndim:
+        return source("return a" if a.ndim == 1 else "return np.frombuffer(a, a.dtype)")
+    return source("return np.asarray(a).ravel()")

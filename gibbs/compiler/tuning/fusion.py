@@ -29,7 +29,7 @@ OPERATORS = {
 REDUCTIONS = {FUNCTIONS[np.sum]: "sum", FUNCTIONS[np.mean]: "mean"}
 ON_FLOATS: dict[object, Function] = {}  # stand-ins that are quick only if vectorised, so each gets a loop of its own
 HARMLESS = (types.Number, types.Boolean, types.Function, types.Dispatcher, types.NumPyRandomGeneratorType)
-GATHER = "vector[indices]"
+GATHER = "table[indices]"
 
 
 class Tree(NamedTuple):
@@ -42,8 +42,10 @@ class Tree(NamedTuple):
 type Branch = Tree | ir.Var
 
 
-def _nodes(tree: Branch) -> list[Branch]:
-    return [tree, *(node for part in getattr(tree, "arguments", ()) for node in _nodes(part))]
+def _nodes(tree: Branch, tables: bool = True) -> list[Branch]:
+    """Without `tables`, the arrays that are gathered from are left out."""
+    parts = getattr(tree, "arguments", ())[not tables and getattr(tree, "function", "") is GATHER :]
+    return [tree, *(node for part in parts for node in _nodes(part, tables))]
 
 
 def _is_numeric(kind: Kind) -> bool:
@@ -76,10 +78,14 @@ class _Trees:
         self.found: dict[int, Tree] = {}  # by the id of the statement
         self.moved: set[int] = set()
         self.movable: dict[str, int] = {}  # the assignments that could still be delayed until their one use
+        self.tuples: dict[str, list[ir.Var]] = {}  # the items of each
         for statement in body:
             target = statement.target.name if isinstance(statement, ir.Assign) else ""
             if tree := self._tree(statement.value, typemap[target]) if target else None:
                 self.found[id(statement)] = tree
+            self.tuples = {n: x for n, x in self.tuples.items() if target not in [n, *(item.name for item in x)]}
+            if target and getattr(statement.value, "op", None) == "build_tuple":
+                self.tuples[target] = statement.value.items
             changes_arrays = not tree and self._may_change_arrays(statement)
             for name, earlier in list(self.movable.items()):
                 if changes_arrays or target in [getattr(node, "name", "") for node in _nodes(self.found[earlier])]:
@@ -107,7 +113,7 @@ class _Trees:
         elif op == "call" and not expr.kws and not expr.vararg:
             function, arguments = getattr(self.typemap[expr.func.name], "typing_key", ""), expr.args
         elif op == "getitem":
-            function, arguments = GATHER, [expr.value, expr.index]
+            function, arguments = GATHER, [expr.value, *self.tuples.get(expr.index.name, [expr.index])]
         kinds = [self.typemap[argument.name] for argument in arguments]
         if not all(map(_is_numeric, [kind, *kinds])) or getattr(kind, "layout", "C") != "C":
             return None
@@ -115,8 +121,13 @@ class _Trees:
             return None
         if function in REDUCTIONS and len(arguments) == 1:
             return Tree(REDUCTIONS[function], (self._branch(arguments[0], axes),))
-        if function is GATHER and axes_of(kinds[0]) == 1 and axes_of(kinds[1]) and dtype_for(kinds[1]) == "np.int64":
-            return Tree(GATHER, (arguments[0], self._branch(arguments[1], axes)))  # a guard has checked the indices
+        if (
+            function is GATHER
+            and axes_of(kind)
+            and [dtype_for(k) for k in kinds[1:]] == ["np.int64"] * axes_of(kinds[0])
+        ):
+            indices = (self._branch(index, axes_of(kind)) for index in arguments[1:])  # a guard has checked them
+            return Tree(GATHER, (arguments[0], *indices))
         is_ufunc = isinstance(function, np.ufunc) and function.nin == len(arguments) and not function.signature
         if not (is_ufunc or function in ELEMENTWISE):
             return None
@@ -136,13 +147,14 @@ def _loop(tree: Tree, typemap: dict[str, Kind], result: Kind) -> tuple[Function,
     """The compiled function for a tree, and the variables to pass it."""
     loops, operands = Loops(), list({v.name: v for v in _nodes(tree) if isinstance(v, ir.Var)}.values())
     names = {variable.name: f"x{i}" for i, variable in enumerate(operands)}
-    arrays = [name for name in names if axes_of(typemap[name])]
+    arrays = list(dict.fromkeys(v.name for v in _nodes(tree, tables=False) if isinstance(v, ir.Var)))
+    arrays = [name for name in arrays if axes_of(typemap[name])]
     flat = len(arrays) == 1 and typemap[arrays[0]].layout == "C" and axes_of(result) > 1  # nothing is broadcast
 
     @functools.cache
     def item(name: str) -> str:
         if flat and name in arrays:
-            return loops.item(f"{names[name]}.ravel()", typemap[name].copy(ndim=1))
+            return loops.item(f"{loops.use(table.ravel)}({names[name]})", typemap[name].copy(ndim=1))
         return loops.item(names[name], typemap[name])
 
     def element(branch: Branch) -> str:
@@ -150,7 +162,7 @@ def _loop(tree: Tree, typemap: dict[str, Kind], result: Kind) -> tuple[Function,
             return item(branch.name)
         function, (first, *_, last) = branch.function, branch.arguments * 2
         if function is GATHER:
-            return f"{names[getattr(first, 'name', '')]}[{element(last)}]"
+            return f"{names[getattr(first, 'name', '')]}[{', '.join(map(element, branch.arguments[1:]))}]"
         if function is np.power and getattr(typemap.get(getattr(last, "name", "")), "literal_value", None) == 2:
             return f"np.square({element(first)})"
         return f"{loops.use(function)}({', '.join(map(element, branch.arguments))})"
@@ -163,8 +175,8 @@ def _loop(tree: Tree, typemap: dict[str, Kind], result: Kind) -> tuple[Function,
         body = f"out[{loops.shape.replace('n', 'i')}] = {value}"
         first, last = f"out = np.empty({loops.shape}, {dtype_for(result)})", ""
     nest = loops.around(body)
-    if len(loops.lengths) == 2:
-        swapped = [nest[1].strip(), "    " + nest[0], nest[2]]
+    if len(loops.lengths) >= 2:
+        swapped = [nest[-2].strip(), *("    " + line for line in nest[:-2]), nest[-1]]
         nest = [
             f"if n1 < {Loops.short}:",
             *("    " + line for line in swapped),
