@@ -183,6 +183,15 @@ def test_ragged_data_may_be_padded_with_na(at):
     )
 
 
+@pytest.mark.parametrize("last", ["n[i]", "3"], ids=["whole rows", "parts of rows"])
+def test_a_ragged_dcat_weighs_only_its_own_range(at, last):
+    text = f"""
+        for (i in 1:2) {{ w[i, 1] <- 1; for (j in 2:{last}) {{ w[i, j] <- a }}; k[i] ~ dcat(w[i, 1:n[i]]) }}
+        a ~ dexp(1)"""
+    height, _ = at(text, {"a": 3}, n=[2, 3], k=[1, 3])
+    assert height == pytest.approx(-3 + log(1 / 4) + log(3 / 7))
+
+
 def test_blocks_transformations_and_odd_names(at):
     text = """
         var z[n]; /* a comment */

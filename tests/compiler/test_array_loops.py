@@ -54,6 +54,28 @@ def test_expressions(rows, columns):
         np.testing.assert_allclose(compiled_value(expressions, **data), expressions(**data), rtol=1e-11)
 
 
+def gathers(cube, i, j):
+    copy = cube.copy()
+    copy.ravel()[0] = 5.0  # a view
+    index = i, j, j
+    i = i * 0  # the tuple keeps the old one
+    parts = (
+        copy[index] + cube[i, -1 - j, 1] * 2,
+        cube.ravel()[j[:, None, None] + np.zeros(cube.shape[1:], np.int64)].ravel(),
+        cube[0][j[:, None], j].ravel(),
+        np.where(cube[0] > 0, cube[:, :, ::-1], copy).ravel(),
+        np.ravel(cube.sum(axis=-1) + cube.max(axis=-1) + (cube > 0).sum(axis=-1) + (cube > 0).all(axis=-1)),
+    )
+    return np.concatenate(parts)
+
+
+@pytest.mark.parametrize("side", [2, 9])
+def test_several_indices_and_three_axes(side):
+    rng = np.random.default_rng(0)
+    data = {"cube": rng.normal(size=(4, side, side)), "i": rng.integers(-4, 4, 7), "j": rng.integers(side, size=7)}
+    np.testing.assert_allclose(compiled_value(gathers, **data), gathers(**data), rtol=1e-11)
+
+
 def late_slip(n, x, slip):
     """It goes wrong only once the run is under way."""
     late = int(n > 9)

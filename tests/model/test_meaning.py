@@ -64,6 +64,25 @@ def test_data_that_are_read_only_for_their_length_are_refused(model):
         gibbs.sample(model)
 
 
+@pytest.mark.parametrize("start", [{"b": 0.0, "g": 1}, {"b": 1.0, "g": 0}, {}])
+def test_a_covariate_is_not_idle_because_its_coefficient_starts_at_zero(start, recwarn):
+    joint = Joint(
+        b=lambda: Normal(mean=0, sd=1),
+        g=lambda: gibbs.Bernoulli(0.01),
+        y=lambda b, g, x: Normal(mean=g * b * x, sd=1),
+        loglik=lambda b, g, x, y: -((y - g * b * x) ** 2) / 2,
+        replicate=lambda b: Normal(mean=b, sd=1, size=3),
+    )
+    posterior = gibbs.sample(model_of(joint, x=[1.0, 4, 2], y=[1.0, 2, 3]), draws=1, burn=0, chains=1, start=start)
+    assert "b" in posterior and not recwarn
+
+
+def test_a_joint_that_no_guess_can_evaluate_asks_for_a_start():
+    joint = PRIOR.replace(x=lambda rate: Poisson(rate - 1e6), y=lambda x: Normal(mean=x, sd=1))
+    with pytest.raises(GibbsError, match=r"(?s)`x` failed.*give start="):
+        gibbs.sample(model_of(joint, y=3.0))
+
+
 class Constant(gibbs.Model):
     weights: ClassVar = np.array([0.2, 0.8])
     joint = Joint(x=lambda: Normal(mean=0, sd=1, size=2), average=lambda x, weights: x @ weights)

@@ -255,3 +255,15 @@ def test_a_factor_of_a_familys_density_and_a_needless_clamp_are_seen_through():
 def test_a_bounded_density_in_a_factor_keeps_its_bounds():
     joint = Joint(x=lambda: Normal(mean=0, sd=1), inside=lambda x: gibbs.Factor(Uniform(-9, 2.5).log_density(x)))
     assert gibbs.derive(model_of(joint))["x"].family != "Normal"
+
+
+def test_a_trial_that_runs_out_of_evaluations_keeps_every_move(monkeypatch):
+    joint = Joint(
+        tau=lambda: Gamma(shape=2, rate=2),
+        u=lambda tau: Normal(mean=0, precision=tau, size=10),
+        y=lambda u: Poisson(1000 * np.exp(u)),
+    )
+    model = model_of(joint, y=np.arange(1, 11) * 300)
+    assert "Carry" not in str(gibbs.derive(model).plan)  # the data pin the effects
+    monkeypatch.setattr("gibbs.planning.trial.MOST_EVALUATIONS", 0)
+    assert "Carry" in str(gibbs.derive(model).plan)

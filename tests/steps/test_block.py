@@ -40,6 +40,29 @@ def ridge():
     return model_of(joint, [Block(("a", "b"))], y=50.0)
 
 
+def test_it_remembers_a_height_only_where_it_left_off():
+    run = one_chain(ridge(), 5).run
+    (update,), values = run.plan.updates, run.chains[0].values
+    forgetful = values[update.memory_name].copy()
+    forgetful[-3:] = np.inf
+    for elsewhere in ({}, {"a": values["a"] + 4}):
+        for seed in range(20):
+            states = (
+                values | elsewhere | {update.memory_name: m.copy()} for m in (values[update.memory_name], forgetful)
+            )
+            first, second = (update(run.plan.graph.state(one), np.random.default_rng(seed), False) for one in states)
+            assert first == second
+
+
+def test_it_forgets_the_height_if_another_step_moves_the_density():
+    steps = [Block("a"), gibbs.Auto("b")]
+    joint = Joint(
+        a=lambda: Normal(mean=0, sd=1), b=lambda: Normal(mean=0, sd=1), y=lambda a, b: Normal(mean=a + b, sd=1)
+    )
+    a = one_chain(model_of(joint, steps, y=0.0), 8000)["a"][0]
+    assert_means(np.column_stack([a, a**2]), [0, 2 / 3], least_ess=1000)
+
+
 def test_it_learns_a_narrow_ridge():
     precision = np.diag([1e-4, 100]) + np.outer([1, 1000], [1, 1000])
     posterior = one_chain(ridge(), 1500, burn=400)

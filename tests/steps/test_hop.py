@@ -4,7 +4,7 @@ from helpers import assert_means, assert_same_when_compiled, assert_tuning_stops
 from scipy import stats
 
 import gibbs
-from gibbs import Binomial, Gamma, Hop, Joint, Poisson, StudentT
+from gibbs import Binomial, Gamma, Hop, Joint, Normal, Poisson, StudentT
 
 SCALES = 10.0 ** np.arange(-3, 5)
 Y = np.outer([1.5, 2.5, np.nan, np.nan], SCALES)
@@ -31,6 +31,20 @@ def test_counts():
     assert_means(np.hstack([unseen, (unseen - rate) ** 2]), np.tile(rate, 2), least_ess=300)
 
 
+@pytest.mark.parametrize("sd", [0.3, 5], ids=["near their marginals", "tied to their mean"])
+def test_elements_that_share_a_mean(sd):
+    y = np.arange(8.0)
+    joint = Joint(
+        m=lambda: Normal(mean=0, sd=2),
+        x=lambda m: Normal(mean=m, sd=1, size=8),
+        y=lambda x: Normal(mean=x, sd=sd),
+    )
+    x = one_chain(model_of(joint, [gibbs.Auto("m"), Hop("x")], y=y), 3000)["x"][0]
+    cov = np.linalg.inv(np.linalg.inv(np.eye(8) + 4) + np.eye(8) / sd**2)
+    mean = cov @ y / sd**2
+    assert_means(np.hstack([x, (x - mean) ** 2]), np.append(mean, np.diag(cov)), least_ess=60)
+
+
 def test_tuning_stops():
     assert_tuning_stops(model_of(SKEWED, [Hop("x")], y=Y))
 
@@ -38,4 +52,6 @@ def test_tuning_stops():
 @pytest.mark.slow
 def test_it_is_the_same_when_compiled_and_passes_the_check():
     assert_same_when_compiled(model_of(SKEWED, [Hop("x")], y=Y))
+    python, compiled = (one_chain(model_of(SKEWED, y=Y), 10, burn=120, compile=path)["x"] for path in (False, True))
+    np.testing.assert_allclose(compiled, python, rtol=1e-6)  # by now it proposes from the marginals
     assert gibbs.check(model_of(SKEWED, [Hop("x")], y=Y), rng=1).ok
