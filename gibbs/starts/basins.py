@@ -4,13 +4,18 @@ Density alone would mislead: where random effects huddle round their mean, it is
 basin's mass is its density times its volume, and the size of a scout's last jumps measures the volume.
 """
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
+from gibbs.distributions.frozen import as_distribution
+from gibbs.engine.plan import Plan
+from gibbs.errors import BAD_LUCK, GibbsError
 from gibbs.model.state import State
-from gibbs.model.transforms import Scale
+from gibbs.model.transforms import Scale, scale_of
+from gibbs.steps.impute import Impute
 from gibbs.types import Value, Values
 
 Trail = list[tuple[State, float]]  # a scout's last states, each with its log density on the real line
@@ -43,6 +48,30 @@ def rivals(trails: list[Trail], scales: dict[str, Scale], centred: Callable[[Sta
         distances = [min(np.abs((paths[i][-1] - paths[j][-1]) / unit).max(initial=0) for j in order) for i in kept]
         order.append(kept.pop(int(np.argmax(distances))))
     return [trails[i][-back][0] for back in range(1, WINDOW) for i in order if back <= len(trails[i])]
+
+
+def summed_out(plan: Plan, free: Collection[str], trails: list[Trail]) -> tuple[set[str], list[Trail]]:
+    """The labels and predictions whose closed forms integrate them out; and the trails with the heights that are left.
+
+    Each of their many elements would add noise to a mass.
+    """
+    graph = plan.graph
+    closed = {u.single: u for u in plan.updates if u.conditional and u.single and u.single in free and not u.gaps}
+    names = {name for name, update in closed.items() if isinstance(update.step, Impute)}
+    labels = [n for n, u in closed.items() if graph.distribution(n).discrete and names.issuperset(u.integrates_out)]
+    names.update(sorted(set(labels) - names, key=lambda name: (graph.size_of([name]), name))[-1:])
+
+    def own(name: str, values: State) -> float:
+        conditional, x = closed[name].conditional, values[name]
+        assert conditional
+        log_density = np.sum(as_distribution(conditional.at(values)).log_score(x))
+        return float(log_density + np.sum(scale_of(graph, name).log_jacobian(x)))
+
+    with contextlib.suppress(GibbsError, *BAD_LUCK):
+        left = [[(values, h - sum(own(n, values) for n in names)) for values, h in trail] for trail in trails]
+        if names < set(free) and np.isfinite([h for trail in left for _, h in trail]).all():
+            return names, left
+    return set(), trails
 
 
 def _point(values: Values, scales: dict[str, Scale]) -> Value:

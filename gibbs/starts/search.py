@@ -24,7 +24,7 @@ from gibbs.model.density import log_density
 from gibbs.model.fields import as_data
 from gibbs.model.state import State
 from gibbs.starts import curves
-from gibbs.starts.basins import WINDOW, Trail, rivals
+from gibbs.starts.basins import WINDOW, Trail, rivals, summed_out
 from gibbs.starts.failures import impossible, is_bad_luck, most_telling
 from gibbs.starts.guesses import FEW, Guesser
 from gibbs.starts.hierarchy import effects_and_spreads
@@ -96,7 +96,8 @@ class Search:
                     self.problems.append(problem)
             if not trails:
                 raise most_telling(self.problems, bool(self.given))
-            found = rivals(trails, {name: self.guesser.scale(name) for name in self.free}, self._centred)
+            gone, trails = summed_out(self.plan, self.free, trails) if trails[1:] else (set(), trails)
+            found = rivals(trails, {n: self.guesser.scale(n) for n in self.free if n not in gone}, self._centred)
             refuse_improper(self.graph, found[0])
         return [{name: values[name] for name in self.graph.unknowns} for values in found]
 
