@@ -15,9 +15,11 @@ from gibbs.bugs.vocabulary import COMPARISONS, LOGIC
 from gibbs.bugs.writer import MOST_VALUES
 from gibbs.distributions.domains import COUNT, NON_NEGATIVE, POSITIVE, PROBABILITY, REAL
 from gibbs.errors import show
-from gibbs.types import Bools, Ints
+from gibbs.types import Array, Bools, Ints
 
 RULES = {"r": REAL, "+": POSITIVE, "0": NON_NEGATIVE, "p": PROBABILITY, "n": COUNT}
+EDGES = {"dbeta": (0, 1), "dgamma": (0,), "dlnorm": (0,), "dweib": (0,)}  # each is also the position of its shape
+OTHER_DATA = "Correct the data, write NA, or use another distribution."
 TRICKS = ("dpois", "dbern", "dloglik")  # their data are often zeros or ones that the model itself defines
 
 
@@ -40,7 +42,7 @@ def refuse_faults(placed: list[Placed], arrays: Arrays) -> None:
             for ref in reads(one):
                 _all_defined(ref, one, arrays, defined)
             if one.relation.stochastic:
-                _possible(one, arrays)
+                refuse_impossible(one, arrays)
 
 
 def _defined_once(own: list[Placed], arrays: Arrays) -> None:
@@ -86,10 +88,12 @@ def _all_defined(ref: Ref, one: Placed, arrays: Arrays, defined: dict[str, Bools
         raise Unusable(f"{element} is not defined. Check the ranges of the loops that define `{ref.name}`.")
 
 
-def _possible(one: Placed, arrays: Arrays) -> None:
-    """Data must lie within whatever bounds are fixed."""
+def refuse_impossible(one: Placed, arrays: Arrays, start: Array | None = None) -> None:
+    """Data must lie within whatever bounds are fixed; and so must a start, which is NaN where it gives nothing."""
     value, bounds = one.relation.value, one.relation.bounds
     assert isinstance(value, Call)
+    if value.name == "dinterval" and len(value.args) == 2 and start is None and not one.shape:
+        _in_its_interval(value, one, arrays)
     if value.name in OBSERVABLE:
         return
     law, seen = (
@@ -102,24 +106,52 @@ def _possible(one: Placed, arrays: Arrays) -> None:
         for end in (value.args[own[0]] if isinstance(own, tuple) else float(own), truncation):
             if end is not None and (fixed := arrays.fixed(end, one.passes)) is not None and fixed[0].size == 1:
                 ends[side] = join(ends[side], fixed.reshape(-1, 1))
-    _valid_parameters(value, one, arrays)
+    if start is None:
+        _valid_parameters(value, one, arrays)
+        _off_the_edge(value, one, arrays, np.where(seen, x, np.nan))
+    else:
+        x = start.ravel()[one.elements]
+        seen = ~seen & ~np.isnan(x) & (one.elements >= 0)
     if value.name == "dcat":
         ends[1] = np.minimum(ends[1], max(arrays.written(value.args[0], one.passes).shape, default=inf))
     with np.errstate(invalid="ignore"):
         bad = seen & ~((ends[0] <= x) & (x <= ends[1]) & np.isfinite(x) & ((x % 1 == 0) | (not law.discrete)))
     for row, column in np.argwhere(bad)[:1]:
         low, high = (end[row % len(end), 0] for end in ends)
+        verb, remedy = ("is", OTHER_DATA) if start is None else ("starts at", "Change the inits, or leave it out.")
         allowed = f"{'whole' if law.discrete else 'finite'} numbers" + f" from {low:g}" * bool(low > -inf)
         raise Unusable(
-            f"{label(one.name, arrays.shape(one.name), one.elements[row, column])} is {show(x[row, column])}, but "
-            f"`{value.name}` allows only {allowed}{f' up to {high:g}' * bool(high < inf)} there. Correct the data, "
-            "write NA, or use another distribution."
+            f"{label(one.name, arrays.shape(one.name), one.elements[row, column])} {verb} {show(x[row, column])}, but "
+            f"`{value.name}` allows only {allowed}{f' up to {high:g}' * bool(high < inf)} there. {remedy}"
         )
     if value.name == "dmulti" and (n := arrays.fixed(value.args[1], one.passes)) is not None and n[0].size == 1:
         for row in np.flatnonzero(seen.all(axis=1) & (x.sum(axis=1) != n.ravel()))[:1]:
             first = label(one.name, arrays.shape(one.name), one.elements[row, 0])
             raise Unusable(
                 f"the counts from {first} on add up to {x[row].sum():g}, not {n.ravel()[row % len(n)]:g}. Correct one."
+            )
+
+
+def _in_its_interval(law: Call, one: Placed, arrays: Arrays) -> None:
+    """Where the data give both a value and its interval's number."""
+    places = one.elements[:, 0]
+    if (both := arrays.ready(law, one.passes) & arrays.known[one.name].ravel()[places]).any():
+        said, found = arrays.values[one.name].ravel()[places], arrays.computed(law, one.passes).ravel()
+        for row in np.flatnonzero(both & (said != found))[:1]:
+            raise Unusable(
+                f"{label(one.name, arrays.shape(one.name), places[row])} is {show(said[row])}, but the data put its "
+                f"value in interval {show(found[row % len(found)])} of `dinterval`. A censored value must be NA."
+            )
+
+
+def _off_the_edge(law: Call, one: Placed, arrays: Arrays, x: Array) -> None:
+    """At these ends the density is 0 or infinite, unless a shape is exactly 1."""
+    for end in EDGES.get(law.name, ()):
+        shape = None if law.name == "dlnorm" else arrays.fixed(law.args[end], one.passes)
+        for at in one.elements[(x == end) & (shape is None or shape.reshape(len(shape), -1) != 1)][:1]:
+            raise Unusable(
+                f"{label(one.name, arrays.shape(one.name), at)} is {end}, where `{law.name}` has no finite density. "
+                f"{OTHER_DATA} If it was rounded, treat it as censored."
             )
 
 

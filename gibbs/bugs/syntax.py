@@ -191,6 +191,8 @@ def parsed(grammar: str, text: str, remedy: str) -> Tree[Token]:
             raise BugsError(text.rstrip().count("\n") + 1, "the file ends too soon. Check its brackets.") from None
         found = re.match(r"[\w.]{1,30}|.", text[error.pos_in_stream :], re.DOTALL)
         shown = ascii(found[0] if found else "")[1:-1]
+        if shown == "~" and text[: error.pos_in_stream].rstrip().endswith(")"):
+            remedy = "Only a variable has a distribution: name the function's value first, as in z[i] <- log(y[i])."
         raise BugsError(error.line, f"`{shown}`, at column {error.column}, is not expected there. {remedy}") from None
 
 

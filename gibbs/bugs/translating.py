@@ -9,7 +9,7 @@ import scipy
 from gibbs.bugs import recurrences
 from gibbs.bugs.arrays import Arrays
 from gibbs.bugs.code import Code, Unusable, as_size, filled
-from gibbs.bugs.faults import reads, refuse_a_cycle, refuse_faults
+from gibbs.bugs.faults import reads, refuse_a_cycle, refuse_faults, refuse_impossible
 from gibbs.bugs.functions import density_method
 from gibbs.bugs.laws import law_of, lengths, stand_in, value_of
 from gibbs.bugs.layout import Layout
@@ -265,6 +265,9 @@ class Translator:
                     piece.placed.relation.line,
                     f"`{name}` has shape {self.arrays.shape(name)}, but its start has shape {x.shape}.",
                 )
+            for one in (p.placed for p in self.as_written if p.law and p.placed.name == name):
+                with at_line(one.relation):
+                    refuse_impossible(one, self.arrays, x)
             start = (
                 np.where(self.arrays.known[name].ravel(), self.arrays.values[name].ravel(), x.ravel())[piece.order]
                 - piece.shift

@@ -104,6 +104,8 @@ class Scores(Draws):
 
     def conflicts(self) -> list[str]:
         """A sentence for each small variable about which the prior and the data disagree, if that can be told."""
+        if self.problems():
+            return []
         try:
             found = self._leanings([name for name, x in self.run.draws.items() if x[0, 0].size <= SMALL])
         except GibbsError:

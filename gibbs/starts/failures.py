@@ -14,7 +14,7 @@ def impossible(graph: Graph, values: State) -> ParameterError:
         each = terms(graph, name, values)
         if not np.isfinite(each).all():
             index, law = tuple(np.argwhere(~np.isfinite(each))[0]), graph.distribution(name, values)
-            value = where = ""
+            value, where, counted = "", "", [i + getattr(graph.model, "first_index", 0) for i in index]
             if name not in graph.factors:
                 x = np.asarray(values[name])[index]
                 value = f" = {show(x)}"
@@ -22,7 +22,7 @@ def impossible(graph: Graph, values: State) -> ParameterError:
                 if not (law.axes or lower < x < upper) and not (law.discrete and lower <= x <= upper):
                     where = f" It must lie between {show(lower)} and {show(upper)}."
             return ParameterError(
-                f"{element(name, index)}{value} has log density {show(each[index])} under {law}.{where} "
+                f"{element(name, counted)}{value} has log density {show(each[index])} under {law}.{where} "
                 "Check the data, that entry of the joint, and the steps."
             )
     return ParameterError("The joint's log density overflows. Rescale the data.")

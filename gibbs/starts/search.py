@@ -108,7 +108,7 @@ class Search:
         with np.errstate(all="ignore"), contextlib.suppress(GibbsError):
             values = self._sweep(values, [name for name in self.shapers if self.guesser.scale(name).bounded])
             for _ in range(self.most_sweeps):
-                values = self._sweep(values, self.free)
+                values = self._sweep(values, set(self.free) - set(self.flat_gaps))
                 heights.append(self._height(values))
                 if not heights[-1] > heights[-2] + far / 20:  # the burn-in can do the rest
                     break
@@ -232,11 +232,18 @@ class Search:
         return values
 
     def _rein_in(self, values: State) -> State:
-        """Keep the missing data that nothing depends on near the rest, so that they can't lead a scout astray."""
+        """Keep near the rest any missing data that could lead a scout astray."""
         for name in self.graph.missing:
             if name in self.free and self.graph.is_leaf(name):
                 values = self.guesser.among_the_data(name, values)
+            elif name in self.flat_gaps and self._height(near := self.guesser.among_the_data(name, values)) > -math.inf:
+                values = near
         return values
+
+    @cached_property
+    def flat_gaps(self) -> list[str]:
+        """The data whose gaps have no distribution but a factor's. They may be forecasts, though they aren't leaves."""
+        return [n for n in self.graph.missing if n in self.free and not self.graph.distribution(n).proper]
 
     def _pool(self, values: State) -> State:
         """Go to a pooled fit, with spreads so small that the effects can only move together."""

@@ -37,6 +37,13 @@ LOOP = "for (i in 1:3) {\n %s \n}\n m ~ dnorm(0, 1)"  # its inside is line 3
             LOOP % "y[i] ~ dnorm(m, -i)",
             r"line 3: argument 2 of `dnorm` must be positive and finite, but it is -1 for `y\[1\]`",
         ),
+        (LOOP % "c[i] ~ dgamma(exp(m), 1)", r"line 3: `c\[2\]` is 0, where `dgamma` has no finite density"),
+        (LOOP % "c[i] ~ dbeta(1, 2)", r"line 3: `c\[1\]` is 1, where `dbeta` has no finite density"),
+        (
+            LOOP % "c[i] ~ dinterval(x[i], 1.5); x[i] ~ dnorm(m, 1)",
+            r"line 3: `c\[1\]` is 1, but the data put its value in interval 0",
+        ),
+        (LOOP % "log(y[i]) ~ dnorm(m, 1)", "line 3: `~`.*Only a variable has a distribution"),
         (LOOP % "y[i] ~ dnrom(m, 1)", "line 3: the distribution `dnrom` is not supported. Did you mean `dnorm`"),
         (LOOP % "y[i] ~ dsum(m, m)", "line 3: the distribution `dsum` is not supported"),
         (LOOP % "y[i] ~ dnorm(cut(m), 1)", "line 3: the function `cut` is not supported"),
@@ -59,7 +66,12 @@ LOOP = "for (i in 1:3) {\n %s \n}\n m ~ dnorm(0, 1)"  # its inside is line 3
 )
 def test_a_fault_is_explained(translated, text, message):
     with pytest.raises(GibbsError, match=f"example.bug: .*{message}"):
-        translated(text, y=[1, 2.5, 4], x=[1, np.nan, 2])
+        translated(text, y=[1, 2.5, 4], x=[1, np.nan, 2], c=[1, 0, 1])
+
+
+def test_a_start_outside_its_support_is_explained(translated):
+    with pytest.raises(GibbsError, match=r"line 2: `z\[2\]` starts at 0, but `dcat` allows only whole numbers from 1"):
+        translated("for (i in 1:2) { z[i] ~ dcat(p) }", {"z": [1, 0]}, p=[0.5, 0.5])
 
 
 def test_a_computed_index_below_one_never_counts_from_the_end(at):

@@ -126,6 +126,7 @@ def test_power_scaling_matches_arviz_and_the_exact_shift():
     slope = (2.5 - mean) * variance / 0.3**2  # of the mean, against the prior's power
     assert row["prior_shift"] == pytest.approx(np.log(2) * slope, rel=4.5 * np.sqrt(2 / 8000))
     assert "conflict about mu" in run.conflicts()[0]
+    assert not normal_mean(mu0=2.5, sd0=0.3, draws=50)[0].conflicts()  # too few draws to tell
 
 
 @pytest.mark.parametrize(

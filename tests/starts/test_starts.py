@@ -195,6 +195,28 @@ def test_rival_modes_stay_apart(compile):
         assert "not converged" in posterior.problems()[0]
 
 
+def test_swapped_labels_that_the_priors_rule_out_get_no_chain():
+    joint = Joint(
+        mu=lambda: Normal(mean=np.array([-3, 3]), sd=1.2),
+        z=lambda: gibbs.Categorical(p=np.ones(2), size=300),
+        y=lambda mu, z: Normal(mean=mu[z], sd=1),
+        replicate=lambda mu, z: Normal(mean=mu[z], sd=1),
+    )
+    model = model_of(joint, y=np.add.outer([-3, 3], stats.norm.ppf(np.linspace(0.01, 0.99, 150))).ravel())
+    for seed in SEEDS:  # the other labelling has e^-25 of the mass
+        assert np.all(starts_of(model, seed)["mu"][:, 0] < 0)
+
+
+def test_forecasts_do_not_follow_a_start_that_is_far_from_the_series(tmp_path):
+    (path := tmp_path / "ar.bug").write_text("""model {
+        for (t in 3:68) { y[t] ~ dnorm(mu + a * (y[t - 1] - mu) + b * (y[t - 2] - mu), tau) }
+        mu ~ dnorm(0, 1.0E-6); a ~ dnorm(0, 1); b ~ dunif(-1, 1); tau ~ dgamma(0.01, 0.01) }""")
+    y = np.append(np.random.default_rng(1).normal(600, 1, 60), [np.nan] * 8)
+    model = gibbs.from_bugs(path, {"y": y}, {"mu": 0, "a": 0, "b": 0, "tau": 1})
+    for seed in range(3):
+        assert np.all(np.abs(starts_of(model, seed)["y_free"] - 600) < 30)
+
+
 def windows(lows):
     joint = Joint(
         lam=lambda: Gamma(shape=1, rate=1),
