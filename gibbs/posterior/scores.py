@@ -104,10 +104,11 @@ class Scores(Draws):
 
     def conflicts(self) -> list[str]:
         """A sentence for each small variable about which the prior and the data disagree, if that can be told."""
-        if self.problems():
+        small = [name for name, x in self.run.draws.items() if x[0, 0].size <= SMALL]
+        if any(one.rhat > 1.1 for one in self.health(small).values()):  # chains that disagree look like a conflict
             return []
         try:
-            found = self._leanings([name for name, x in self.run.draws.items() if x[0, 0].size <= SMALL])
+            found = self._leanings(small)
         except GibbsError:
             return []
         return [

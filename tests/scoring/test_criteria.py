@@ -126,7 +126,13 @@ def test_power_scaling_matches_arviz_and_the_exact_shift():
     slope = (2.5 - mean) * variance / 0.3**2  # of the mean, against the prior's power
     assert row["prior_shift"] == pytest.approx(np.log(2) * slope, rel=4.5 * np.sqrt(2 / 8000))
     assert "conflict about mu" in run.conflicts()[0]
-    assert not normal_mean(mu0=2.5, sd0=0.3, draws=50)[0].conflicts()  # too few draws to tell
+
+
+def test_chains_that_disagree_show_no_conflict():
+    joint = Joint(mu=lambda: Normal(mean=2.5, sd=0.3), y=lambda mu: Normal(mean=mu, sd=0.3))
+    model = model_of(joint, [gibbs.Draw("mu", lambda mu, rng: mu + 1e-3 * rng.standard_normal())], y=0.0)
+    run = gibbs.sample(model, draws=200, burn=0, start=[{"mu": mu} for mu in (0.8, 1.1, 1.4, 1.7)], rng=1)
+    assert run.prior_sensitivity().loc["mu", "diagnosis"] == "prior-data conflict" and not run.conflicts()
 
 
 @pytest.mark.parametrize(
