@@ -19,8 +19,9 @@ import numpy as np
 from gibbs.engine.update import Update
 from gibbs.errors import GibbsError
 from gibbs.model.density import Given
-from gibbs.model.formula import Function
+from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
+from gibbs.steps.block import reads_only_data
 from gibbs.steps.collapsing import Collapsing
 from gibbs.steps.groups import along, average_in, dots, orthonormal, sums, usable
 from gibbs.steps.linear import Linear, NoLinearModel, nearly_linear_model
@@ -28,8 +29,10 @@ from gibbs.steps.named import as_result
 from gibbs.steps.tangent import bender, straightener
 from gibbs.types import Floats, Ints, Rng, Several
 
-# A step's memory: these counters, then a step size for each group, then each row's usual η.
-TUNED, TRIED, MOVED, SIZES = range(4)
+# A step's memory: these counters, then a step size for each group, any weights and basis that it keeps, and each
+# row's usual η.
+TUNED, TRIED, MOVED, KEPT, SIZES = range(5)
+MOST_KEPT = 100_000  # numbers, since a saved run holds them too
 Axes = tuple[Floats, Ints, Ints]  # the orthonormal basis, and the `levels` and `owners` of `Linear`
 Held = tuple[tuple[Several, Floats, Given], Given]  # what `bend` and `curve` need
 
@@ -46,9 +49,10 @@ class Newton(Collapsing):
             raise GibbsError(f"{self} can't update a sequence. Use Smoother.")
         rows, size = model.rows, graph.size_of(self.variables)
         given = (rows.predictor[1], rows.weights[1], rows.curve[1])
-        memory = np.concatenate([np.zeros(SIZES), np.ones(model.levels[:, 3].sum()), np.zeros(model.owners.shape[1])])
+        count, kept = model.owners.shape[1], _room_for_axes(graph, model)
+        memory = np.concatenate([np.zeros(SIZES), np.ones(model.levels[:, 3].sum()), np.zeros(kept + count)])
         return Update(
-            _update(model, len(self.variables), size),
+            _update(model, len(self.variables), size, kept),
             ("rng", self.variables, model.design, model.levels, model.owners, given),
             memory=memory[:0] if model.is_normal else memory,
             acceptance=None if model.is_normal else acceptance,
@@ -56,7 +60,15 @@ class Newton(Collapsing):
         )
 
 
-def _update(model: Linear, count: int, size: int) -> Function:
+def _room_for_axes(graph: Graph, model: Linear) -> int:
+    """If no other unknown changes the weights or the design, the basis stays as the burn-in left it."""
+    if model.is_normal or model.rows.bent or isinstance(model.design, Formula):
+        return 0
+    room = model.design.size + model.design.shape[1]
+    return room * (room <= MOST_KEPT and reads_only_data(graph, Formula(*model.rows.weights).names))
+
+
+def _update(model: Linear, count: int, size: int, kept: int) -> Function:
     (predictor, _), (weigh, _), (curve, _), moved, *_ = model.rows
     finish, straighten, bend, exact = as_result(count), straightener(model.rows), bender(model.rows), model.is_normal
     log_terms = terms_and_slopes(curve)
@@ -117,9 +129,17 @@ def _update(model: Linear, count: int, size: int) -> Function:
         if not exact and (tuning or not memory[TUNED]):
             average_in(usual, eta, memory[TUNED])
             memory[TUNED] += 1
-        columns, _ = straighten(values, usual[-size:], design, levels, owners, given[0])
-        w = usable(weigh(usual, given[1]))
-        basis, _ = orthonormal(columns, w, levels, owners)
+        table = memory[-len(eta) - kept : -len(eta)].reshape((kept // len(eta), len(eta)))
+        if kept and memory[KEPT] and not tuning:
+            w, basis = table[0], table[1:]
+        else:
+            columns, _ = straighten(values, usual[-size:], design, levels, owners, given[0])
+            w = usable(weigh(usual, given[1]))
+            basis, _ = orthonormal(columns, w, levels, owners)
+            if kept:
+                np.copyto(table[0], w)
+                np.copyto(table[1:], basis)
+                memory[KEPT] = not tuning
         end = move(rng, eta, w, (basis, levels, owners), ((values, own, given[0]), given[2]), memory, tuning)
         return finish(moved(values, end[-size:] - own))
 

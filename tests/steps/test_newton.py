@@ -244,3 +244,18 @@ def test_a_name_that_is_not_an_unknown_is_refused(names, message):
 @pytest.mark.slow
 def test_the_same_draws_when_compiled():
     assert_same_when_compiled(mixed_poisson())
+
+
+@pytest.mark.parametrize(
+    "prior", [lambda: gibbs.Normal(mean=0, sd=2, size=2), lambda s: gibbs.Normal(mean=0, sd=s, size=2)]
+)
+def test_keeping_the_basis_changes_no_draw(monkeypatch, prior):
+    joint = gibbs.Joint(
+        s=lambda: gibbs.Exponential(rate=1),
+        b=prior,
+        y=lambda b, x: gibbs.Poisson(np.exp(b[0] + b[1] * x)),
+    )
+    model = model_of(joint, [gibbs.Slice("s"), Newton("b")], x=[-1.0, 0, 1, 2], y=[1, 3, 4, 9])
+    kept = one_chain(model, 30, burn=20)["b"]
+    monkeypatch.setattr("gibbs.steps.newton.MOST_KEPT", 0)
+    np.testing.assert_allclose(kept, one_chain(model, 30, burn=20)["b"], rtol=1e-9)
