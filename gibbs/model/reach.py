@@ -63,7 +63,8 @@ def refuse_idle_data(graph: Graph) -> None:
 def _looks_like_a_term(graph: Graph, name: str, informed: bool, of_an_array: bool) -> bool:
     """A derived quantity that is called a likelihood, or that behaves as a log density does."""
     calls, rng = names_used(graph.derived[name].function), np.random.default_rng(0)
-    if name == "deviance":  # that is only to be looked at
+    if name == "deviance" or (informed and not set(graph.observed).isdisjoint(graph.parents([name]))):
+        # These score data that the joint has already, only to be looked at.
         return False
     if any(map(LIKELIHOOD.search, [name, *calls])) or ("log" in calls and of_an_array and not informed):
         return True

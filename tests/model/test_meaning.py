@@ -47,6 +47,11 @@ def test_half_a_likelihood_is_pointed_out_but_a_forecast_is_not(recwarn):
         )
 
 
+def test_a_log_likelihood_of_data_that_the_joint_has_is_only_a_summary(recwarn):
+    joint = PRIOR.replace(y=lambda rate: Poisson(rate), loglik=lambda rate, y, c: y * np.log(rate) - rate - c)
+    assert "loglik" in gibbs.sample(model_of(joint, y=2, c=0.693), draws=1, burn=0) and not recwarn
+
+
 class Misnamed(gibbs.Model):
     y: gibbs.Counts = [3, 1, 4]
     n = property(lambda self: len(self.y))
