@@ -7,7 +7,7 @@ all of u moves at once, by elliptical slice sampling about a t distribution: Nis
 """
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.steps.charts import coordinates
 from gibbs.steps.collapsing import Collapsing
-from gibbs.steps.densities import stable_density
+from gibbs.steps.densities import reads_only_data, stable_density
 from gibbs.steps.named import as_result
 from gibbs.steps.slice import Slice
 from gibbs.types import Floats, Rng
@@ -55,11 +55,6 @@ def untuned(d: int) -> Floats:
     return np.concatenate(
         [np.zeros(1 + d), np.eye(d).ravel(), np.eye(d).ravel(), np.zeros(d + d * d), np.full(d + 1, NOWHERE)]
     )
-
-
-def reads_only_data(graph: Graph, given: Collection[str]) -> bool:
-    """Whether no other step can change a density that is given these. Missing data that it leaves out don't count."""
-    return all(name in graph.seen or name not in graph.unknowns for name in graph.parents(given))
 
 
 def mover(log_f: Callable[..., float], unchanging: bool = False) -> Function:

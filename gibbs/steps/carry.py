@@ -15,10 +15,10 @@ from gibbs.model.density import Given, inputs_at
 from gibbs.model.formula import Function
 from gibbs.model.graph import Graph
 from gibbs.steps import band
-from gibbs.steps.block import TUNED, mover, reads_only_data, untuned
+from gibbs.steps.block import TUNED, mover, untuned
 from gibbs.steps.charts import coordinates
 from gibbs.steps.collapsing import Collapsing
-from gibbs.steps.densities import stable_density
+from gibbs.steps.densities import reads_only_data, stable_density
 from gibbs.steps.groups import along, average_in, dots, orthonormal, usable
 from gibbs.steps.linear import Linear, NoLinearModel, linear_model, nearly_linear_model
 from gibbs.steps.named import Names, as_names

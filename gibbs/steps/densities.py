@@ -1,6 +1,6 @@
 """The density that the built-in steps evaluate."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from gibbs.distributions import Bernoulli, Binomial, Poisson
 from gibbs.errors import BAD_LUCK
@@ -20,6 +20,11 @@ def stable_density(graph: Graph, names: str | Sequence[str]) -> Density:
 
     states = [graph.example, *probing_states(graph)]
     return conditional_density(without_links(graph, listed, linked, states), names)
+
+
+def reads_only_data(graph: Graph, given: Collection[str]) -> bool:
+    """Whether no other step can change a density that is given these. Missing data that it leaves out don't count."""
+    return all(name in graph.seen or name not in graph.unknowns for name in graph.parents(given))
 
 
 def _may_have_a_link(graph: Graph, node: str) -> bool:

@@ -21,8 +21,8 @@ from gibbs.errors import GibbsError
 from gibbs.model.density import Given
 from gibbs.model.formula import Formula, Function
 from gibbs.model.graph import Graph
-from gibbs.steps.block import reads_only_data
 from gibbs.steps.collapsing import Collapsing
+from gibbs.steps.densities import reads_only_data
 from gibbs.steps.groups import along, average_in, dots, orthonormal, sums, usable
 from gibbs.steps.linear import Linear, NoLinearModel, nearly_linear_model
 from gibbs.steps.named import as_result
